@@ -1,0 +1,52 @@
+"""`arreio [PROMPT]` and `arreio -p PROMPT`."""
+
+import sys
+from functools import partial
+
+from arreio.cli.main import COMMANDS
+from arreio.cli.parser import Parser, add_agent_flags, agent_options
+from arreio.core.version import __version__
+
+
+def build_parser() -> Parser:
+    commands = "\n".join(f"  arreio {name:<10}{purpose}" for name, purpose in COMMANDS.items())
+    parser = Parser(
+        prog="arreio",
+        usage="arreio [options] [PROMPT]",
+        description="An agent for people who run their own models.",
+        epilog=f"commands:\n{commands}\n\nexit codes: 0 done, 10 needs a decision, 2 error, 130 interrupted",
+    )
+    parser.add_argument("prompt", nargs="*", metavar="PROMPT", help="what to do")
+    parser.add_argument("--version", action="version", version=f"arreio {__version__}")
+    parser.add_argument("-p", "--print", action="store_true", help="answer and exit; piped input is appended")
+    parser.add_argument(
+        "--output-format", choices=("text", "json", "stream-json"), help="what -p prints (default: text)"
+    )
+    which = parser.add_mutually_exclusive_group()
+    which.add_argument(
+        "-c",
+        "--continue",
+        dest="latest",
+        action="store_true",
+        help="go on with this folder's latest conversation",
+    )
+    which.add_argument("-r", "--resume", metavar="ID", help="go on with that conversation")
+    add_agent_flags(parser)
+    return parser
+
+
+def main(arguments: list[str]) -> int:
+    parsed = build_parser().parse_intermixed_args(arguments)
+    from arreio.runtime.agent import Agent
+
+    resume = parsed.latest if parsed.resume is None else parsed.resume
+    make_agent = partial(Agent, resume=resume, **agent_options(parsed))
+    prompt = " ".join(parsed.prompt)
+    if parsed.print or parsed.output_format or not (sys.stdin and sys.stdin.isatty()):
+        from arreio.headless.run import run_headless
+
+        return run_headless(make_agent, prompt, resume is not False, parsed.output_format or "text")
+    from arreio.terminal.prompt_loop import run_interactive
+
+    with make_agent() as agent:
+        return run_interactive(agent, prompt)

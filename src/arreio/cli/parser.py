@@ -1,0 +1,45 @@
+"""Argument parsing that the commands share."""
+
+import argparse
+from typing import Any, NoReturn
+
+from arreio.core.errors import ArreioError
+
+
+class Parser(argparse.ArgumentParser):
+    def __init__(self, **options: Any) -> None:
+        # A script that relied on an abbreviation would break when a similar flag is added.
+        super().__init__(allow_abbrev=False, formatter_class=argparse.RawDescriptionHelpFormatter, **options)
+
+    def error(self, message: str) -> NoReturn:
+        raise ArreioError(f"{message}. See `{self.prog} --help`.")
+
+
+def add_agent_flags(parser: argparse.ArgumentParser) -> None:
+    """The flags of every command that runs the agent. Their names are `Agent`'s arguments."""
+    group = parser.add_argument_group("model")
+    group.add_argument(
+        "--provider",
+        type=str.lower,
+        choices=("ollama", "openai", "anthropic", "embedded"),
+        help="default: a running local server, else embedded",
+    )
+    group.add_argument(
+        "--model", help="a server's model, a hub repository, a GGUF file or a safetensors folder"
+    )
+    group.add_argument("--base-url", metavar="URL", help="the server's address")
+    group.add_argument(
+        "--context-window", type=int, metavar="TOKENS", help="default: what the server reports"
+    )
+    group.add_argument(
+        "--tool-mode",
+        type=str.lower,
+        choices=("native", "text", "grammar"),
+        help="default: what the server supports",
+    )
+    group.add_argument("--max-turns", type=int, metavar="N", help="stop after N model replies, with exit 10")
+
+
+def agent_options(parsed: argparse.Namespace) -> dict[str, Any]:
+    names = ("provider", "model", "base_url", "context_window", "tool_mode", "max_turns")
+    return {name: getattr(parsed, name) for name in names}

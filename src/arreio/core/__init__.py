@@ -1,0 +1,1 @@
+"""Messages, events and protocols that every layer shares. No I/O."""

@@ -1,0 +1,117 @@
+"""What a run tells its front end. Each event is also one line of `--output-format stream-json`.
+
+New event types and fields may appear in any release: ignore those you do not know.
+"""
+
+from collections.abc import Callable
+from typing import Literal
+
+from msgspec import Struct, field
+
+from arreio.core.errors import EXIT_DECIDE, EXIT_ERROR, EXIT_INTERRUPTED, EXIT_OK
+from arreio.core.messages import JsonObject, ToolMode, Usage
+
+Status = Literal["done", "max_turns", "stalled", "refused", "interrupted", "error"]
+
+
+class RunStarted(Struct, frozen=True, tag="run_started"):
+    session_id: str
+    provider: str
+    model: str
+    context_window: int
+    tool_mode: ToolMode
+
+
+class StepStarted(Struct, frozen=True, tag="step_started"):
+    step: int
+
+
+class TextDelta(Struct, frozen=True, tag="text_delta"):
+    text: str
+
+
+class ThinkingDelta(Struct, frozen=True, tag="thinking_delta"):
+    text: str
+
+
+class Retrying(Struct, frozen=True, tag="retrying"):
+    """The request goes again. Deltas since the step started are void."""
+
+    reason: str
+    seconds: float
+
+
+class ReplyFinished(Struct, frozen=True, tag="reply_finished"):
+    text: str
+    thinking: str
+    has_calls: bool
+    usage: Usage
+
+
+class ToolStarted(Struct, frozen=True, tag="tool_started"):
+    call_id: str
+    name: str
+    arguments: JsonObject
+
+
+class ToolProgress(Struct, frozen=True, tag="tool_progress"):
+    """A running command's latest output. A flood is sampled, so this is for display only."""
+
+    call_id: str
+    text: str
+
+
+class ToolFinished(Struct, frozen=True, tag="tool_finished"):
+    call_id: str
+    name: str
+    output: str
+    """What the model reads."""
+    is_error: bool
+    diff: str | None = None
+    """For display only; costs no tokens."""
+
+
+class Notice(Struct, frozen=True, tag="notice"):
+    text: str
+
+
+class Progress(Struct, frozen=True, tag="progress"):
+    """A download or a conversion, in bytes."""
+
+    label: str
+    done: int
+    total: int
+
+
+class Result(Struct, frozen=True, tag="result"):
+    """How a run ended. Always the last event."""
+
+    status: Status
+    exit_code: int
+    answer: str = field(default="", name="result")
+    reason: str = ""
+    """Why the run stopped short, and what to do. Empty when it is done."""
+    session_id: str | None = None
+    num_turns: int = 0
+    usage: Usage = Usage()
+
+
+def exit_code_for(status: Status) -> int:
+    return {"done": EXIT_OK, "error": EXIT_ERROR, "interrupted": EXIT_INTERRUPTED}.get(status, EXIT_DECIDE)
+
+
+Event = (
+    RunStarted
+    | StepStarted
+    | TextDelta
+    | ThinkingDelta
+    | Retrying
+    | ReplyFinished
+    | ToolStarted
+    | ToolProgress
+    | ToolFinished
+    | Notice
+    | Progress
+    | Result
+)
+Emit = Callable[[Event], None]

@@ -1,0 +1,75 @@
+"""A conversation, in a form that belongs to no provider. These records are stored: only add to them."""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+JsonObject = dict[str, Any]
+ToolMode = Literal["native", "text", "grammar"]
+StopReason = Literal["end", "length", "refusal"]
+
+
+class Image(Struct, frozen=True):
+    media_type: str
+    base64: str
+
+    @property
+    def data_url(self) -> str:
+        return f"data:{self.media_type};base64,{self.base64}"
+
+
+class Usage(Struct, frozen=True):
+    input_tokens: int = 0
+    """The whole prompt, cached or not."""
+    output_tokens: int = 0
+    cached_tokens: int = 0
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(
+            self.input_tokens + other.input_tokens,
+            self.output_tokens + other.output_tokens,
+            self.cached_tokens + other.cached_tokens,
+        )
+
+
+class ToolCall(Struct, frozen=True, omit_defaults=True):
+    id: str
+    name: str
+    arguments: JsonObject
+    repairs: tuple[str, ...] = ()
+    """What was mended in order to read the call. The model is told."""
+    problem: str | None = None
+    """Why the call must not run. The model gets this as the result."""
+
+
+class UserMessage(Struct, frozen=True, omit_defaults=True, tag="user"):
+    text: str
+    images: tuple[Image, ...] = ()
+    from_harness: bool = False
+
+
+class AssistantMessage(Struct, frozen=True, omit_defaults=True, tag="assistant"):
+    text: str = ""
+    thinking: str = ""
+    calls: tuple[ToolCall, ...] = ()
+    stop: StopReason = "end"
+    usage: Usage = Usage()
+    tool_mode: ToolMode = "native"
+    raw: str | None = None
+    """In text and grammar modes, the reply as written. Sending it back unchanged keeps the cache."""
+    extras: JsonObject = {}
+    """What one provider needs back verbatim, such as signed thinking blocks."""
+
+
+class ToolResult(Struct, frozen=True, omit_defaults=True, tag="tool_result"):
+    call_id: str
+    name: str
+    output: str
+    """What the model reads, already cut to the output limit."""
+    is_error: bool = False
+    images: tuple[Image, ...] = ()
+    details: JsonObject = {}
+    """Facts for the harness, such as an exit code. Never sent to the model."""
+
+
+Message = UserMessage | AssistantMessage | ToolResult

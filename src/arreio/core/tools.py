@@ -1,0 +1,49 @@
+"""What a tool is."""
+
+from collections.abc import Callable
+
+from msgspec import Struct
+
+from arreio.core.cancel import Cancel
+from arreio.core.messages import Image, JsonObject
+
+
+class ToolSpec(Struct, frozen=True, omit_defaults=True):
+    name: str
+    description: str
+    parameters: JsonObject
+    """A JSON Schema for every argument that the tool takes."""
+    unlisted: tuple[str, ...] = ()
+    """Arguments that work, but are left out of the request to save tokens."""
+
+    @property
+    def listed_parameters(self) -> JsonObject:
+        """The schema as the model sees it. The gate, not the model, enforces the rest."""
+        listed = {key: value for key, value in self.parameters.items() if key != "additionalProperties"}
+        properties = self.parameters.get("properties", {})
+        listed["properties"] = {key: value for key, value in properties.items() if key not in self.unlisted}
+        return listed
+
+
+class ToolContext(Struct, frozen=True):
+    cancel: Cancel
+    output_limit: int
+    """Characters of result that this model's window can afford."""
+    vision: bool
+    progress: Callable[[str], None]
+
+
+class ToolOutput(Struct, frozen=True):
+    text: str
+    is_error: bool = False
+    images: tuple[Image, ...] = ()
+    diff: str | None = None
+    details: JsonObject = {}
+
+
+class Tool(Struct, frozen=True):
+    spec: ToolSpec
+    run: Callable[[JsonObject, ToolContext], ToolOutput]
+    """Gets arguments that fit the schema. May raise `ToolError`."""
+    read_only: bool = False
+    """Changes nothing, so it may run beside other such calls."""

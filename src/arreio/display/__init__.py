@@ -1,0 +1,1 @@
+"""Plain-text rendering that the front ends share."""

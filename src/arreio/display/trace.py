@@ -1,0 +1,87 @@
+"""A run's events as short lines, for a person to follow."""
+
+from typing import TextIO
+
+import msgspec
+
+from arreio.core import events
+from arreio.core.messages import JsonObject
+from arreio.core.text import byte_size, counted, shorten
+from arreio.display.safe import printable
+
+LINE_WIDTH = 160
+RESULT_LINES = 3
+BAR_WIDTH = 24
+
+
+def describe_call(name: str, arguments: JsonObject) -> str:
+    subject = next((arguments[key] for key in ("command", "file_path", "pattern") if key in arguments), None)
+    if not isinstance(subject, str):
+        subject = msgspec.json.encode(arguments).decode() if arguments else ""
+    return shorten(f"{name} {subject}", LINE_WIDTH)
+
+
+def result_lines(output: str, is_error: bool) -> list[str]:
+    """A failure's cause is usually at the end."""
+    lines = [shorten(line, LINE_WIDTH) for line in output.splitlines() if line.strip()]
+    if len(lines) <= RESULT_LINES + 1:
+        return lines
+    more = f"… {counted(len(lines) - RESULT_LINES, 'more line')}"
+    return [more, *lines[-RESULT_LINES:]] if is_error else [*lines[:RESULT_LINES], more]
+
+
+class Trace:
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+        self._calls: dict[str, str] = {}
+        self._last_shown: str | None = None
+        self._model = ""
+        self._progress = ("", -1)
+        self._bar_is_open = False
+
+    def line(self, text: str) -> None:
+        self._write("\n" * self._bar_is_open + printable(text) + "\n")
+        self._bar_is_open = False
+        self._last_shown = None
+
+    def show(self, event: events.Event) -> None:
+        match event:
+            case events.RunStarted():
+                facts = f"{event.provider}, {event.context_window} tokens, {event.tool_mode} tools"
+                model = f"{event.model} ({facts})"
+                if model != self._model:
+                    self._model = model
+                    self.line(f"· {model}, conversation {event.session_id}")
+            case events.ToolStarted():
+                self._calls[event.call_id] = describe_call(event.name, event.arguments)
+                self.line(f"■ {self._calls[event.call_id]}")
+                self._last_shown = event.call_id
+            case events.ToolFinished():
+                call = self._calls.pop(event.call_id, event.name)
+                if self._last_shown != event.call_id:  # Calls that ran side by side finish in any order.
+                    self.line(f"↳ {call}")
+                for line in result_lines(event.output, event.is_error):
+                    self.line(f"  {line}")
+            case events.Notice():
+                self.line(f"· {event.text}")
+            case events.Retrying():
+                self.line(f"· {event.reason.split('. ')[0].rstrip('.')}. Retrying in {event.seconds:g} s.")
+            case events.Progress():
+                self._show_progress(event)
+
+    def _show_progress(self, event: events.Progress) -> None:
+        """A bar that redraws on a terminal, and a line for each fifth elsewhere."""
+        percent = 100 * event.done // max(event.total, 1)
+        redraws = self._stream.isatty()
+        stage = (event.label, percent if redraws else percent // 20)
+        if stage == self._progress:
+            return
+        self._progress = stage
+        filled = BAR_WIDTH * percent // 100
+        bar = f"{event.label} {'█' * filled:░<{BAR_WIDTH}} {percent:3}% of {byte_size(event.total)}"
+        self._bar_is_open = redraws and percent < 100
+        self._write("\r" * redraws + bar + "\n" * (not self._bar_is_open))
+
+    def _write(self, text: str) -> None:
+        self._stream.write(text)
+        self._stream.flush()

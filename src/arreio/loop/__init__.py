@@ -1,0 +1,1 @@
+"""The agent loop: ask the model, run its calls, repeat."""

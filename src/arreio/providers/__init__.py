@@ -1,0 +1,1 @@
+"""Model servers: finding one, and speaking its protocol."""

@@ -1,0 +1,211 @@
+"""Anthropic's Messages API, with prompt caching."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+from urllib.parse import quote
+
+import msgspec
+from msgspec import Struct
+
+from arreio.core.cancel import Cancel
+from arreio.core.events import Emit, Notice, TextDelta, ThinkingDelta
+from arreio.core.messages import (
+    AssistantMessage,
+    Image,
+    JsonObject,
+    Message,
+    StopReason,
+    ToolResult,
+    Usage,
+    UserMessage,
+)
+from arreio.core.model import ModelInfo
+from arreio.providers.http import Server
+from arreio.providers.wire import Chunk, ModelOptions, RawCall, ReplyEnd, Request, without_blanks
+
+DEFAULT_URL = "https://api.anthropic.com"
+ASSUMED_WINDOW = 200_000
+ASSUMED_REPLY_LIMIT = 8192
+MIN_THINKING_BUDGET = 1024
+
+_CACHE = {"type": "ephemeral"}
+_STOP_REASONS: dict[str, StopReason] = {
+    "max_tokens": "length",
+    "model_context_window_exceeded": "length",
+    "pause_turn": "length",
+    "refusal": "refusal",
+}
+_DELTA_FIELDS = ("text", "thinking", "signature", "partial_json")
+
+
+class _Support(Struct):
+    supported: bool = False
+    types: dict[str, "_Support"] = {}
+
+
+class _Capabilities(Struct):
+    thinking: _Support | None = None
+
+
+class _Described(Struct):
+    max_input_tokens: int | None = None
+    max_tokens: int | None = None
+    capabilities: _Capabilities | None = None
+
+
+class _Opening(Struct):
+    usage: JsonObject = {}
+
+
+class _Event(Struct):
+    type: str = ""
+    index: int = 0
+    message: _Opening | None = None
+    content_block: JsonObject = {}
+    delta: dict[str, Any] = {}
+    usage: JsonObject = {}
+    error: Any = None
+
+
+class Anthropic:
+    def __init__(self, server: Server, model: str, options: ModelOptions, emit: Emit) -> None:
+        self._server = server
+        self._base = server.url.removesuffix("/v1") + "/v1"
+        described = server.probe(f"{self._base}/models/{quote(model, safe='')}", _Described) or _Described()
+        windows = [size for size in (options.context_window, described.max_input_tokens) if size]
+        if not windows:
+            emit(Notice(f"The server does not report its window. Assuming {ASSUMED_WINDOW} tokens."))
+        self.info = ModelInfo("anthropic", model, min(windows, default=ASSUMED_WINDOW), vision=True)
+        self._max_tokens = options.max_output_tokens or min(
+            self.info.reply_limit, described.max_tokens or ASSUMED_REPLY_LIMIT
+        )
+        self._thinking = None if options.thinking is False else self._thinking_for(described)
+
+    def stream(self, request: Request, cancel: Cancel) -> Iterator[Chunk]:
+        blocks: dict[int, JsonObject] = {}
+        pieces: dict[tuple[int, str], list[str]] = {}
+        counts: JsonObject = {}
+        stop: StopReason = "end"
+        for data in self._server.events(f"{self._base}/messages", self._body(request), cancel):
+            event = self._server.decode(data, _Event)
+            reported = event.message.usage if event.message else event.usage
+            counts |= {key: count for key, count in reported.items() if isinstance(count, int)}
+            match event.type:
+                case "error":
+                    raise self._server.error_in_stream(event.error)
+                case "content_block_start":
+                    blocks[event.index] = event.content_block
+                case "content_block_delta":
+                    for field in _DELTA_FIELDS:
+                        if piece := event.delta.get(field):
+                            pieces.setdefault((event.index, field), []).append(piece)
+                    if text := event.delta.get("text"):
+                        yield TextDelta(text)
+                    if thinking := event.delta.get("thinking"):
+                        yield ThinkingDelta(thinking)
+                case "message_delta":
+                    stop = _STOP_REASONS.get(event.delta.get("stop_reason", ""), "end")
+                case "message_stop":
+                    for (index, field), parts in pieces.items():
+                        blocks.setdefault(index, {})[field] = "".join(parts)
+                    yield _reply_end(list(blocks.values()), stop, counts)
+
+    def close(self) -> None:
+        self._server.close()
+
+    def _thinking_for(self, described: _Described) -> JsonObject | None:
+        """Each model generation rejects the other's form, so only a reported one is used."""
+        support = (described.capabilities or _Capabilities()).thinking or _Support()
+        kinds = {kind for kind, each in support.types.items() if each.supported}
+        if "adaptive" in kinds:
+            return {"type": "adaptive"}
+        if "enabled" in kinds and self._max_tokens // 2 >= MIN_THINKING_BUDGET:
+            return {"type": "enabled", "budget_tokens": self._max_tokens // 2}
+        return None
+
+    def _body(self, request: Request) -> JsonObject:
+        return without_blanks(
+            model=self.info.name,
+            stream=True,
+            max_tokens=self._max_tokens,
+            thinking=self._thinking,
+            temperature=request.temperature,
+            # The top-level mark follows the conversation. The system mark serves the next one.
+            cache_control=_CACHE,
+            tools=[
+                {"name": tool.name, "description": tool.description, "input_schema": tool.listed_parameters}
+                for tool in request.tools
+            ],
+            system=[{"type": "text", "text": request.system, "cache_control": _CACHE}],
+            messages=_encode(request.messages),
+        )
+
+
+def _reply_end(blocks: list[JsonObject], stop: StopReason, counts: JsonObject) -> ReplyEnd:
+    calls = [
+        RawCall(
+            block.get("id", ""),
+            block.get("name", ""),
+            block.get("partial_json") or msgspec.json.encode(block.get("input", {})).decode(),
+        )
+        for block in blocks
+        if block.get("type") == "tool_use"
+    ]
+    cached = counts.get("cache_read_input_tokens", 0)
+    prompt = counts.get("input_tokens", 0) + counts.get("cache_creation_input_tokens", 0) + cached
+    # Signed thinking must go back untouched and in its place among the other blocks.
+    layout = [{"type": "tool_use"} if block.get("type") == "tool_use" else block for block in blocks]
+    has_thinking = any(block.get("type") in ("thinking", "redacted_thinking") for block in blocks)
+    usage = Usage(prompt, counts.get("output_tokens", 0), cached)
+    return ReplyEnd(calls, stop, usage, {"anthropic_blocks": layout} if has_thinking else {})
+
+
+def _encode(messages: Sequence[Message]) -> list[JsonObject]:
+    encoded: list[JsonObject] = []
+    for message in messages:
+        role = "assistant" if isinstance(message, AssistantMessage) else "user"
+        content = [block for block in _blocks(message) if _is_sendable(block)]
+        if encoded and encoded[-1]["role"] == role:
+            encoded[-1]["content"] += content
+        elif content:
+            encoded.append({"role": role, "content": content})
+    return encoded
+
+
+def _is_sendable(block: JsonObject) -> bool:
+    """The API rejects blank text, and thinking that was cut before its signature."""
+    needed = {"text": "text", "thinking": "signature"}.get(block.get("type", ""), "type")
+    return bool(block.get(needed, "").strip())
+
+
+def _blocks(message: Message) -> list[JsonObject]:
+    match message:
+        case UserMessage():
+            return [{"type": "text", "text": message.text}, *map(_image, message.images)]
+        case ToolResult():
+            with_images = [{"type": "text", "text": message.output}, *map(_image, message.images)]
+            result = {
+                "type": "tool_result",
+                "tool_use_id": _id(message.call_id),
+                "content": with_images if message.images else message.output,
+                "is_error": message.is_error,
+            }
+            return [result]
+        case AssistantMessage():
+            uses = (
+                {"type": "tool_use", "id": _id(call.id), "name": call.name, "input": call.arguments}
+                for call in message.calls
+            )
+            layout = message.extras.get("anthropic_blocks", [{"type": "text", "text": message.text}])
+            return [next(uses, {}) if block == {"type": "tool_use"} else block for block in layout] + [*uses]
+
+
+def _id(call_id: str) -> str:
+    """A conversation begun on another provider may hold ids that this one rejects."""
+    return re.sub(r"[^A-Za-z0-9_-]", "_", call_id)
+
+
+def _image(image: Image) -> JsonObject:
+    source = {"type": "base64", "media_type": image.media_type, "data": image.base64}
+    return {"type": "image", "source": source}

@@ -1,0 +1,1 @@
+"""Tool calling for any model, whether or not its server supports it."""

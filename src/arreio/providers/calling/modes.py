@@ -1,0 +1,112 @@
+"""The request for each tool mode.
+
+`native` hands the tools to the server. `text` describes them in the prompt. `grammar` does too,
+and has the server hold the reply to a schema, so that a call cannot be malformed.
+"""
+
+import json
+from collections.abc import Sequence
+
+from arreio.core.messages import AssistantMessage, JsonObject, Message, ToolMode, ToolResult, UserMessage
+from arreio.core.tools import ToolSpec
+from arreio.providers.wire import Request
+
+_TEXT_RULES = """To use a tool, write this and stop. Its result comes next.
+<tool_call>{"name": "Bash", "arguments": {"command": "date"}}</tool_call>
+When you have finished, answer in plain text."""
+
+_GRAMMAR_RULES = """Reply with one JSON object. To use a tool:
+{"name": "Bash", "arguments": {"command": "date"}}
+When you have finished:
+{"answer": "…"}"""
+
+
+def encode_request(
+    mode: ToolMode, system: str, messages: Sequence[Message], tools: Sequence[ToolSpec]
+) -> Request:
+    if mode == "native" or not tools:
+        return Request(system, messages, tools)
+    rules = _TEXT_RULES if mode == "text" else _GRAMMAR_RULES
+    system = "\n".join([system, "", "Tools:", *map(_describe, tools), "", rules])
+    if mode == "text":
+        return Request(system, _as_plain_chat(mode, messages))
+    # A model weak enough to need a grammar does best with its likeliest token.
+    return Request(system, _as_plain_chat(mode, messages), schema=_reply_schema(tools), temperature=0)
+
+
+def _describe(tool: ToolSpec) -> str:
+    schema = tool.listed_parameters
+    required = schema.get("required", ())
+    fields = [
+        f"{key}{'' if key in required else '?'}{_hint(each)}" for key, each in schema["properties"].items()
+    ]
+    return f"- {tool.name}({', '.join(fields)}): {tool.description}"
+
+
+def _hint(schema: JsonObject) -> str:
+    kind = schema.get("type")
+    if "enum" in schema:
+        hint = ": " + "|".join(map(str, schema["enum"]))
+    elif kind in ("integer", "number", "boolean"):
+        hint = f": {kind}"
+    elif kind == "string":
+        hint = ""
+    else:
+        hint = ": " + json.dumps({key: each for key, each in schema.items() if key != "description"})
+    return hint + (f" ({schema['description']})" if "description" in schema else "")
+
+
+def _closed_object(properties: JsonObject) -> JsonObject:
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": list(properties),
+        "additionalProperties": False,
+    }
+
+
+def _reply_schema(tools: Sequence[ToolSpec]) -> JsonObject:
+    calls = [
+        _closed_object(
+            {
+                "name": {"const": tool.name},
+                "arguments": tool.listed_parameters | {"additionalProperties": False},
+            }
+        )
+        for tool in tools
+    ]
+    return {"anyOf": [*calls, _closed_object({"answer": {"type": "string"}})]}
+
+
+def _as_plain_chat(mode: ToolMode, messages: Sequence[Message]) -> list[Message]:
+    """Only user and assistant text, strictly alternating, which every chat template accepts."""
+    chat: list[Message] = []
+    for message in messages:
+        if isinstance(message, AssistantMessage):
+            written = _as_written(mode, message)
+            chat.append(AssistantMessage(written, message.thinking, extras=message.extras))
+            continue
+        text = _framed(message) if isinstance(message, ToolResult) else message.text
+        if chat and isinstance(last := chat[-1], UserMessage):
+            chat[-1] = UserMessage(f"{last.text}\n\n{text}", last.images + message.images)
+        else:
+            chat.append(UserMessage(text, message.images))
+    return chat
+
+
+def _framed(result: ToolResult) -> str:
+    # Output that could close its own frame could pass the rest off as the user's words.
+    output = result.output.replace("</tool_response>", "<\\/tool_response>")
+    return f"<tool_response>\n{output}\n</tool_response>"
+
+
+def _as_written(mode: ToolMode, message: AssistantMessage) -> str:
+    if message.tool_mode == mode and message.raw is not None:
+        return message.raw
+    calls = [
+        json.dumps({"name": call.name, "arguments": call.arguments}, ensure_ascii=False)
+        for call in message.calls
+    ]
+    if mode == "grammar":
+        return "\n".join(calls) or json.dumps({"answer": message.text}, ensure_ascii=False)
+    return "\n".join([message.text, *(f"<tool_call>{call}</tool_call>" for call in calls)]).strip()

@@ -1,0 +1,1 @@
+"""A llama.cpp server of our own, for machines that run none."""

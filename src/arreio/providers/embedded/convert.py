@@ -1,0 +1,168 @@
+"""Llama-family safetensors to an 8-bit GGUF, a few rows at a time, without PyTorch."""
+
+import json
+import math
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import gguf
+import numpy as np
+from msgspec import Struct
+from numpy.typing import NDArray
+
+from arreio.core.errors import ArreioError
+from arreio.core.events import Emit, Notice, Progress
+from arreio.core.text import byte_size
+from arreio.providers.embedded.hub import require_space
+from arreio.providers.embedded.vocabulary import add_vocabulary, read_json
+
+ARCHITECTURES = ("LlamaForCausalLM", "MistralForCausalLM")
+MAX_HEADER_BYTES = 100_000_000
+ROWS_AT_A_TIME = 512
+
+_STORED_AS = {"BF16": "<u2", "F16": "<f2", "F32": "<f4"}
+_Q8 = gguf.GGMLQuantizationType.Q8_0
+_Q8_BLOCK, _Q8_BLOCK_BYTES = gguf.GGML_QUANT_SIZES[_Q8]
+
+
+class _Tensor(Struct, frozen=True):
+    name: str
+    file: Path
+    offset: int
+    dtype: str
+    shape: tuple[int, ...]
+
+    @property
+    def is_quantised(self) -> bool:
+        return len(self.shape) == 2 and self.shape[1] % _Q8_BLOCK == 0
+
+    @property
+    def converted_size(self) -> int:
+        count = math.prod(self.shape)
+        return count // _Q8_BLOCK * _Q8_BLOCK_BYTES if self.is_quantised else count * 4
+
+
+def convert(folder: Path, target: Path, emit: Emit) -> None:
+    try:
+        _convert(folder, target, emit)
+    except (KeyError, TypeError, ValueError) as error:
+        raise ArreioError(
+            f"Cannot convert {folder}: its files are damaged or unusual ({error!r}). Use a GGUF instead."
+        ) from error
+
+
+def _convert(folder: Path, target: Path, emit: Emit) -> None:
+    config = read_json(folder / "config.json")
+    architecture = (config.get("architectures") or ["unknown"])[0]
+    if architecture not in ARCHITECTURES:
+        raise ArreioError(f"Only Llama-family safetensors convert, not {architecture}. Use a GGUF instead.")
+    writer = gguf.GGUFWriter(target, "llama")
+    _add_shape(writer, config)
+    add_vocabulary(writer, folder, config)
+    tensors = [each for each in _tensors(folder) if not each.name.endswith("rotary_emb.inv_freq")]
+    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
+    for tensor in tensors:
+        if not (name := names.get_name(tensor.name, try_suffixes=(".weight", ".bias"))):
+            raise ValueError(f"unknown tensor {tensor.name}")
+        kind = _Q8 if tensor.is_quantised else None
+        writer.add_tensor_info(name, tensor.shape, np.dtype(np.float32), tensor.converted_size, kind)
+    factors = _rope_factors(config)
+    if factors is not None:
+        writer.add_tensor_info("rope_freqs.weight", factors.shape, factors.dtype, factors.nbytes)
+    total = sum(tensor.converted_size for tensor in tensors)
+    require_space(target.parent, total, "XDG_CACHE_HOME")
+    emit(Notice(f"Converting to GGUF, once: {byte_size(total)}, into {target.parent}."))
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_ti_data_to_file()
+    done = 0
+    for tensor in tensors:
+        writer.write_tensor_data(_converted(tensor, config))
+        done += tensor.converted_size
+        emit(Progress("Converting", done, total))
+    if factors is not None:
+        writer.write_tensor_data(factors)
+    writer.close()
+
+
+def _head_size(config: dict[str, Any]) -> int:
+    return int(config.get("head_dim") or config["hidden_size"] // config["num_attention_heads"])
+
+
+def _rope(config: dict[str, Any]) -> dict[str, Any]:
+    """Newer configs gather these under `rope_parameters`."""
+    rope: dict[str, Any] = {"rope_theta": config.get("rope_theta", 10_000)}
+    rope |= config.get("rope_parameters") or config.get("rope_scaling") or {}
+    return {"rope_type": rope.get("type", "default")} | rope
+
+
+def _add_shape(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
+    writer.add_file_type(gguf.LlamaFileType.MOSTLY_Q8_0)
+    writer.add_quantization_version(gguf.GGML_QUANT_VERSION)
+    writer.add_vocab_size(config["vocab_size"])
+    writer.add_context_length(config["max_position_embeddings"])
+    writer.add_embedding_length(config["hidden_size"])
+    writer.add_feed_forward_length(config["intermediate_size"])
+    writer.add_block_count(config["num_hidden_layers"])
+    writer.add_head_count(config["num_attention_heads"])
+    writer.add_head_count_kv(config.get("num_key_value_heads") or config["num_attention_heads"])
+    writer.add_key_length(_head_size(config))
+    writer.add_value_length(_head_size(config))
+    writer.add_layer_norm_rms_eps(config["rms_norm_eps"])
+    writer.add_rope_dimension_count(_head_size(config))
+    rope = _rope(config)
+    writer.add_rope_freq_base(rope["rope_theta"])
+    if rope["rope_type"] == "linear":
+        writer.add_rope_scaling_type(gguf.RopeScalingType.LINEAR)
+        writer.add_rope_scaling_factor(rope["factor"])
+    elif rope["rope_type"] not in ("default", "llama3"):
+        raise ValueError(f"unsupported rope scaling {rope['rope_type']}")
+
+
+def _rope_factors(config: dict[str, Any]) -> NDArray[np.float32] | None:
+    """Llama 3.1 slows its long wavelengths, leaves the short ones, and blends those between."""
+    rope = _rope(config)
+    if rope["rope_type"] != "llama3":
+        return None
+    size = _head_size(config)
+    wavelengths = 2 * np.pi * float(rope["rope_theta"]) ** (np.arange(0, size, 2) / size)
+    turns = rope["original_max_position_embeddings"] / wavelengths
+    low, high = rope["low_freq_factor"], rope["high_freq_factor"]
+    untouched = np.clip((turns - low) / (high - low), 0, 1)
+    return np.asarray(1 / ((1 - untouched) / rope["factor"] + untouched), np.float32)
+
+
+def _tensors(folder: Path) -> Iterator[_Tensor]:
+    index = folder / "model.safetensors.index.json"
+    files = set(read_json(index)["weight_map"].values()) if index.exists() else {"model.safetensors"}
+    for file in (folder / name for name in sorted(files)):
+        if not file.is_file():
+            raise ArreioError(f"{folder} lacks {file.name}. Copy the whole model folder.")
+        with file.open("rb") as reader:
+            header_size = int.from_bytes(reader.read(8), "little")
+            if header_size > MAX_HEADER_BYTES:
+                raise ArreioError(f"{file} is not safetensors. If it came from git, run: git lfs pull")
+            header = json.loads(reader.read(header_size))
+        header.pop("__metadata__", None)
+        for name, facts in header.items():
+            start, end = (8 + header_size + offset for offset in facts["data_offsets"])
+            if end > file.stat().st_size:
+                raise ArreioError(f"{file} is cut short. Download it again.")
+            yield _Tensor(name, file, start, facts["dtype"], tuple(facts["shape"]))
+
+
+def _converted(tensor: _Tensor, config: dict[str, Any]) -> NDArray[Any]:
+    stored = np.memmap(tensor.file, _STORED_AS[tensor.dtype], "r", tensor.offset, tensor.shape)
+    order = np.arange(len(stored))
+    if ".q_proj." in tensor.name or ".k_proj." in tensor.name:
+        # The hub keeps each head's rotary pairs in two halves; llama.cpp wants them side by side.
+        order = order.reshape(-1, 2, _head_size(config) // 2).swapaxes(1, 2).reshape(-1)
+    pieces = []
+    for start in range(0, len(order), ROWS_AT_A_TIME):
+        rows = stored[order[start : start + ROWS_AT_A_TIME]]
+        # A bfloat16 is the top half of a float32.
+        is_bfloat = tensor.dtype == "BF16"
+        floats = (rows.astype(np.uint32) << 16).view(np.float32) if is_bfloat else rows.astype(np.float32)
+        pieces.append(gguf.quants.quantize(floats, _Q8) if tensor.is_quantised else floats)
+    return np.concatenate(pieces)

@@ -1,0 +1,87 @@
+"""The models that are ready to run, one small JSON entry each. Loads nothing heavy."""
+
+import os
+import re
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from arreio.storage.files import write_atomically
+from arreio.storage.folders import cache_folder, key_for, make_private
+
+ENTRY_VERSION = 1
+
+
+class Entry(Struct, frozen=True):
+    name: str
+    path: str
+    """The GGUF file."""
+    projector: str | None = None
+    """The vision encoder's GGUF file, for a model that can see."""
+    source_stamp: str = ""
+    is_default: bool = False
+    version: int = ENTRY_VERSION
+
+
+def is_hub_name(name: str) -> bool:
+    """`owner/repository`, with an optional `:QUANTISATION`."""
+    return bool(re.fullmatch(r"\w[\w.-]*/[\w.-]+(:[\w.-]+)?", name)) and not is_local_model(name)
+
+
+def is_local_model(name: str) -> bool:
+    path = Path(os.path.expanduser(name))
+    if name.lower().endswith(".gguf") and ":" not in name:
+        return True
+    return name.startswith(("/", "./", "../", "~")) or os.path.isfile(path / "config.json")
+
+
+def canonical(name: str) -> str:
+    return os.path.abspath(os.path.expanduser(name)) if is_local_model(name) else name
+
+
+def models_folder() -> Path:
+    return cache_folder() / "models"
+
+
+def stamp(name: str) -> str:
+    """Changes whenever a local model's files do."""
+    if not is_local_model(name):
+        return ""
+    source = Path(name)
+    files = [(file.name, file.stat()) for file in (source, *sorted(source.glob("*"))) if file.is_file()]
+    return key_for(repr([(name, facts.st_size, facts.st_mtime_ns) for name, facts in files]))
+
+
+def entries() -> list[Entry]:
+    """An entry that cannot be read is as good as absent: fetching the model writes it again."""
+    found = []
+    for path in sorted(models_folder().glob("*.json")):
+        try:
+            entry = msgspec.json.decode(path.read_bytes(), type=Entry)
+        except msgspec.DecodeError:
+            continue
+        if entry.version == ENTRY_VERSION and all(
+            map(os.path.isfile, filter(None, (entry.path, entry.projector)))
+        ):
+            found.append(entry)
+    return found
+
+
+def find(name: str | None) -> Entry | None:
+    """The model of that name, or the default, if it is ready and up to date."""
+    if name is None:
+        return next((entry for entry in entries() if entry.is_default), None)
+    name = canonical(name)
+    return next((each for each in entries() if each.name == name and each.source_stamp == stamp(name)), None)
+
+
+def save(entry: Entry) -> None:
+    if entry.is_default and (old := find(None)) and old.name != entry.name:
+        save(msgspec.structs.replace(old, is_default=False))
+    path = make_private(models_folder()) / f"{key_for(entry.name)}.json"
+    write_atomically(path, msgspec.json.encode(entry))
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

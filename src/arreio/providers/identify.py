@@ -1,0 +1,193 @@
+"""Finding out what kind of server an address is, and what its model can do. No prompt is sent."""
+
+from typing import Literal
+from urllib.parse import urlsplit
+
+from msgspec import Struct
+
+from arreio.core.errors import ArreioError
+from arreio.core.events import Emit, Notice
+from arreio.core.model import ModelInfo
+from arreio.providers.http import Server
+from arreio.providers.ollama import Listing, open_ollama, same_model
+from arreio.providers.openai import OpenAIChat, Quirks
+from arreio.providers.wire import ModelOptions, Provider
+
+PREFERRED_MODEL = "qwen3.5:9b"
+OPENAI_URL = "https://api.openai.com/v1"
+ASSUMED_WINDOW = 8192
+
+
+class _Hosted(Struct, frozen=True):
+    quirks: Quirks
+    assumed_window: int
+
+
+_HOSTED = {
+    "api.openai.com": _Hosted(Quirks(limit_field="max_completion_tokens"), 128_000),
+    "openrouter.ai": _Hosted(Quirks(), 128_000),
+}
+_LLAMA_CPP = Quirks(needs_reply_limit=True, has_thinking_switch=True)
+_LM_STUDIO = Quirks(needs_reply_limit=True)
+_VLLM = Quirks(has_thinking_switch=True)
+
+
+class _Generation(Struct):
+    n_ctx: int = 0
+
+
+class _Props(Struct):
+    default_generation_settings: _Generation
+    chat_template: str | None = None
+    chat_template_caps: dict[str, object] = {}
+    modalities: dict[str, object] = {}
+
+
+class _Architecture(Struct):
+    input_modalities: list[str] | None = None
+
+
+class _Model(Struct):
+    id: str
+    max_model_len: int | None = None
+    context_length: int | None = None
+    supported_parameters: list[str] | None = None
+    architecture: _Architecture | None = None
+
+
+class _Models(Struct):
+    data: list[_Model]
+
+
+class _StudioConfig(Struct):
+    context_length: int | None = None
+
+
+class _StudioInstance(Struct):
+    id: str = ""
+    config: _StudioConfig | None = None
+
+
+class _StudioModel(Struct):
+    key: str = ""
+    loaded_instances: list[_StudioInstance] = []
+    capabilities: dict[str, object] | None = None
+
+
+class _StudioModels(Struct):
+    models: list[_StudioModel]
+
+
+class Identified:
+    """A server that answered. `models` is `None` unless it proved to be a model server."""
+
+    def __init__(self, server: Server, expected: Literal["ollama", "any"] = "any") -> None:
+        self.server = server
+        self._root = server.url.removesuffix("/v1")
+        self._base = server.url if urlsplit(server.url).path else f"{server.url}/v1"
+        self._hosted = _HOSTED.get(server.host)
+        self._props: _Props | None = None
+        self._described: dict[str, _Model] = {}
+        self._studio: list[_StudioModel] = []
+        self._relayed: set[str] = set()
+        self.is_ollama = False
+        self.models: list[str] | None = None
+        # llama.cpp goes first, because some of its versions imitate Ollama's model list.
+        if expected == "any" and not self._hosted:
+            self._props = server.probe(f"{self._root}/props", _Props)
+        if not self._props and not self._hosted:
+            self._look_for_ollama()
+        if expected == "any" and not self.is_ollama:
+            self._look_for_openai()
+
+    def has(self, model: str) -> bool:
+        return any(same_model(model, name) for name in self.models or ())
+
+    def usable_models(self) -> list[str]:
+        """Local chat models, best guess first."""
+        loaded = {model.key for model in self._studio if model.loaded_instances}
+        names = [n for n in self.models or () if n not in self._relayed and "embed" not in n.lower()]
+        return sorted(names, key=lambda name: (not same_model(name, PREFERRED_MODEL), name not in loaded))
+
+    def open(self, options: ModelOptions, emit: Emit) -> Provider:
+        if self.is_ollama:
+            if options.model and not self.has(options.model):
+                raise ArreioError(
+                    f"Ollama at {self.server.address} has no model {options.model!r} "
+                    f"(it has: {', '.join(self.usable_models()[:8]) or 'none'}). "
+                    f"Choose one with --model, or run: ollama pull {options.model}"
+                )
+            models = [options.model] if options.model else self.usable_models()
+            return open_ollama(self.server, self._root, models, options)
+        reported, quirks = self._describe(options.model or self._default_model())
+        windows = [size for size in (options.context_window, reported.window) if size]
+        window = min(windows, default=self._hosted.assumed_window if self._hosted else ASSUMED_WINDOW)
+        if not windows:
+            emit(Notice(f"The server reports no window. Assuming {window} tokens; set --context-window."))
+        elif window < (options.context_window or 0):
+            emit(Notice(f"The server's window is {window} tokens, so --context-window cannot be larger."))
+        info = ModelInfo(
+            "openai", reported.name, window, reported.native_tools, reported.enforces_schema, reported.vision
+        )
+        return OpenAIChat(self.server, self._base, info, quirks, options)
+
+    def _look_for_ollama(self) -> None:
+        if listing := self.server.probe(f"{self._root}/api/tags", Listing):
+            self.is_ollama = True
+            self.models = [model.name for model in listing.models or ()]
+            self._relayed = {model.name for model in listing.models or () if model.remote_host}
+
+    def _look_for_openai(self) -> None:
+        listing = self.server.probe(f"{self._base}/models", _Models)
+        if listing:
+            self._described = {model.id: model for model in listing.data}
+            self.models = list(self._described)
+        elif self._props:
+            self.models = ["default"]
+        has_window = any(model.max_model_len or model.context_length for model in self._described.values())
+        if listing and not (has_window or self._props or self._hosted):
+            studio = self.server.probe(f"{self._root}/api/v1/models", _StudioModels)
+            self._studio = studio.models if studio else []
+
+    def _default_model(self) -> str:
+        if self._hosted:
+            raise ArreioError(f"Name a model for {self.server.address} with --model or ARREIO_MODEL.")
+        if self.models is None:  # Ask again, this time to pass on why it refuses.
+            try:
+                self.server.ask(f"{self._base}/models", _Models)
+            except ArreioError as error:
+                raise ArreioError(f"Cannot list the models. {error}") from error
+        if not (models := self.usable_models()):
+            raise ArreioError(
+                f"{self.server.address} lists no chat model. Load one, or name it with --model."
+            )
+        return models[0]
+
+    def _describe(self, name: str) -> tuple[ModelInfo, Quirks]:
+        """What the server reports. A window of 0 means that it does not say."""
+        if props := self._props:
+            # A template without tools drops them in silence, so only a clear yes counts.
+            tools = props.chat_template_caps.get(
+                "supports_tools", props.chat_template is None or "tools" in props.chat_template
+            )
+            window = props.default_generation_settings.n_ctx
+            vision = bool(props.modalities.get("vision"))
+            return ModelInfo("openai", name, window, bool(tools), True, vision), _LLAMA_CPP
+        for each in self._studio:
+            if name in (each.key, *(instance.id for instance in each.loaded_instances)):
+                sizes = [one.config.context_length or 0 for one in each.loaded_instances if one.config]
+                able = each.capabilities or {}
+                tools, vision = bool(able.get("trained_for_tool_use")), bool(able.get("vision"))
+                return ModelInfo("openai", name, min(sizes, default=0), tools, True, vision), _LM_STUDIO
+        model = self._described.get(name, _Model(name))
+        parameters = model.supported_parameters
+        inputs = (model.architecture or _Architecture()).input_modalities
+        info = ModelInfo(
+            "openai",
+            name,
+            model.max_model_len or model.context_length or 0,
+            native_tools=parameters is None or "tools" in parameters,
+            enforces_schema=bool(model.max_model_len) or "structured_outputs" in (parameters or ()),
+            vision=inputs is None or "image" in inputs,
+        )
+        return info, self._hosted.quirks if self._hosted else _VLLM if model.max_model_len else Quirks()

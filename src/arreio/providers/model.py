@@ -1,0 +1,110 @@
+"""A provider and a tool mode together: one reply for one history, with retries."""
+
+from collections.abc import Sequence
+from itertools import count
+
+from msgspec.structs import replace
+
+from arreio.core.cancel import Cancel
+from arreio.core.errors import ArreioError
+from arreio.core.events import Emit, Notice, Retrying, TextDelta, ThinkingDelta
+from arreio.core.messages import AssistantMessage, Message, ToolMode, ToolResult, UserMessage
+from arreio.core.model import ModelInfo
+from arreio.core.tools import ToolSpec
+from arreio.providers.calling.modes import encode_request
+from arreio.providers.calling.reader import ReplyReader
+from arreio.providers.faults import ToolsUnsupported, Transient, Unreachable
+from arreio.providers.wire import Provider, ReplyEnd, Request
+
+BACK_OFF_SECONDS = (0.5, 1.0, 2.0, 4.0, 8.0)
+UNREACHABLE_RETRIES = 2
+"""Enough to ride out a quick restart, and still report a dead server within five seconds."""
+LONGEST_WAIT_SECONDS = 120
+MAX_REPLY_CHARACTERS = 4_000_000
+
+
+class ChatModel:
+    def __init__(
+        self,
+        provider: Provider,
+        system: str,
+        tools: Sequence[ToolSpec],
+        tool_mode: ToolMode | None,
+        temperature: float | None,
+    ) -> None:
+        if tool_mode == "grammar" and provider.info.provider == "anthropic":
+            raise ArreioError("Grammar mode is not available for Anthropic. Use --tool-mode native.")
+        self._provider = provider
+        self._system = system
+        self._tools = tools
+        self._temperature = temperature
+        self._mode_is_ours = tool_mode is None
+        self.tool_mode: ToolMode = tool_mode or ("native" if self.info.native_tools else self._fallback())
+
+    @property
+    def info(self) -> ModelInfo:
+        return self._provider.info
+
+    def reply(self, messages: Sequence[Message], emit: Emit, cancel: Cancel) -> AssistantMessage:
+        """Nothing from a failed attempt is kept, so a retry cannot repeat a call."""
+        for failures in count():
+            try:
+                return self._attempt(messages, emit, cancel)
+            except ToolsUnsupported:
+                if not self._mode_is_ours or self.tool_mode != "native":
+                    raise
+                self.tool_mode = self._fallback()
+                emit(Notice(f"The server refuses native tools. Using {self.tool_mode} mode."))
+            except Transient as error:
+                seconds = _wait_before_retry(error, failures)
+                emit(Retrying(str(error), seconds))
+                cancel.sleep(seconds)
+        raise AssertionError("unreachable")
+
+    def close(self) -> None:
+        self._provider.close()
+
+    def _fallback(self) -> ToolMode:
+        return "grammar" if self.info.enforces_schema else "text"
+
+    def _request(self, messages: Sequence[Message]) -> Request:
+        if not self.info.vision:  # The conversation may have begun with a model that could see.
+            messages = [
+                replace(each, images=())
+                if isinstance(each, UserMessage | ToolResult) and each.images
+                else each
+                for each in messages
+            ]
+        request = encode_request(self.tool_mode, self._system, messages, self._tools)
+        return request if self._temperature is None else replace(request, temperature=self._temperature)
+
+    def _attempt(self, messages: Sequence[Message], emit: Emit, cancel: Cancel) -> AssistantMessage:
+        reader = ReplyReader(self.tool_mode, self._tools, messages, emit)
+        end = None
+        size = 0
+        for chunk in self._provider.stream(self._request(messages), cancel):
+            match chunk:
+                case TextDelta() | ThinkingDelta():
+                    size += len(chunk.text)
+                    if size > MAX_REPLY_CHARACTERS:
+                        raise ArreioError("The reply passed 4 million characters. Set maxOutputTokens.")
+                    reader.add(chunk)
+                case Notice():
+                    emit(chunk)
+                case ReplyEnd():
+                    end = chunk
+        if end is None:
+            raise Transient("The server's reply was cut off.")
+        return reader.finish(end)
+
+
+def _wait_before_retry(error: Transient, failures: int) -> float:
+    if isinstance(error, Unreachable) and (failures >= UNREACHABLE_RETRIES or "timed out" in str(error)):
+        raise error
+    if failures >= len(BACK_OFF_SECONDS):
+        raise ArreioError(f"{error} Gave up after {failures + 1} tries. Check the server's log.") from error
+    if error.retry_after is None:
+        return BACK_OFF_SECONDS[failures]
+    if error.retry_after > LONGEST_WAIT_SECONDS:
+        raise ArreioError(f"{error} It asks to wait {error.retry_after:.0f} s. Try again then.") from error
+    return error.retry_after

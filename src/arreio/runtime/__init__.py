@@ -1,0 +1,1 @@
+"""Wiring: settings, the tool gate and the public Agent."""

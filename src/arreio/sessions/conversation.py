@@ -1,0 +1,75 @@
+"""The messages that the model sees, derived from the log. Every change is logged before it applies."""
+
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from arreio.core.messages import AssistantMessage, Message, ToolCall, ToolResult, UserMessage
+from arreio.sessions.log import Log, new_path
+from arreio.sessions.records import CallStarted, Record, ResultsShrunk, Setup
+
+MAY_HAVE_RUN = "Interrupted while running, so it may have partly happened. Check before you repeat it."
+NEVER_RAN = "Not run: the session was interrupted first."
+
+
+class Conversation:
+    def __init__(self, project: Path, resume: Path | None = None) -> None:
+        self._log = Log(resume or new_path(project), project)
+        self.messages: list[Message] = []
+        self.setup: Setup | None = None
+        self._unanswered: dict[str, ToolCall] = {}
+        self._started: set[str] = set()
+        for record in self._log.load() if resume else ():
+            self._apply(record)
+
+    @property
+    def id(self) -> str:
+        return self._log.path.stem
+
+    @property
+    def project(self) -> str:
+        """The folder in which the conversation began."""
+        return self._log.header.project
+
+    def append(self, record: Record) -> None:
+        self._log.append(record)
+        self._apply(record)
+
+    def mark_started(self, call: ToolCall) -> None:
+        self.append(CallStarted(call.id))
+
+    def answer_open_calls(self) -> list[ToolResult]:
+        """Give every call that lacks a result an error result. No logged call is ever run again."""
+        results = self._stand_in_results()
+        for result in results:
+            self.append(result)
+        return results
+
+    def close(self) -> None:
+        self._log.close()
+
+    def _stand_in_results(self) -> list[ToolResult]:
+        return [
+            ToolResult(call.id, call.name, MAY_HAVE_RUN if call.id in self._started else NEVER_RAN, True)
+            for call in self._unanswered.values()
+        ]
+
+    def _apply(self, record: Record) -> None:
+        match record:
+            case UserMessage() | AssistantMessage():
+                # Servers reject an unpaired call or result for ever, even if a line was deleted by hand.
+                self.messages += [*self._stand_in_results(), record]
+                calls = record.calls if isinstance(record, AssistantMessage) else ()
+                self._unanswered = {call.id: call for call in calls}
+                self._started.clear()
+            case ToolResult():
+                if self._unanswered.pop(record.call_id, None):
+                    self.messages.append(record)
+            case CallStarted():
+                self._started.add(record.call_id)
+            case Setup():
+                self.setup = record
+            case ResultsShrunk(outputs):
+                for index, message in enumerate(self.messages):
+                    if isinstance(message, ToolResult) and message.call_id in outputs:
+                        self.messages[index] = replace(message, output=outputs[message.call_id], images=())

@@ -1,0 +1,43 @@
+"""The lines of a conversation file. docs/conversations.md describes the format."""
+
+from msgspec import Struct
+
+from arreio.core.messages import AssistantMessage, ToolMode, ToolResult, UserMessage
+from arreio.core.tools import ToolSpec
+
+FORMAT_VERSION = 1
+
+
+class Header(Struct, frozen=True, tag="conversation"):
+    version: int
+    id: str
+    project: str
+    time: float
+
+
+class Setup(Struct, frozen=True, tag="setup"):
+    """Everything but the messages that goes into the requests from here on."""
+
+    provider: str
+    model: str
+    context_window: int
+    tool_mode: ToolMode
+    system: str
+    tools: tuple[ToolSpec, ...]
+
+
+class CallStarted(Struct, frozen=True, tag="call_started"):
+    call_id: str
+
+
+class ResultsShrunk(Struct, frozen=True, tag="results_shrunk"):
+    outputs: dict[str, str]
+    """By call id, the text that requests now carry in place of the result."""
+
+
+Record = UserMessage | AssistantMessage | ToolResult | Setup | CallStarted | ResultsShrunk
+
+
+class Line(Struct, frozen=True):
+    time: float
+    record: Record

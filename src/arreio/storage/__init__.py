@@ -1,0 +1,1 @@
+"""Where Arreio keeps its files, and how it writes them safely."""

@@ -1,0 +1,39 @@
+"""Arreio's own folders, under the XDG base directories on every system."""
+
+import os
+from hashlib import sha256
+from pathlib import Path
+
+
+def _xdg(variable: str, default: str) -> Path:
+    base = os.environ.get(variable, "")
+    return (Path(base) if os.path.isabs(base) else Path.home() / default) / "arreio"
+
+
+def config_folder() -> Path:
+    return _xdg("XDG_CONFIG_HOME", ".config")
+
+
+def data_folder() -> Path:
+    return _xdg("XDG_DATA_HOME", ".local/share")
+
+
+def state_folder() -> Path:
+    return _xdg("XDG_STATE_HOME", ".local/state")
+
+
+def cache_folder() -> Path:
+    return _xdg("XDG_CACHE_HOME", ".cache")
+
+
+def make_private(folder: Path) -> Path:
+    """Create the folder, and any missing parent, for this user alone."""
+    if not folder.is_dir():
+        make_private(folder.parent)
+        folder.mkdir(mode=0o700, exist_ok=True)
+    return folder
+
+
+def key_for(name: str | Path) -> str:
+    """A short file name that stands for any path or text."""
+    return sha256(os.fsencode(name)).hexdigest()[:16]

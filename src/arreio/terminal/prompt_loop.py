@@ -1,0 +1,47 @@
+"""The interactive loop: read a line, stream the run, repeat."""
+
+import signal
+import sys
+from contextlib import suppress
+
+from arreio.core import events
+from arreio.core.errors import EXIT_OK
+from arreio.display.safe import printable
+from arreio.display.signals import on_signals
+from arreio.display.trace import Trace
+from arreio.runtime.agent import Agent
+
+
+def run_interactive(agent: Agent, prompt: str) -> int:
+    with suppress(ImportError):
+        import readline  # noqa: F401  Importing it gives `input` editing and history.
+    trace = Trace(sys.stdout)
+    trace.line("Arreio. Ctrl-C stops a run, and Ctrl-D or /exit leaves.")
+    while True:
+        if prompt.strip():
+            _run(agent, prompt, trace)
+        try:
+            prompt = input("> ")
+        except KeyboardInterrupt:
+            prompt = ""
+            print()
+        except EOFError:
+            print()
+            return EXIT_OK
+        if prompt.strip().lower() in ("/exit", "/quit"):
+            return EXIT_OK
+
+
+def _run(agent: Agent, prompt: str, trace: Trace) -> None:
+    mid_line = False
+    with on_signals(agent.interrupt, signal.SIGINT):
+        for event in agent.stream(prompt):
+            if isinstance(event, events.TextDelta):
+                print(printable(event.text), end="", flush=True)
+                mid_line = not event.text.endswith("\n")
+            elif not isinstance(event, events.ThinkingDelta):
+                print(end="\n" * mid_line)
+                mid_line = False
+                trace.show(event)
+                if isinstance(event, events.Result) and event.reason:
+                    trace.line(f"· {event.reason}")

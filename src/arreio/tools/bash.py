@@ -1,0 +1,160 @@
+"""The Bash tool. Each command gets a fresh shell; only the folder carries over."""
+
+import os
+import shutil
+import tempfile
+import threading
+from functools import partial
+from pathlib import Path
+
+from msgspec import Struct
+
+from arreio.core.errors import ToolError
+from arreio.core.text import byte_size, well_formed
+from arreio.core.tools import Tool, ToolContext, ToolOutput
+from arreio.sandbox.launcher import Launcher
+from arreio.storage.outputs import OutputStore
+from arreio.tools.capture import MAX_SAVED_BYTES, Capture
+from arreio.tools.job import Ending, Job
+from arreio.tools.typed import typed_tool
+from arreio.tools.workspace import MAX_PATH_CHARACTERS, Workspace
+
+DEFAULT_TIMEOUT_MS = 120_000
+MAX_TIMEOUT_MS = 600_000
+MAX_BACKGROUND_JOBS = 32
+SECONDS_TO_SEE_A_JOB_START = 0.3
+ROOM_FOR_NOTES = 400
+
+# Nobody is at the keyboard, so nothing may wait for an editor, a pager or a password.
+_UNATTENDED = {
+    "GIT_EDITOR": "true",
+    "GIT_SEQUENCE_EDITOR": "true",
+    "GIT_PAGER": "cat",
+    "GIT_TERMINAL_PROMPT": "0",
+    "EDITOR": "true",
+    "VISUAL": "true",
+    "PAGER": "cat",
+    "TERM": "dumb",
+    "NO_COLOR": "1",
+    "PYTHONUNBUFFERED": "1",
+}
+# The command comes in a file, since an argument has a size limit. The last folder is appended to it.
+_WRAPPER = (
+    'readonly _arreio_file="$1"; shift; IFS= read -r -d "" _arreio_command <"$_arreio_file"; '
+    '_arreio_leave() { builtin pwd -P >>"$_arreio_file"; }; '
+    "trap '{ _arreio_leave; } 2>/dev/null' EXIT; "
+    'eval "$_arreio_command"; { set -- $?; _arreio_leave; set +x; } 2>/dev/null; exit $1'
+)
+
+
+class BashArguments(Struct):
+    command: str
+    timeout: int = DEFAULT_TIMEOUT_MS
+    run_in_background: bool = False
+    description: str = ""
+
+
+class Shell:
+    def __init__(self, workspace: Workspace, launcher: Launcher, outputs: OutputStore) -> None:
+        self._workspace = workspace
+        self._launcher = launcher
+        self._outputs = outputs
+        self._background: dict[Job, threading.Thread] = {}
+
+    @property
+    def tool(self) -> Tool:
+        description = "Run a shell command. timeout is in ms."
+        return typed_tool("Bash", description, BashArguments, self._run, unlisted=("description",))
+
+    def close(self) -> None:
+        """End every background job."""
+        killers = [threading.Thread(target=job.kill) for job in self._background]
+        for killer in killers:
+            killer.start()
+        for killer in killers:
+            killer.join()
+        self._launcher.close()
+        for follower in self._background.values():
+            follower.join(1)
+        self._background.clear()
+
+    def _run(self, arguments: BashArguments, context: ToolContext) -> ToolOutput:
+        self._check(arguments)
+        with tempfile.NamedTemporaryFile(prefix="arreio-", buffering=0) as handover:
+            handover.write(arguments.command.encode() + b"\0")
+            job = self._start(handover.name, context)
+            seconds = min(arguments.timeout or DEFAULT_TIMEOUT_MS, MAX_TIMEOUT_MS) / 1000
+            try:
+                wait = SECONDS_TO_SEE_A_JOB_START if arguments.run_in_background else seconds
+                ending = job.follow(wait, context.cancel, context.progress)
+                detached = arguments.run_in_background and ending == "timed_out"
+                if ending != "exited" and not detached:
+                    job.end()
+                notes = [] if detached else [_outcome(ending, job.exit_code, seconds)]
+                if ending == "exited" and not arguments.run_in_background:
+                    notes.append(self._move_to(handover.read(2 * MAX_PATH_CHARACTERS + 2)))
+                lives_on = detached or (ending == "exited" and job.is_running)
+                output = job.capture.text(is_final=not lives_on)
+                if lives_on:
+                    notes.append(self._keep_in_background(job))
+                else:
+                    job.close()
+            except BaseException:
+                job.kill()
+                job.close()
+                raise
+        return ToolOutput(
+            "\n".join(filter(None, [output, *notes])) or "(no output)",
+            is_error=not detached and (ending != "exited" or job.exit_code != 0),
+            details={"exit_code": job.exit_code, "folder": well_formed(str(self._workspace.folder))},
+        )
+
+    def _check(self, arguments: BashArguments) -> None:
+        if not arguments.command.strip() or "\0" in arguments.command:
+            raise ToolError("command must be a shell command, with no NUL character.")
+        if arguments.timeout < 0:
+            raise ToolError("timeout is in milliseconds, and cannot be negative.")
+        self._background = {job: each for job, each in self._background.items() if each.is_alive()}
+        if arguments.run_in_background and len(self._background) >= MAX_BACKGROUND_JOBS:
+            raise ToolError(f"{MAX_BACKGROUND_JOBS} background jobs are running. Stop one first.")
+        if not self._workspace.folder.is_dir():
+            gone, self._workspace.folder = self._workspace.folder, self._workspace.project
+            raise ToolError(f"Not run: {gone} no longer exists. The folder is now {self._workspace.project}.")
+
+    def _start(self, handover: str, context: ToolContext) -> Job:
+        if not (bash := shutil.which("bash") or shutil.which("bash", path=os.defpath)):
+            raise ToolError("bash is not installed. Ask the user to install it.")
+        folder = self._workspace.folder
+        environment = os.environ | _UNATTENDED | {"PWD": str(folder)}
+        start = partial(self._launcher.start, [bash, "-c", _WRAPPER, "bash", handover], folder, environment)
+        return Job(start, Capture(self._outputs, max(context.output_limit - ROOM_FOR_NOTES, 200)))
+
+    def _move_to(self, reported: bytes) -> str:
+        folder = Path(os.fsdecode(reported.removesuffix(b"\n").rpartition(b"\n")[2]))
+        if not folder.is_absolute() or folder == self._workspace.folder or not folder.is_dir():
+            return ""
+        self._workspace.folder = folder
+        return f"[The folder is now {folder}]"
+
+    def _keep_in_background(self, job: Job) -> str:
+        path = job.capture.to_file()
+        self._background[job] = threading.Thread(target=job.follow_in_background, daemon=True)
+        self._background[job].start()
+        return (
+            f"[Running in the background. Its output goes to {path}. To stop it: kill -- -{job.process.pid}]"
+        )
+
+
+def _outcome(ending: Ending, exit_code: int | None, seconds: float) -> str:
+    match ending:
+        case "exited":
+            return f"Exit code {exit_code}" if exit_code else ""
+        case "timed_out":
+            return (
+                f"[Timed out after {seconds:g} s and was stopped. "
+                "Raise timeout (in milliseconds), or use run_in_background.]"
+            )
+        case "interrupted":
+            return "[Interrupted by the user and stopped.]"
+        case "flooded":
+            return f"[Stopped after {byte_size(MAX_SAVED_BYTES)} of output. Filter it, or send it to a file.]"

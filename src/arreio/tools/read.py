@@ -1,0 +1,103 @@
+"""The Read tool: numbered lines, or an image."""
+
+import base64
+import re
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import BinaryIO
+
+from msgspec import Struct
+
+from arreio.core.errors import ToolError
+from arreio.core.messages import Image
+from arreio.core.text import byte_size, counted
+from arreio.core.tools import Tool, ToolContext, ToolOutput
+from arreio.tools.textfile import require_text, version_of
+from arreio.tools.typed import typed_tool
+from arreio.tools.workspace import Workspace
+
+MAX_IMAGE_BYTES = 3_750_000
+"""5 MB in base64, the lowest limit among the hosted APIs."""
+MAX_LINE_CHARACTERS = 2000
+ROOM_FOR_NOTES = 200
+
+_IMAGE_TYPES = {
+    "image/png": rb"\x89PNG\r\n",
+    "image/jpeg": rb"\xff\xd8\xff",
+    "image/gif": rb"GIF8[79]a",
+    "image/webp": rb"RIFF....WEBP",
+}
+
+
+class ReadArguments(Struct):
+    file_path: str
+    offset: int = 1
+    limit: int = 2000
+
+
+def read_tool(workspace: Workspace) -> Tool:
+    description = "Read a file or image. offset and limit select lines."
+    return typed_tool("Read", description, ReadArguments, partial(_read, workspace), read_only=True)
+
+
+def _read(workspace: Workspace, arguments: ReadArguments, context: ToolContext) -> ToolOutput:
+    if arguments.offset < 0 or arguments.limit < 1:
+        raise ToolError("offset is the first line to show, from 1, and limit is at least 1.")
+    path = workspace.existing_file(arguments.file_path)
+    name = workspace.name(path)
+    version = version_of(path)  # Before reading, so that a change in between counts as unseen.
+    with path.open("rb") as file:
+        beginning = file.peek(8192)
+        for media_type, signature in _IMAGE_TYPES.items():
+            if re.match(signature, beginning, re.DOTALL):
+                return _image(path, name, media_type, context)
+        require_text(name, beginning)
+        text = _numbered(file, name, arguments, context)
+    return ToolOutput(text, details=workspace.mark_seen(path, version))
+
+
+def _image(path: Path, name: str, media_type: str, context: ToolContext) -> ToolOutput:
+    if not context.vision:
+        raise ToolError(f"{name} is an image, and this model cannot see images.")
+    if path.stat().st_size > MAX_IMAGE_BYTES:
+        raise ToolError(f"{name} is over {byte_size(MAX_IMAGE_BYTES)}. Read a smaller copy.")
+    return ToolOutput(
+        f"Image {name}", images=(Image(media_type, base64.b64encode(path.read_bytes()).decode()),)
+    )
+
+
+def _line_beginnings(file: BinaryIO, context: ToolContext) -> Iterator[bytes]:
+    """Each line, cut to a bounded length, so that one endless line costs no memory."""
+    while line := file.readline(MAX_LINE_CHARACTERS * 4 + 8):
+        yield line
+        while line and not line.endswith(b"\n"):
+            line = file.readline(1 << 20)
+        context.cancel.check()
+
+
+def _numbered(file: BinaryIO, name: str, arguments: ReadArguments, context: ToolContext) -> str:
+    first = max(arguments.offset, 1)
+    room = context.output_limit - ROOM_FOR_NOTES
+    longest = max(min(MAX_LINE_CHARACTERS, room - 60), 40)
+    shown: list[str] = []
+    number = 0
+    for number, content in enumerate(_line_beginnings(file, context), 1):
+        if number < first:
+            continue
+        text = content.decode("utf-8-sig" if number == 1 else "utf-8", "replace").rstrip("\r\n")
+        if len(text) > longest:
+            text = f"{text[:longest]}[… line cut; see the rest with Bash]"
+        line = f"{number}\t{text}"
+        room -= len(line) + 1
+        if len(shown) == arguments.limit or (shown and room < 0):
+            shown.append(f"[More follows. Read with offset={number}.]")
+            break
+        shown.append(line)
+    if number == 0:
+        return f"{name} is empty."
+    if not shown:
+        raise ToolError(f"{name} has only {counted(number, 'line')}. Use a smaller offset.")
+    if any("\ufffd" in line for line in shown):
+        shown.append("[\ufffd marks bytes that are not UTF-8. Edit keeps them.]")
+    return "\n".join(shown)

@@ -1,0 +1,83 @@
+"""The Write tool. It never replaces content that the model has not seen."""
+
+import codecs
+import re
+from functools import partial
+
+from msgspec import Struct
+
+from arreio.core.errors import ToolError
+from arreio.core.text import counted
+from arreio.core.tools import Tool, ToolContext, ToolOutput
+from arreio.tools import textfile
+from arreio.tools.typed import typed_tool
+from arreio.tools.workspace import Workspace
+
+_COMMENT = re.compile(r"\s*(#|//|/\*|\{/\*|<!--|--|;|%|\[|\(|\.\.\.|…)")
+_STANDS_FOR_CODE = re.compile(
+    r"\b(rest|remainder|remaining|existing|previous|original|other|resto|restante|demais)\b.{0,60}"
+    r"\b(unchanged|same|omitted|as before|as is|here|inalterad[oa]s?|igual|omitid[oa]s?|aqui)\b"
+    r"|\b(rest of (the )?|existing |resto d[oa] |restante d[oa] )(code|file|class|código|arquivo|classe)"
+    r"|(\.\.\.|…).{0,40}\b(rest|unchanged|omitted|existing|same as|resto|restante|existente|inalterad)",
+    re.IGNORECASE,
+)
+
+
+class WriteArguments(Struct):
+    file_path: str
+    content: str
+
+
+def write_tool(workspace: Workspace) -> Tool:
+    return typed_tool(
+        "Write", "Create a file, or replace one you have read.", WriteArguments, partial(_write, workspace)
+    )
+
+
+def _write(workspace: Workspace, arguments: WriteArguments, _: ToolContext) -> ToolOutput:
+    if arguments.file_path.endswith("/"):
+        raise ToolError("file_path must name a file. Make a folder with mkdir.")
+    path = workspace.resolve(arguments.file_path)
+    name = workspace.name(path)
+    old, new = b"", arguments.content.encode()
+    existed = path.exists()
+    if existed:
+        workspace.require_regular(path)
+        old = textfile.load_for_change(path, name)
+        seen = workspace.seen_version(path)
+        if old and seen is None:
+            raise ToolError(f"Not written: {name} exists and you have not read it. Read it first.")
+        if old and seen != textfile.version_of_bytes(old):
+            raise ToolError(f"Not written: {name} changed since you read it. Read it again.")
+        if not textfile.is_utf8(old):
+            raise ToolError(f"Not written: {name} is not UTF-8, so its accents would be lost. Use Edit.")
+        _refuse_placeholder(old.decode(), arguments.content)
+        new = _in_the_style_of(old, new)
+    textfile.save(path, new)
+    return ToolOutput(
+        f"{'Replaced' if existed else 'Created'} {name} ({counted(len(new.splitlines()), 'line')}).",
+        diff=textfile.diff(name, old, new),
+        details=workspace.mark_seen(path, textfile.version_of_bytes(new)),
+    )
+
+
+def _refuse_placeholder(old: str, new: str) -> None:
+    """A new comment that stands for code, in a rewrite that is shorter than the file."""
+    if len(new) >= len(old):
+        return
+    known = {line.strip() for line in old.splitlines()}
+    for line in new.splitlines():
+        if _COMMENT.match(line) and line.strip() not in known and _STANDS_FOR_CODE.search(line[:200]):
+            raise ToolError(
+                f"Not written: {line.strip()[:80]!r} would replace real content. "
+                "Use Edit to change part of a file."
+            )
+
+
+def _in_the_style_of(old: bytes, new: bytes) -> bytes:
+    """Read shows neither a BOM nor CRLF, so the model cannot be expected to write them back."""
+    if b"\r" not in new and old.count(b"\r\n") * 2 > old.count(b"\n"):
+        new = new.replace(b"\n", b"\r\n")
+    if old.startswith(codecs.BOM_UTF8) and not new.startswith(codecs.BOM_UTF8):
+        new = codecs.BOM_UTF8 + new
+    return new
