@@ -24,7 +24,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return EXIT_INTERRUPTED
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or the exit's flush fails too.
+        for descriptor in (1, 2):  # Or the flush at exit fails too.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
         return EXIT_ERROR
     except (ArreioError, OSError) as error:
         return _fail(str(error))

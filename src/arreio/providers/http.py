@@ -28,7 +28,7 @@ T = TypeVar("T")
 
 def normal_url(text: str, default_port: int | None = None) -> str:
     """An address as people type it (`localhost:8080`, a trailing slash) made into a base URL."""
-    url = text.strip().rstrip("/")
+    url = text.strip()
     has_scheme = "://" in url
     try:
         parts = urlsplit(url if has_scheme else f"http://{url}")
@@ -38,7 +38,7 @@ def normal_url(text: str, default_port: int | None = None) -> str:
         netloc = parts.netloc if parts.hostname else f"127.0.0.1{parts.netloc}"
         if default_port and not has_scheme and port is None:
             netloc += f":{default_port}"
-        url = f"{parts.scheme}://{netloc}{parts.path.removesuffix('/chat/completions')}"
+        url = f"{parts.scheme}://{netloc}{parts.path.rstrip('/').removesuffix('/chat/completions')}"
         httpx2.URL(url)
     except (ValueError, httpx2.InvalidURL) as error:
         raise ArreioError(f"{text!r} is not a server address: {error}. Try http://localhost:8080.") from error

@@ -67,7 +67,7 @@ def replace_text(content: bytes, old: str, new: str, everywhere: bool) -> tuple[
         raise ToolError(f"old_string matches {places}. Include more surrounding lines, or set replace_all.")
     usual = b"\r\n" if content.count(b"\r\n") * 2 > content.count(b"\n") else b"\n"
     lines = replacement.encode()
-    if "\r\n" in old or "\r\n" in new:  # The model chose the endings itself.
+    if "\r\n" in new or old.replace("\r\n", "\n") == new:  # The model chose the endings itself.
         return pattern.subn(lambda _: lines, content)
     return pattern.subn(lambda match: _with_endings(match, lines, usual), content)
 

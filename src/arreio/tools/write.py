@@ -16,7 +16,7 @@ from arreio.tools.workspace import Workspace
 _COMMENT = re.compile(r"\s*(#|//|/\*|\{/\*|<!--|--|;|%|\[|\(|\.\.\.|…)")
 _STANDS_FOR_CODE = re.compile(
     r"\b(rest|remainder|remaining|existing|previous|original|other|resto|restante|demais)\b.{0,60}"
-    r"\b(unchanged|same|omitted|as before|as is|here|inalterad[oa]s?|igual|omitid[oa]s?|aqui)\b"
+    r"\b(unchanged|the same|omitted|as before|as is|goes here|inalterad[oa]s?|igual|omitid[oa]s?)\b"
     r"|\b(rest of (the )?|existing |resto d[oa] |restante d[oa] )(code|file|class|código|arquivo|classe)"
     r"|(\.\.\.|…).{0,40}\b(rest|unchanged|omitted|existing|same as|resto|restante|existente|inalterad)",
     re.IGNORECASE,

@@ -38,11 +38,17 @@ _PARAMETER = re.compile(r"<parameter=([^<>\n]+)>")
 _PARAMETER_END = re.compile(r"</parameter>\s*(?=<parameter=|</function>)")
 
 
+class _NotACall(Unreadable):
+    """Sound JSON of another shape."""
+
+
 class Found(Struct):
     prose: str
     calls: list[ToolCall]
     """Without ids. One that cannot be run carries a `problem`."""
     ends_with_call: bool = False
+    written: Sequence[str] = ()
+    """The text that the calls were read from."""
 
 
 def unreadable_call(name: str, error: Unreadable) -> ToolCall:
@@ -85,6 +91,7 @@ class _Scanner:
         text = self._text
         prose: list[str] = []
         calls: list[ToolCall] = []
+        written: list[str] = []
         kept_from = position = 0
         # A miss may have read to the end of the text. Bounding them keeps the scan linear.
         while self._misses < 50 and (mark := _LANDMARK.search(text, position)):
@@ -93,12 +100,13 @@ class _Scanner:
                 position = mark.start() + 1 if self._in_quotations else self._quotation_end(mark)
             elif found := self._tagged(mark) if mark["opener"] else self._bare(mark.start("bare")):
                 prose.append(text[kept_from : mark.start()])
+                written.append(text[mark.start() : found[1]])
                 calls += found[0]
                 kept_from = position = found[1]
         if not prose:
             return Found(text, [])
         rest = text[kept_from:]
-        return Found("".join([*prose, rest]).strip(), calls, ends_with_call=not rest.strip())
+        return Found("".join([*prose, rest]).strip(), calls, not rest.strip(), written)
 
     def _quotation_end(self, mark: re.Match[str]) -> int:
         if mark["code"]:
@@ -170,7 +178,8 @@ class _Scanner:
             opening = text[position : position + 300]
             pythonic = re.match(r"\[(\w+)\(\w+=", opening)
             name = pythonic[1] if pythonic else guess_name(opening)
-            if name.lower() in self._tools and (pythonic or re.search('"(arguments|parameters)"', opening)):
+            has_arguments = pythonic or re.search('"(arguments|parameters)"', opening)
+            if name.lower() in self._tools and has_arguments and not isinstance(error, _NotACall):
                 return [*calls, unreadable_call(name, error)], len(text)
             calls = []
         is_last = position == len(text) or self._in_quotations
@@ -221,7 +230,7 @@ def _json_call(value: Any, repairs: tuple[str, ...]) -> ToolCall:
         # With a description beside them, the parameters are a tool's definition.
         if isinstance(name, str) and len(keys) == 1 and "description" not in value:
             return call_from(name, value[keys[0]], repairs)
-    raise Unreadable('a call needs "name" and "arguments"')
+    raise _NotACall('a call needs "name" and "arguments"')
 
 
 def _python_calls(source: str) -> list[ToolCall]:

@@ -7,18 +7,33 @@ and has the server hold the reply to a schema, so that a call cannot be malforme
 import json
 from collections.abc import Sequence
 
-from arreio.core.messages import AssistantMessage, JsonObject, Message, ToolMode, ToolResult, UserMessage
+from arreio.core.messages import (
+    AssistantMessage,
+    JsonObject,
+    Message,
+    ToolCall,
+    ToolMode,
+    ToolResult,
+    UserMessage,
+)
 from arreio.core.tools import ToolSpec
 from arreio.providers.wire import Request
 
 _TEXT_RULES = """To use a tool, write this and stop. Its result comes next.
-<tool_call>{"name": "Bash", "arguments": {"command": "date"}}</tool_call>
+<tool_call>{"name": "TOOL", "arguments": {"FIELD": "VALUE"}}</tool_call>
 When you have finished, answer in plain text."""
 
-_GRAMMAR_RULES = """Reply with one JSON object. To use a tool:
-{"name": "Bash", "arguments": {"command": "date"}}
-When you have finished:
-{"answer": "…"}"""
+_GRAMMAR_RULES = (
+    'Reply with one JSON object: {"name": TOOL, "arguments": {…}} to use a tool, '
+    'or {"answer": "…"} when you have finished.\nUse relative paths.'
+)
+# Shown an exchange, a small model stops inventing paths and answers once it has the result.
+_EXAMPLE: tuple[Message, ...] = (
+    UserMessage("what is in todo.md?"),
+    AssistantMessage(calls=(ToolCall("", "Bash", {"command": "cat todo.md"}),)),
+    ToolResult("", "Bash", "water the plants"),
+    AssistantMessage("It says to water the plants."),
+)
 
 
 def encode_request(
@@ -30,8 +45,14 @@ def encode_request(
     system = "\n".join([system, "", "Tools:", *map(_describe, tools), "", rules])
     if mode == "text":
         return Request(system, _as_plain_chat(mode, messages))
-    # A model weak enough to need a grammar does best with its likeliest token.
-    return Request(system, _as_plain_chat(mode, messages), schema=_reply_schema(tools), temperature=0)
+    # Free to answer at once, a small model makes the answer up.
+    must_act = isinstance(messages[-1], UserMessage) and not messages[-1].from_harness
+    if any(tool.name == "Bash" for tool in tools):
+        system += " The first exchange is only an example."
+        messages = [*_EXAMPLE, *messages]
+    return Request(
+        system, _as_plain_chat(mode, messages), schema=_reply_schema(tools, must_act), temperature=0
+    )
 
 
 def _describe(tool: ToolSpec) -> str:
@@ -65,7 +86,7 @@ def _closed_object(properties: JsonObject) -> JsonObject:
     }
 
 
-def _reply_schema(tools: Sequence[ToolSpec]) -> JsonObject:
+def _reply_schema(tools: Sequence[ToolSpec], must_act: bool) -> JsonObject:
     calls = [
         _closed_object(
             {
@@ -75,7 +96,7 @@ def _reply_schema(tools: Sequence[ToolSpec]) -> JsonObject:
         )
         for tool in tools
     ]
-    return {"anyOf": [*calls, _closed_object({"answer": {"type": "string"}})]}
+    return {"anyOf": calls if must_act else [*calls, _closed_object({"answer": {"type": "string"}})]}
 
 
 def _as_plain_chat(mode: ToolMode, messages: Sequence[Message]) -> list[Message]:

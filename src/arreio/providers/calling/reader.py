@@ -46,7 +46,7 @@ class ReplyReader:
         thinking = "".join(self._thinking)
         text = written
         if not thinking:
-            thinking, text = _split_thinking(written)
+            thinking, text = _split_thinking(written, self._tools)
         raw = None if self._mode == "native" else written
         if end.calls:
             found, raw = Found(text, [_native_call(call) for call in end.calls], True), None
@@ -85,7 +85,7 @@ class ReplyReader:
         if not self._tools:
             return Found(text, [])
         found = find_calls(text, self._tools)
-        copied = [self._is_copied(call) for call in found.calls]
+        copied = [self._is_copied(call, found.written) for call in found.calls]
         if any(copied) and all(copied) and found.prose:
             self._emit(Notice("The reply quotes a call from a tool's output. It was not run."))
             return Found(text, [])
@@ -97,12 +97,14 @@ class ReplyReader:
             self._emit(Notice("The model wrote its tool call as text. Recovered it."))
         return found
 
-    def _is_copied(self, call: ToolCall) -> bool:
+    def _is_copied(self, call: ToolCall, written: Sequence[str]) -> bool:
         if call.problem:
             return False
         for message in self._history:
             if isinstance(message, ToolResult) and call.name in message.output:
                 unnumbered = re.sub(r"(?m)^\d+\t", "", message.output)
+                if all("".join(each.split()) in "".join(unnumbered.split()) for each in written):
+                    return True
                 for seen in find_calls(unnumbered, self._tools, in_quotations=True).calls:
                     if (seen.name, seen.arguments) == (call.name, call.arguments):
                         return True
@@ -128,14 +130,17 @@ def _native_call(raw: RawCall) -> ToolCall:
     return replace(call, id=raw.id)
 
 
-def _split_thinking(text: str) -> tuple[str, str]:
+def _split_thinking(text: str, tools: Sequence[ToolSpec]) -> tuple[str, str]:
     """Inline thinking and the rest. The opening tag may have been part of the prompt."""
-    if text.lstrip().startswith("<think>"):
-        thinking, _, rest = text.lstrip().removeprefix("<think>").partition("</think>")
-        return thinking.strip(), rest.lstrip()
-    thinking, closed, rest = text.partition("</think>")
-    # Inside backticks or a call's arguments, the tag is only text.
-    is_quoted = thinking.count("`") % 2 or thinking.count("<tool_call>") > thinking.count("</tool_call>")
-    if closed and not is_quoted and "<think>" not in thinking and not text.lstrip().startswith(("{", "[")):
+    is_opened = text.lstrip().startswith("<think>")
+    thinking, closed, rest = text.lstrip().removeprefix("<think>").partition("</think>")
+    if is_opened or (closed and not _ends_inside_quotation(thinking, tools)):
         return thinking.strip(), rest.lstrip()
     return "", text
+
+
+def _ends_inside_quotation(text: str, tools: Sequence[ToolSpec]) -> bool:
+    """In backticks, a JSON answer or a call's arguments, `</think>` is only text."""
+    if text.count("`") % 2 or "<think>" in text or text.startswith('{"'):
+        return True
+    return any(call.problem for call in find_calls(text, tools).calls)

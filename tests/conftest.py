@@ -1,0 +1,62 @@
+import os
+
+import pytest
+
+from arreio import Agent, events
+from harness import User, hub_environment
+from scripted import ScriptedServer
+
+HUB_ENVIRONMENT = hub_environment()  # Read before any test cleans the environment.
+
+
+@pytest.fixture
+def user(tmp_path, monkeypatch):
+    """Also cleans this process's environment, so that no test can reach a real model or key."""
+    user = User(tmp_path.resolve())
+    for name in set(os.environ) - {"PYTEST_CURRENT_TEST"}:
+        monkeypatch.delenv(name)
+    for name, value in user.environment.items():
+        monkeypatch.setenv(name, value)
+    return user
+
+
+@pytest.fixture
+def hub():
+    return HUB_ENVIRONMENT
+
+
+@pytest.fixture
+def serve():
+    servers = []
+
+    def start(kind="llama.cpp", **facts):
+        servers.append(ScriptedServer(kind, **facts))
+        return servers[-1]
+
+    yield start
+    for server in servers:
+        server.stop()
+
+
+@pytest.fixture
+def server(serve):
+    return serve()
+
+
+@pytest.fixture
+def agent(user, server):
+    with Agent(base_url=server.url, cwd=user.project) as agent:
+        yield agent
+
+
+@pytest.fixture
+def play(agent, server):
+    """Has the model make these replies, and returns the last call's `ToolFinished`."""
+
+    def play(*replies):
+        server.script += [*replies, "done"]
+        seen = list(agent.stream("go"))
+        assert seen[-1].status == "done", seen[-1]
+        return [event for event in seen if isinstance(event, events.ToolFinished)][-1]
+
+    return play

@@ -1,0 +1,87 @@
+"""Running the real command as a user would, in a scratch home with a clean environment."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+COMMAND = str(Path(sys.executable).with_name("arreio"))
+
+
+class User:
+    def __init__(self, root):
+        self.home = root / "home"
+        self.project = root / "meu projeto é"
+        self.project.mkdir()
+        self.settings(discoveryPorts=[])
+        self.environment = {"HOME": str(self.home), "PATH": os.environ["PATH"], "LANG": "C.UTF-8"}
+
+    def settings(self, **values):
+        path = self.home / ".config/arreio/settings.json"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(json.dumps((json.loads(path.read_text()) if path.exists() else {}) | values))
+
+    def write(self, name, content):
+        path = self.project / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        content = json.dumps(content) if isinstance(content, dict) else content
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    def start(self, *arguments, env=None, **options):
+        pipe = subprocess.PIPE
+        defaults = {"stdin": subprocess.DEVNULL, "stdout": pipe, "stderr": pipe, "cwd": self.project}
+        return subprocess.Popen(
+            [COMMAND, *arguments], env=self.environment | (env or {}), **defaults | options
+        )
+
+    def run(self, *arguments, stdin=b"", timeout=60, **options):
+        with self.start(*arguments, stdin=subprocess.PIPE, **options) as process:
+            try:
+                out, err = process.communicate(stdin, timeout)
+            finally:
+                process.kill()
+        assert b"Traceback" not in err
+        assert b"Internal error" not in err
+        return subprocess.CompletedProcess(arguments, process.returncode, out.decode(), err.decode())
+
+    def ask(self, server, *script, flags=(), prompt="go", **options):
+        server.script += script
+        return self.run("-p", prompt, *server.flags, *flags, **options)
+
+    def conversations(self):
+        return sorted(self.home.glob(".local/share/arreio/conversations/*/*.jsonl"))
+
+
+def hub_environment():
+    """What it takes to reach the model hub. Its cache is shared, so that a model downloads once."""
+    return {"HF_HOME": os.path.expanduser("~/.cache/huggingface")} | {
+        name: value
+        for name, value in os.environ.items()
+        if name.startswith(("HF_HUB_", "HF_HOME", "HF_ENDPOINT", "SSL_CERT_"))
+        or name.upper().endswith("_PROXY")
+    }
+
+
+def json_lines(text):
+    return [json.loads(line) for line in text.split("\n") if line]
+
+
+def wait_until(condition, seconds=30):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.02)
+    return value
+
+
+def unique_sleep():
+    """A long sleep that `is_running` can tell from every other process."""
+    return f"sleep 300.{int.from_bytes(os.urandom(4))}"
+
+
+def is_running(command):
+    listed = subprocess.run(["ps", "-A", "-o", "args="], capture_output=True, text=True, errors="replace")
+    return command in listed.stdout.splitlines()
