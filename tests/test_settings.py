@@ -30,7 +30,7 @@ def test_a_provider_takes_only_its_own_address(user, serve):
     [
         '\ufeff{\r\n\r\n"toolMode": "text"\r\n}\r\n'.encode(),
         '{"toolMode": "text"}'.encode("utf-16"),
-        b'{"tool_mode": "Text", "model": null}',
+        b'{"tool_mode": " Text ", "model": null, "contextWindow": "4096", "maxTurns": 9.0}',
     ],
 )
 def test_a_file_as_people_save_it(user, server, content):

@@ -52,7 +52,7 @@ def load_settings(project: Path, **chosen: object) -> tuple[Settings, list[str]]
     layers = [flags, *_environment(flags), *files]
     for layer in reversed(layers):
         merged |= layer
-    return msgspec.convert(merged | _server(layers), Settings), warnings
+    return msgspec.convert(merged | _server(layers), Settings, strict=False), warnings
 
 
 def _environment(flags: JsonObject) -> list[JsonObject]:
@@ -80,12 +80,13 @@ def _server(layers: list[JsonObject]) -> JsonObject:
 
 
 def _checked(layer: JsonObject, source: str) -> JsonObject:
+    layer = {key: value.strip() if isinstance(value, str) else value for key, value in layer.items()}
     layer = {key: value for key, value in layer.items() if value not in (None, "")}
     for key in ("provider", "toolMode"):
         if isinstance(layer.get(key), str):
-            layer[key] = layer[key].strip().lower()
+            layer[key] = layer[key].lower()
     try:
-        msgspec.convert(layer, Settings)
+        msgspec.convert(layer, Settings, strict=False)
     except msgspec.ValidationError as error:
         raise ArreioError(f"{source}: {str(error).replace('$.', '')}. See docs/settings.md.") from error
     return layer
