@@ -7,15 +7,13 @@ import json
 import os
 import socket
 import sys
-import tempfile
 import time
 import urllib.request
 from itertools import pairwise
-from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+from report import report
 
-from harness import User, hub_environment
+from harness import hub_environment
 from scripted import Reply, ScriptedServer, bash
 
 TOKENIZER = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -96,21 +94,5 @@ def measure(user):
         yield "seconds to report a mute server", seconds_to_report(user, dead.getsockname()[1]), 5
 
 
-def main():
-    missed = False
-    with tempfile.TemporaryDirectory() as scratch:
-        user = User(Path(scratch).resolve())
-        try:
-            for name, value, budget in measure(user):
-                over = budget is not None and value > budget
-                missed |= over
-                print(
-                    f"{name:<50}{value:>8.4g}{'' if budget is None else f'  of {budget}'}{'  MISSED' * over}"
-                )
-        finally:
-            user.run("models", "stop")
-    return int(missed)
-
-
 if __name__ == "__main__":
-    sys.exit(main())
+    report(measure)

@@ -50,6 +50,18 @@ def agent(user, server):
 
 
 @pytest.fixture
+def attempt(user, server):
+    """Plays the replies in a fresh agent. The server's `results` are what the model was told."""
+
+    def attempt(*replies, **options):
+        server.script = [*replies, "done"]
+        with Agent(base_url=server.url, **{"cwd": user.project} | options) as agent:
+            return agent.run("go")
+
+    return attempt
+
+
+@pytest.fixture
 def play(agent, server):
     """Has the model make these replies, and returns the last call's `ToolFinished`."""
 

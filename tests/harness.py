@@ -2,12 +2,21 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import time
 from pathlib import Path
 
 COMMAND = str(Path(sys.executable).with_name("arreio"))
+HAS_SANDBOX = (
+    shutil.which("bwrap") is not None
+    and subprocess.run(
+        ["bwrap", "--unshare-all", "--ro-bind", "/", "/", "true"], capture_output=True
+    ).returncode
+    == 0
+)
+UNCONFINED = {"sandbox": "off", "permissions": {"allow": ["Bash", "Read"]}}
 
 
 class User:
@@ -15,8 +24,9 @@ class User:
         self.home = root / "home"
         self.project = root / "meu projeto é"
         self.project.mkdir()
-        self.settings(discoveryPorts=[])
+        self.settings(discoveryPorts=[], **{} if HAS_SANDBOX else UNCONFINED)
         self.environment = {"HOME": str(self.home), "PATH": os.environ["PATH"], "LANG": "C.UTF-8"}
+        self.environment["ARREIO_MANAGED_DIR"] = str(root / "managed")
 
     def settings(self, **values):
         path = self.home / ".config/arreio/settings.json"
@@ -63,6 +73,11 @@ def hub_environment():
         if name.startswith(("HF_HUB_", "HF_HOME", "HF_ENDPOINT", "SSL_CERT_"))
         or name.upper().endswith("_PROXY")
     }
+
+
+def git(folder, *arguments):
+    identity = ["-c", "user.name=A", "-c", "user.email=a@example.com"]
+    return subprocess.check_output(["git", *identity, *arguments], cwd=folder, text=True).strip()
 
 
 def json_lines(text):

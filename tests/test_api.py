@@ -92,9 +92,10 @@ def test_read_only_calls_run_side_by_side_and_others_keep_their_place(with_tools
 
 
 def test_leaving_the_stream_abandons_a_stuck_tool_and_the_conversation_goes_on(with_tools, server):
-    release = threading.Event()
+    entered, release = threading.Event(), threading.Event()
 
     def stuck() -> str:
+        entered.set()
         release.wait(60)
         return "late"
 
@@ -104,6 +105,7 @@ def test_leaving_the_stream_abandons_a_stuck_tool_and_the_conversation_goes_on(w
             if isinstance(event, events.ToolStarted):
                 with pytest.raises(ArreioError, match="already running"):
                     agent.run("at the same time")
+                entered.wait(20)
                 break
         assert agent.run("again").answer == "ok"
     release.set()

@@ -1,4 +1,4 @@
-"""The Bash tool, with real processes."""
+"""The Bash tool, with real processes, inside the sandbox and outside it."""
 
 import re
 import subprocess
@@ -8,8 +8,13 @@ import pytest
 
 from arreio import events
 from arreio.tools import capture
-from harness import is_running, unique_sleep, wait_until
+from harness import HAS_SANDBOX, is_running, unique_sleep, wait_until
 from scripted import bash, call
+
+
+@pytest.fixture(autouse=True, params=["on", "off"] if HAS_SANDBOX else ["off"])
+def with_and_without_the_sandbox(user, request):
+    user.settings(sandbox=request.param, permissions={"allow": ["Bash", "Read"]})
 
 
 @pytest.mark.parametrize("command", ["cd 'só aqui'", "cd 'só aqui'; exit 3", "trap true EXIT; cd 'só aqui'"])

@@ -18,7 +18,8 @@ def test_runs_the_call_and_prints_only_the_answer(user, serve, kind):
     server = serve(kind)
     done = user.ask(server, Reply("Let me look.", calls=[("Bash", {"command": "pwd"})]), "Você está aqui.")
     assert (done.returncode, done.stdout) == (0, "Você está aqui.\n")
-    assert f"Let me look.\n■ Bash pwd\n  {user.project}\n" in done.stderr
+    assert "Let me look.\n■ Bash pwd\n" in done.stderr
+    assert done.stderr.endswith(f"\n  {user.project}\n")
     assert str(user.project) in json.dumps(server.requests[1]["messages"][-1], ensure_ascii=False)
     assert len(server.requests) == 2
 
@@ -34,6 +35,7 @@ def test_json_is_one_result(user, server):
         "session_id": user.conversations()[0].stem,
         "num_turns": 2,
         "usage": {"input_tokens": 200, "output_tokens": 20, "cached_tokens": 0},
+        "unapproved": [],
     }
 
 

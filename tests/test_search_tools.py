@@ -7,9 +7,9 @@ import subprocess
 
 import pytest
 
+from arreio.core.globs import glob_matcher
 from arreio.tools import grep
 from arreio.tools.grep_worker import _matching_lines
-from arreio.tools.listing import glob_matcher
 from scripted import call
 
 

@@ -25,7 +25,7 @@ def test_a_conversation_survives_an_interrupt(user, server):
         try:
             wait_until(lambda: shows("> "))
             os.write(ours, "ação\n".encode())
-            wait_until(lambda: shows("■ Bash echo oi\n  oi\nOlá!\n> "))
+            wait_until(lambda: shows("■ Bash echo oi\n") and shows("  oi\nOlá!\n> "))
             os.write(ours, b"more\n")
             wait_until(lambda: shows("Thinking aloud"))
             process.send_signal(signal.SIGINT)

@@ -47,6 +47,7 @@ def main(arguments: list[str]) -> int:
 
         return run_headless(make_agent, prompt, resume is not False, parsed.output_format or "text")
     from arreio.terminal.prompt_loop import run_interactive
+    from arreio.terminal.questions import ask_for_trust
 
-    with make_agent() as agent:
+    with make_agent(trust=parsed.trust or ask_for_trust()) as agent:
         return run_interactive(agent, prompt)

@@ -9,7 +9,10 @@ from importlib import import_module
 from arreio.core.errors import EXIT_ERROR, EXIT_INTERRUPTED, ArreioError
 from arreio.display.safe import printable
 
-COMMANDS = {"models": "list, pull and stop embedded models"}
+COMMANDS = {
+    "undo": "put back the files that the last turn changed",
+    "models": "list, pull and stop embedded models",
+}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

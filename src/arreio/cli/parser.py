@@ -38,8 +38,31 @@ def add_agent_flags(parser: argparse.ArgumentParser) -> None:
         help="default: what the server supports",
     )
     group.add_argument("--max-turns", type=int, metavar="N", help="stop after N model replies, with exit 10")
+    group = parser.add_argument_group("safety")
+    group.add_argument(
+        "--permission-mode",
+        metavar="MODE",
+        help="auto (default), default, acceptEdits, plan, dontAsk or bypassPermissions",
+    )
+    group.add_argument("--sandbox", metavar="KIND", help="on (default), off or docker:IMAGE")
+    group.add_argument(
+        "--allow-network", action="store_true", default=None, help="let commands use the host's network"
+    )
+    group.add_argument("--allow", action="append", default=[], metavar="RULE", help="add an allow rule")
+    group.add_argument("--deny", action="append", default=[], metavar="RULE", help="add a deny rule")
+    group.add_argument(
+        "--add-dir",
+        action="append",
+        default=[],
+        dest="add_dirs",
+        metavar="DIR",
+        help="make another folder writable",
+    )
+    group.add_argument("--settings", metavar="FILE", help="a settings file that beats the others")
+    group.add_argument("--trust", action="store_true", help="trust this folder's settings as they are now")
 
 
 def agent_options(parsed: argparse.Namespace) -> dict[str, Any]:
     names = ("provider", "model", "base_url", "context_window", "tool_mode", "max_turns")
-    return {name: getattr(parsed, name) for name in names}
+    safety = ("permission_mode", "sandbox", "allow_network", "allow", "deny", "add_dirs", "settings", "trust")
+    return {name: getattr(parsed, name) for name in (*names, *safety)}

@@ -11,7 +11,7 @@ from msgspec import Struct, field
 from arreio.core.errors import EXIT_DECIDE, EXIT_ERROR, EXIT_INTERRUPTED, EXIT_OK
 from arreio.core.messages import JsonObject, ToolMode, Usage
 
-Status = Literal["done", "max_turns", "stalled", "refused", "interrupted", "error"]
+Status = Literal["done", "max_turns", "stalled", "refused", "needs_approval", "interrupted", "error"]
 
 
 class RunStarted(Struct, frozen=True, tag="run_started"):
@@ -54,6 +54,18 @@ class ToolStarted(Struct, frozen=True, tag="tool_started"):
     arguments: JsonObject
 
 
+class ApprovalRequested(Struct, frozen=True, tag="approval_requested"):
+    """Answer with `Agent.answer` before taking the next event. Otherwise the call is refused."""
+
+    call_id: str
+    name: str
+    arguments: JsonObject
+    reason: str
+    always: tuple[str, ...] = ()
+    """The allow rules that the answer `always` would save. With none, it counts as `once`."""
+    diff: str | None = None
+
+
 class ToolProgress(Struct, frozen=True, tag="tool_progress"):
     """A running command's latest output. A flood is sampled, so this is for display only."""
 
@@ -94,6 +106,8 @@ class Result(Struct, frozen=True, tag="result"):
     session_id: str | None = None
     num_turns: int = 0
     usage: Usage = Usage()
+    unapproved: tuple[ApprovalRequested, ...] = ()
+    """The calls that were refused because nobody answered."""
 
 
 def exit_code_for(status: Status) -> int:
@@ -108,6 +122,7 @@ Event = (
     | Retrying
     | ReplyFinished
     | ToolStarted
+    | ApprovalRequested
     | ToolProgress
     | ToolFinished
     | Notice

@@ -4,6 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+PermissionMode = Literal["auto", "default", "acceptEdits", "plan", "dontAsk", "bypassPermissions"]
 ProviderName = Literal["ollama", "openai", "anthropic", "embedded"]
 
 MAX_RESULT_CHARACTERS = 50_000

@@ -1,6 +1,7 @@
 """What a tool is."""
 
 from collections.abc import Callable
+from pathlib import Path
 
 from msgspec import Struct
 
@@ -47,3 +48,9 @@ class Tool(Struct, frozen=True):
     """Gets arguments that fit the schema. May raise `ToolError`."""
     read_only: bool = False
     """Changes nothing, so it may run beside other such calls."""
+    target: Callable[[JsonObject], Path] | None = None
+    """The path that a call reads or changes, with its symlinks still unresolved. Path rules apply to it."""
+    runs_commands: bool = False
+    """Its `command` argument is a shell script. Command rules apply to it."""
+    preview: Callable[[JsonObject], str | None] | None = None
+    """The diff that a call would make, for an approval. Changes nothing."""

@@ -63,7 +63,9 @@ class Trace:
                 for line in result_lines(event.output, event.is_error):
                     self.line(f"  {line}")
             case events.Notice():
+                running = self._last_shown
                 self.line(f"· {event.text}")
+                self._last_shown = running
             case events.Retrying():
                 self.line(f"· {event.reason.split('. ')[0].rstrip('.')}. Retrying in {event.seconds:g} s.")
             case events.Progress():

@@ -6,17 +6,18 @@ from collections import deque
 from collections.abc import Callable, Generator, Sequence
 from pathlib import Path
 from queue import SimpleQueue
-from typing import Any, Self
+from typing import Any, Self, get_args
 
 from arreio.core.cancel import Cancel
 from arreio.core.errors import ArreioError
-from arreio.core.events import Event, Result
+from arreio.core.events import ApprovalRequested, Event, Result
 from arreio.core.messages import ToolMode, UserMessage
-from arreio.core.model import ProviderName
+from arreio.core.model import PermissionMode, ProviderName
 from arreio.core.text import well_formed
 from arreio.core.tools import Tool
+from arreio.runtime.approvals import Answer, Choice
+from arreio.runtime.configuration import load_configuration
 from arreio.runtime.session import Session
-from arreio.runtime.settings import load_settings
 from arreio.sessions.log import find_path, latest_path
 from arreio.tools.typed import tool
 
@@ -42,12 +43,28 @@ class Agent:
         builtin_tools: bool = True,
         cwd: str | os.PathLike[str] = ".",
         resume: str | bool = False,
+        permission_mode: PermissionMode | None = None,
+        sandbox: str | None = None,
+        allow_network: bool | None = None,
+        allow: Sequence[str] = (),
+        deny: Sequence[str] = (),
+        add_dirs: Sequence[str | os.PathLike[str]] = (),
+        settings: str | os.PathLike[str] | None = None,
+        trust: bool = False,
     ) -> None:
         if not os.path.isdir(cwd):
             raise ArreioError(f"{cwd} is not a folder. Start in one that exists.")
         project = Path(cwd).resolve()
-        settings, warnings = load_settings(
+        configuration = load_configuration(
             project,
+            trust,
+            Path(settings) if settings else None,
+            default_mode=permission_mode,
+            sandbox=sandbox,
+            allow_network=allow_network,
+            allow=allow,
+            deny=deny,
+            additional_directories=[os.fspath(each) for each in add_dirs],
             model=model,
             provider=provider,
             base_url=base_url,
@@ -57,7 +74,7 @@ class Agent:
         )
         own_tools = [each if isinstance(each, Tool) else tool(each) for each in tools]
         log = find_path(resume) if isinstance(resume, str) else latest_path(project) if resume else None
-        self._session = Session(project, settings, warnings, own_tools, builtin_tools, log)
+        self._session = Session(configuration, own_tools, builtin_tools, log)
         self._cancel = Cancel()
         self._worker: threading.Thread | None = None
         self._running = threading.Lock()
@@ -108,9 +125,19 @@ class Agent:
                 if isinstance(event, BaseException):
                     raise event
                 yield event
+                if isinstance(event, ApprovalRequested):
+                    self._session.safety.approvals.answer(event.call_id, None)
         finally:
             cancel.set()
             worker.join()
+
+    def answer(self, request: ApprovalRequested, choice: Choice, reason: str = "") -> None:
+        """Answer `once`, `always` or `no` before taking the next event. The model reads a `no`'s reason."""
+        if choice not in get_args(Choice):
+            raise ArreioError(f"The answer must be once, always or no, not {choice!r}.")
+        was_waiting = self._session.safety.approvals.answer(request.call_id, Answer(choice, reason))
+        if not was_waiting and not self._cancel.is_set():
+            raise ArreioError("That approval is no longer waiting. Answer before taking the next event.")
 
     def interrupt(self) -> None:
         """Stop the current run, from any thread or a signal handler. It ends as `interrupted`."""

@@ -3,9 +3,9 @@
 import os
 import subprocess
 import threading
-from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from pathlib import Path
+
+from arreio.sandbox.launcher import Launch
 
 # Each line lists the live groups. The pipe closes when the harness ends, however it ends.
 _UNDERTAKER = """
@@ -20,9 +20,7 @@ class HostLauncher:
         self._lock = threading.Lock()
         self._undertaker: subprocess.Popen[bytes] | None = None
 
-    def start(
-        self, command: Sequence[str], folder: Path, environment: Mapping[str, str], output: int
-    ) -> "HostProcess":
+    def start(self, launch: Launch) -> "HostProcess":
         with self._lock:
             self._undertaker = self._undertaker or subprocess.Popen(
                 ["/bin/sh", "-c", _UNDERTAKER],
@@ -34,12 +32,12 @@ class HostLauncher:
                 start_new_session=True,
             )
             child = subprocess.Popen(
-                command,
+                launch.command,
                 stdin=subprocess.DEVNULL,
-                stdout=output,
-                stderr=output,
-                cwd=folder,
-                env=environment,
+                stdout=launch.output,
+                stderr=launch.output,
+                cwd=launch.folder,
+                env=launch.environment,
                 start_new_session=True,
             )
             self._groups.add(child.pid)

@@ -4,11 +4,14 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Protocol
 
+from msgspec import Struct
+
 
 class Process(Protocol):
     """A command and everything that it starts."""
 
     pid: int
+    """Its process group, as a later command would name it."""
 
     def wait(self) -> int:
         """The exit code of the command itself, negative for a signal. Its children may live on."""
@@ -17,10 +20,52 @@ class Process(Protocol):
         """Whether any process was left to signal. Signal 0 only asks."""
 
 
-class Launcher(Protocol):
-    def start(
-        self, command: Sequence[str], folder: Path, environment: Mapping[str, str], output: int
-    ) -> Process:
-        """Run in a new process group, with no terminal, empty stdin, and both outputs on `output`."""
+class Launch(Struct, frozen=True):
+    """Runs in a new process group, with no terminal, empty stdin, and both outputs on `output`."""
+
+    command: Sequence[str]
+    folder: Path
+    environment: Mapping[str, str]
+    output: int
+
+
+class Confinement(Struct, frozen=True):
+    """Real paths that exist. Everything else can be read but not changed."""
+
+    writable: Sequence[Path]
+    read_only: Sequence[Path]
+    hidden: Sequence[Path]
+    network: bool
+
+    def pinned(self) -> list[Path]:
+        """Folders that must not be renamed, since that would carry a guarded path out from under its rule."""
+        parents = {parent for path in (*self.read_only, *self.hidden) for parent in path.parents}
+        closed = {*self.read_only, *self.hidden}
+        return sorted(
+            parent
+            for parent in parents
+            if any(root in parent.parents for root in self.writable)
+            and not closed & {parent, *parent.parents}
+        )
+
+
+class Limits(Protocol):
+    """Asked again before each command, since files come and go."""
+
+    scratch: Path
+    writable: list[Path]
+    network: bool
+
+    def confinement(self) -> Confinement: ...
+
+    def protected(self) -> list[Path]: ...
+
+
+class Unavailable(Exception):
+    """This kind of sandbox does not work here. The message gives the cause and the remedy."""
+
+
+class Backend(Protocol):
+    def start(self, launch: Launch, confinement: Confinement) -> Process: ...
 
     def close(self) -> None: ...

@@ -1,6 +1,10 @@
 """Arreio's own folders, under the XDG base directories on every system."""
 
 import os
+import shutil
+import stat
+import time
+from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
 
@@ -24,6 +28,19 @@ def state_folder() -> Path:
 
 def cache_folder() -> Path:
     return _xdg("XDG_CACHE_HOME", ".cache")
+
+
+def claude_folder() -> Path:
+    """Claude Code's own folder, which is read and never written."""
+    return Path(os.path.expanduser(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude"))
+
+
+def remove_older_than(folder: Path, pattern: str, days: float) -> None:
+    for path in folder.glob(pattern):
+        with suppress(OSError):
+            facts = path.lstat()
+            if facts.st_mtime < time.time() - days * 86400:
+                shutil.rmtree(path) if stat.S_ISDIR(facts.st_mode) else path.unlink()
 
 
 def make_private(folder: Path) -> Path:

@@ -1,15 +1,13 @@
 """Long tool output: the model gets its head and tail, and the path of the whole."""
 
-import shutil
-import time
 import zlib
 from pathlib import Path
 
 from arreio.core.text import byte_size
 from arreio.storage.files import write_atomically
-from arreio.storage.folders import make_private
+from arreio.storage.folders import make_private, remove_older_than
 
-KEEP_SECONDS = 14 * 24 * 3600
+KEEP_DAYS = 14
 NOTE_CHARACTERS = 100
 
 
@@ -21,7 +19,7 @@ class OutputStore:
 
     def path(self, name: str) -> Path:
         if not self.folder.exists():
-            self._remove_old_neighbours()
+            remove_older_than(self.folder.parent, "*", KEEP_DAYS)
         return make_private(self.folder) / name
 
     def path_for(self, checksum: int, size: int) -> Path:
@@ -38,11 +36,6 @@ class OutputStore:
         if len(text) <= limit:
             return text
         return head_and_tail(text, text, len(text.encode()), self.save(text), limit)
-
-    def _remove_old_neighbours(self) -> None:
-        for folder in self.folder.parent.glob("*"):
-            if folder.stat().st_mtime < time.time() - KEEP_SECONDS:
-                shutil.rmtree(folder, ignore_errors=True)
 
 
 def head_and_tail(head: str, tail: str, size: int, saved: Path, limit: int) -> str:

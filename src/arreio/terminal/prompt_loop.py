@@ -10,6 +10,7 @@ from arreio.display.safe import printable
 from arreio.display.signals import on_signals
 from arreio.display.trace import Trace
 from arreio.runtime.agent import Agent
+from arreio.terminal.questions import ask_for_approval
 
 
 def run_interactive(agent: Agent, prompt: str) -> int:
@@ -43,5 +44,7 @@ def _run(agent: Agent, prompt: str, trace: Trace) -> None:
                 print(end="\n" * mid_line)
                 mid_line = False
                 trace.show(event)
+                if isinstance(event, events.ApprovalRequested):
+                    ask_for_approval(agent, event)
                 if isinstance(event, events.Result) and event.reason:
                     trace.line(f"· {event.reason}")

@@ -4,16 +4,21 @@ import os
 import shutil
 import tempfile
 import threading
-from functools import partial
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from arreio.core.errors import ToolError
 from arreio.core.text import byte_size, well_formed
 from arreio.core.tools import Tool, ToolContext, ToolOutput
-from arreio.sandbox.launcher import Launcher
+from arreio.sandbox.blocked import explain
+from arreio.sandbox.launcher import Launch
+from arreio.sandbox.sandbox import Sandbox
 from arreio.storage.outputs import OutputStore
+from arreio.storage.programs import find_program
 from arreio.tools.capture import MAX_SAVED_BYTES, Capture
 from arreio.tools.job import Ending, Job
 from arreio.tools.typed import typed_tool
@@ -23,7 +28,7 @@ DEFAULT_TIMEOUT_MS = 120_000
 MAX_TIMEOUT_MS = 600_000
 MAX_BACKGROUND_JOBS = 32
 SECONDS_TO_SEE_A_JOB_START = 0.3
-ROOM_FOR_NOTES = 400
+ROOM_FOR_NOTES = 500
 
 # Nobody is at the keyboard, so nothing may wait for an editor, a pager or a password.
 _UNATTENDED = {
@@ -40,7 +45,7 @@ _UNATTENDED = {
 }
 # The command comes in a file, since an argument has a size limit. The last folder is appended to it.
 _WRAPPER = (
-    'readonly _arreio_file="$1"; shift; IFS= read -r -d "" _arreio_command <"$_arreio_file"; '
+    'readonly _arreio_file="$1"; shift; IFS= read -r -d "" _arreio_command <"$_arreio_file" || exit; '
     '_arreio_leave() { builtin pwd -P >>"$_arreio_file"; }; '
     "trap '{ _arreio_leave; } 2>/dev/null' EXIT; "
     'eval "$_arreio_command"; { set -- $?; _arreio_leave; set +x; } 2>/dev/null; exit $1'
@@ -52,19 +57,24 @@ class BashArguments(Struct):
     timeout: int = DEFAULT_TIMEOUT_MS
     run_in_background: bool = False
     description: str = ""
+    allow_network: bool = False
+    outside_sandbox: bool = field(default=False, name="dangerouslyDisableSandbox")
 
 
 class Shell:
-    def __init__(self, workspace: Workspace, launcher: Launcher, outputs: OutputStore) -> None:
+    def __init__(self, workspace: Workspace, sandbox: Sandbox, outputs: OutputStore) -> None:
         self._workspace = workspace
-        self._launcher = launcher
+        self._sandbox = sandbox
         self._outputs = outputs
         self._background: dict[Job, threading.Thread] = {}
 
     @property
     def tool(self) -> Tool:
         description = "Run a shell command. timeout is in ms."
-        return typed_tool("Bash", description, BashArguments, self._run, unlisted=("description",))
+        unlisted = ("description", "allow_network", "dangerouslyDisableSandbox")
+        return typed_tool(
+            "Bash", description, BashArguments, self._run, unlisted=unlisted, runs_commands=True
+        )
 
     def close(self) -> None:
         """End every background job."""
@@ -73,16 +83,16 @@ class Shell:
             killer.start()
         for killer in killers:
             killer.join()
-        self._launcher.close()
+        self._sandbox.close()
         for follower in self._background.values():
             follower.join(1)
         self._background.clear()
 
     def _run(self, arguments: BashArguments, context: ToolContext) -> ToolOutput:
         self._check(arguments)
-        with tempfile.NamedTemporaryFile(prefix="arreio-", buffering=0) as handover:
-            handover.write(arguments.command.encode() + b"\0")
-            job = self._start(handover.name, context)
+        confined = self._sandbox.works() and not arguments.outside_sandbox
+        with _handover(self._sandbox.handover_folder(confined), arguments.command) as (path, handover):
+            job = self._start(path, confined, arguments.allow_network, context)
             seconds = min(arguments.timeout or DEFAULT_TIMEOUT_MS, MAX_TIMEOUT_MS) / 1000
             try:
                 wait = SECONDS_TO_SEE_A_JOB_START if arguments.run_in_background else seconds
@@ -103,9 +113,12 @@ class Shell:
                 job.kill()
                 job.close()
                 raise
+        failed = not detached and (ending != "exited" or job.exit_code != 0)
+        if confined:
+            notes.append(explain(output, failed, arguments.allow_network or self._sandbox.limits.network))
         return ToolOutput(
             "\n".join(filter(None, [output, *notes])) or "(no output)",
-            is_error=not detached and (ending != "exited" or job.exit_code != 0),
+            is_error=failed,
             details={"exit_code": job.exit_code, "folder": well_formed(str(self._workspace.folder))},
         )
 
@@ -121,13 +134,20 @@ class Shell:
             gone, self._workspace.folder = self._workspace.folder, self._workspace.project
             raise ToolError(f"Not run: {gone} no longer exists. The folder is now {self._workspace.project}.")
 
-    def _start(self, handover: str, context: ToolContext) -> Job:
-        if not (bash := shutil.which("bash") or shutil.which("bash", path=os.defpath)):
+    def _start(self, handover: str, confined: bool, network: bool, context: ToolContext) -> Job:
+        if not (
+            bash := find_program("bash", self._sandbox.limits.writable)
+            or shutil.which("bash", path=os.defpath)
+        ):
             raise ToolError("bash is not installed. Ask the user to install it.")
         folder = self._workspace.folder
-        environment = os.environ | _UNATTENDED | {"PWD": str(folder)}
-        start = partial(self._launcher.start, [bash, "-c", _WRAPPER, "bash", handover], folder, environment)
-        return Job(start, Capture(self._outputs, max(context.output_limit - ROOM_FOR_NOTES, 200)))
+        command, environment = [bash, "-c", _WRAPPER, "bash", handover], _UNATTENDED | {"PWD": str(folder)}
+        return Job(
+            lambda output: self._sandbox.start(
+                Launch(command, folder, environment, output), confined, network
+            ),
+            Capture(self._outputs, max(context.output_limit - ROOM_FOR_NOTES, 200)),
+        )
 
     def _move_to(self, reported: bytes) -> str:
         folder = Path(os.fsdecode(reported.removesuffix(b"\n").rpartition(b"\n")[2]))
@@ -140,9 +160,20 @@ class Shell:
         path = job.capture.to_file()
         self._background[job] = threading.Thread(target=job.follow_in_background, daemon=True)
         self._background[job].start()
-        return (
-            f"[Running in the background. Its output goes to {path}. To stop it: kill -- -{job.process.pid}]"
-        )
+        stop = f" To stop it: kill -- -{job.process.pid}" if job.process.pid else ""
+        return f"[Running in the background. Its output goes to {path}.{stop}]"
+
+
+@contextmanager
+def _handover(folder: Path, command: str) -> Iterator[tuple[str, BinaryIO]]:
+    descriptor, path = tempfile.mkstemp(prefix=".command-", dir=folder)
+    try:
+        with open(descriptor, "r+b") as file:
+            file.write(command.encode() + b"\0")
+            file.flush()
+            yield path, file
+    finally:
+        Path(path).unlink(missing_ok=True)
 
 
 def _outcome(ending: Ending, exit_code: int | None, seconds: float) -> str:

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from functools import partial
+from pathlib import Path
 
 from msgspec import Struct
 
@@ -25,14 +26,26 @@ class EditArguments(Struct):
 
 
 def edit_tool(workspace: Workspace) -> Tool:
-    return typed_tool("Edit", "Replace exact text in a file.", EditArguments, partial(_edit, workspace))
+    return typed_tool(
+        "Edit",
+        "Replace exact text in a file.",
+        EditArguments,
+        partial(_edit, workspace),
+        target=workspace.target_of,
+        preview=lambda arguments: textfile.diff(arguments.file_path, *_planned(workspace, arguments)[1:3]),
+    )
+
+
+def _planned(workspace: Workspace, arguments: EditArguments) -> tuple[Path, bytes, bytes, int]:
+    """The file, its bytes now and afterwards, and the number of places changed."""
+    path = workspace.existing_file(arguments.file_path)
+    old = textfile.load_for_change(path, workspace.name(path))
+    return path, old, *replace_text(old, arguments.old_string, arguments.new_string, arguments.replace_all)
 
 
 def _edit(workspace: Workspace, arguments: EditArguments, _: ToolContext) -> ToolOutput:
-    path = workspace.existing_file(arguments.file_path)
+    path, old, new, count = _planned(workspace, arguments)
     name = workspace.name(path)
-    old = textfile.load_for_change(path, name)
-    new, count = replace_text(old, arguments.old_string, arguments.new_string, arguments.replace_all)
     textfile.save(path, new)
     # An exact match is proof enough for an edit, but it does not count as having read the file.
     was_current = workspace.seen_version(path) == textfile.version_of_bytes(old)

@@ -1,13 +1,16 @@
 """The Glob tool."""
 
+import os
 import re
 from functools import partial
+from pathlib import Path
 
 from msgspec import Struct
 
 from arreio.core.errors import ToolError
+from arreio.core.globs import glob_matcher
 from arreio.core.tools import Tool, ToolContext, ToolOutput
-from arreio.tools.listing import files_under, glob_matcher
+from arreio.tools.listing import files_under
 from arreio.tools.typed import typed_tool
 from arreio.tools.workspace import Workspace
 
@@ -18,24 +21,33 @@ class GlobArguments(Struct):
 
 
 def glob_tool(workspace: Workspace) -> Tool:
-    description = "Find files by name, as in **/*.py."
-    return typed_tool("Glob", description, GlobArguments, partial(_glob, workspace), read_only=True)
+    return typed_tool(
+        "Glob",
+        "Find files by name, as in **/*.py.",
+        GlobArguments,
+        partial(_glob, workspace),
+        read_only=True,
+        target=lambda arguments: _start(workspace, GlobArguments(**arguments))[0],
+    )
 
 
-def split_pattern(pattern: str) -> tuple[str, str]:
-    """The folders that a pattern names outright, and the rest. They may be absolute, or ignored by git."""
-    fixed = re.match(r"[^*?\[{]*/", pattern)
-    return (fixed[0], "./" + pattern[fixed.end() :]) if fixed else ("", pattern)
+def _start(workspace: Workspace, arguments: GlobArguments) -> tuple[Path, str]:
+    """The deepest folder that is named outright, which git may ignore, and the rest of the pattern."""
+    folder = workspace.locate(arguments.path or ".")
+    if not (fixed := re.match(r"[^*?\[{]*/", arguments.pattern)):
+        return folder, arguments.pattern
+    start = fixed[0] if fixed[0].startswith("~") else os.path.join(arguments.path or ".", fixed[0])
+    return workspace.locate(start), "./" + arguments.pattern[fixed.end() :]
 
 
 def _glob(workspace: Workspace, arguments: GlobArguments, context: ToolContext) -> ToolOutput:
-    folder = workspace.resolve(arguments.path or ".")
-    if not folder.is_dir():
+    if not workspace.resolve(arguments.path or ".").is_dir():
         raise ToolError(f"{arguments.path} is not a folder. Leave path out to search the current one.")
-    fixed, pattern = split_pattern(arguments.pattern)
-    matches = glob_matcher(pattern)
-    if fixed and not (folder / fixed).is_dir() and not fixed.startswith("~"):
-        fixed, matches = "", glob_matcher(arguments.pattern)  # Its accents may be stored the other way.
-    folder = workspace.resolve(fixed if fixed.startswith("~") else str(folder / fixed))
-    found = [workspace.name(folder / file) for file in files_under(folder, context.cancel) if matches(file)]
+    start, pattern = _start(workspace, arguments)
+    folder, matches = workspace.resolve(str(start)), glob_matcher(pattern)
+    found = [
+        workspace.name(folder / file)
+        for file in files_under(workspace, folder, context.cancel)
+        if matches(file)
+    ]
     return ToolOutput("\n".join(found) or "No files match. Files that git ignores are left out.")

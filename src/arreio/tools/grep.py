@@ -11,8 +11,9 @@ from typing import Literal
 from msgspec import Struct, field
 
 from arreio.core.errors import ToolError
+from arreio.core.globs import glob_matcher
 from arreio.core.tools import Tool, ToolContext, ToolOutput
-from arreio.tools.listing import files_under, glob_matcher
+from arreio.tools.listing import files_under
 from arreio.tools.typed import typed_tool
 from arreio.tools.workspace import Workspace
 
@@ -59,6 +60,7 @@ def grep_tool(workspace: Workspace) -> Tool:
         GrepArguments,
         partial(_grep, workspace),
         read_only=True,
+        target=lambda arguments: workspace.locate(arguments.get("path") or "."),
         unlisted=("type", "-i", "-n", "-A", "-B", "-C", "head_limit", "offset", "multiline"),
     )
 
@@ -67,7 +69,7 @@ def _candidates(workspace: Workspace, arguments: GrepArguments, context: ToolCon
     root = workspace.resolve(arguments.path or ".")
     if not root.is_dir():
         return [str(workspace.existing_file(arguments.path))]
-    files = files_under(root, context.cancel)
+    files = files_under(workspace, root, context.cancel)
     if arguments.glob:
         matches, is_negated = glob_matcher(arguments.glob.removeprefix("!")), arguments.glob.startswith("!")
         files = [file for file in files if matches(file) != is_negated]

@@ -38,7 +38,14 @@ class ReadArguments(Struct):
 
 def read_tool(workspace: Workspace) -> Tool:
     description = "Read a file or image. offset and limit select lines."
-    return typed_tool("Read", description, ReadArguments, partial(_read, workspace), read_only=True)
+    return typed_tool(
+        "Read",
+        description,
+        ReadArguments,
+        partial(_read, workspace),
+        read_only=True,
+        target=workspace.target_of,
+    )
 
 
 def _read(workspace: Workspace, arguments: ReadArguments, context: ToolContext) -> ToolOutput:

@@ -3,6 +3,7 @@
 import re
 import typing
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar, overload
 
 import msgspec
@@ -23,18 +24,27 @@ def typed_tool(
     *,
     read_only: bool = False,
     unlisted: tuple[str, ...] = (),
+    target: Callable[[JsonObject], Path] | None = None,
+    runs_commands: bool = False,
+    preview: Callable[[A], str | None] | None = None,
 ) -> Tool:
-    def convert_and_run(given: JsonObject, context: ToolContext) -> ToolOutput:
+    def converted(given: JsonObject) -> A:
         try:
-            converted = msgspec.convert(given, arguments)
+            return msgspec.convert(given, arguments)
         except msgspec.ValidationError as error:
             raise ToolError(f"Not run: {error}.") from error
-        return run(converted, context)
 
     schema = msgspec.json.schema(arguments)
     parameters = _plain(schema, schema["$defs"], ()) | {"additionalProperties": False}
     parameters.pop("description", None)
-    return Tool(ToolSpec(name, description, parameters, unlisted), convert_and_run, read_only)
+    return Tool(
+        ToolSpec(name, description, parameters, unlisted),
+        lambda given, context: run(converted(given), context),
+        read_only,
+        target,
+        runs_commands,
+        (lambda given: preview(converted(given))) if preview else None,
+    )
 
 
 def _plain(schema: JsonObject, definitions: JsonObject, inside: tuple[str, ...]) -> JsonObject:

@@ -3,7 +3,7 @@
 import os
 import stat
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from arreio.core.errors import ToolError
@@ -18,18 +18,25 @@ class Workspace:
         self.project = project
         self.folder = project
         """Where the shell is. Relative paths start here, for every tool."""
+        self.searchable: Callable[[Path, list[str]], list[str]] = lambda _, names: names
+        """Picks the files under a folder that a search may show."""
         self._seen: dict[str, str] = {}
 
     def resolve(self, written: str) -> Path:
         """An absolute path, with symlinks and `..` resolved."""
+        return Path(os.path.realpath(self.locate(written)))
+
+    def target_of(self, arguments: JsonObject) -> Path:
+        return self.locate(arguments["file_path"])
+
+    def locate(self, written: str) -> Path:
+        """An absolute path, still as written."""
         if not written.strip() or "\0" in written or len(written) > MAX_PATH_CHARACTERS:
             raise ToolError("That is not a path. Give a file name, such as src/main.py.")
         path = self.folder / os.path.expanduser(written)
         # A name with accents has two spellings, and a model always writes the composed one.
         decomposed = self.folder / unicodedata.normalize("NFD", os.path.expanduser(written))
-        if not os.path.lexists(path) and os.path.lexists(decomposed):
-            path = decomposed
-        return Path(os.path.realpath(path))
+        return decomposed if not os.path.lexists(path) and os.path.lexists(decomposed) else path
 
     def name(self, path: Path) -> str:
         """The short way to write `path` from here."""

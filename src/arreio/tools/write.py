@@ -3,6 +3,7 @@
 import codecs
 import re
 from functools import partial
+from pathlib import Path
 
 from msgspec import Struct
 
@@ -30,18 +31,23 @@ class WriteArguments(Struct):
 
 def write_tool(workspace: Workspace) -> Tool:
     return typed_tool(
-        "Write", "Create a file, or replace one you have read.", WriteArguments, partial(_write, workspace)
+        "Write",
+        "Create a file, or replace one you have read.",
+        WriteArguments,
+        partial(_write, workspace),
+        target=workspace.target_of,
+        preview=lambda arguments: textfile.diff(arguments.file_path, *_planned(workspace, arguments)[1:]),
     )
 
 
-def _write(workspace: Workspace, arguments: WriteArguments, _: ToolContext) -> ToolOutput:
+def _planned(workspace: Workspace, arguments: WriteArguments) -> tuple[Path, bytes, bytes]:
+    """The file, its bytes now, and its bytes afterwards."""
     if arguments.file_path.endswith("/"):
         raise ToolError("file_path must name a file. Make a folder with mkdir.")
     path = workspace.resolve(arguments.file_path)
     name = workspace.name(path)
     old, new = b"", arguments.content.encode()
-    existed = path.exists()
-    if existed:
+    if path.exists():
         workspace.require_regular(path)
         old = textfile.load_for_change(path, name)
         seen = workspace.seen_version(path)
@@ -53,6 +59,12 @@ def _write(workspace: Workspace, arguments: WriteArguments, _: ToolContext) -> T
             raise ToolError(f"Not written: {name} is not UTF-8, so its accents would be lost. Use Edit.")
         _refuse_placeholder(old.decode(), arguments.content)
         new = _in_the_style_of(old, new)
+    return path, old, new
+
+
+def _write(workspace: Workspace, arguments: WriteArguments, _: ToolContext) -> ToolOutput:
+    path, old, new = _planned(workspace, arguments)
+    name, existed = workspace.name(path), path.exists()
     textfile.save(path, new)
     return ToolOutput(
         f"{'Replaced' if existed else 'Created'} {name} ({counted(len(new.splitlines()), 'line')}).",

@@ -7,6 +7,8 @@ and has the server hold the reply to a schema, so that a call cannot be malforme
 import json
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from arreio.core.messages import (
     AssistantMessage,
     JsonObject,
@@ -51,8 +53,17 @@ def encode_request(
         system += " The first exchange is only an example."
         messages = [*_EXAMPLE, *messages]
     return Request(
-        system, _as_plain_chat(mode, messages), schema=_reply_schema(tools, must_act), temperature=0
+        system,
+        _as_plain_chat(mode, messages),
+        schema=_reply_schema([_with_named_fields(tool, messages[-1]) for tool in tools], must_act),
+        temperature=0,
     )
+
+
+def _with_named_fields(tool: ToolSpec, last: Message) -> ToolSpec:
+    """An unlisted field that the last result tells the model to use must get past the grammar."""
+    said = last.output if isinstance(last, ToolResult) else ""
+    return replace(tool, unlisted=tuple(key for key in tool.unlisted if f"{key}=" not in said))
 
 
 def _describe(tool: ToolSpec) -> str:

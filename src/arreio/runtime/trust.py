@@ -1,0 +1,67 @@
+"""What the user has decided about a folder: that its settings may act, and which rules to always allow.
+
+It is kept in the data folder, which neither a cloned project nor a sandboxed command can write.
+"""
+
+import json
+from hashlib import sha256
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from arreio.core.errors import ArreioError
+from arreio.core.messages import JsonObject
+from arreio.core.text import well_formed
+from arreio.storage.files import write_atomically
+from arreio.storage.folders import data_folder, key_for, make_private
+
+FORMAT_VERSION = 1
+
+
+class Decisions(Struct):
+    version: int = FORMAT_VERSION
+    project: str = ""
+    trusted: dict[str, str] = {}
+    """For each setting that needs trust, a digest of the value that was trusted."""
+    allow: list[str] = []
+
+
+def decisions_path(project: Path) -> Path:
+    return data_folder() / "projects" / f"{key_for(project)}.json"
+
+
+def load_decisions(project: Path) -> Decisions:
+    path = decisions_path(project)
+    if not path.is_file():
+        return Decisions(project=well_formed(str(project)))
+    try:
+        decisions = msgspec.json.decode(path.read_text("utf-8-sig"), type=Decisions)
+    except ValueError as error:
+        raise ArreioError(f"{path} is damaged ({error}). Delete it to be asked again.") from error
+    if decisions.version > FORMAT_VERSION:
+        raise ArreioError(f"{path} is from a newer Arreio. Upgrade to use it.")
+    return decisions
+
+
+def digest(value: object) -> str:
+    """Of the meaning, so that reformatting a file is no change."""
+    return sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+
+
+def record_trust(project: Path, values: JsonObject) -> None:
+    decisions = load_decisions(project)
+    decisions.trusted |= {name: digest(value) for name, value in values.items()}
+    _save(project, decisions)
+
+
+def record_allowed(project: Path, rules: tuple[str, ...]) -> None:
+    decisions = load_decisions(project)
+    decisions.allow = list(dict.fromkeys([*decisions.allow, *rules]))
+    _save(project, decisions)
+
+
+def _save(project: Path, decisions: Decisions) -> None:
+    path = decisions_path(project)
+    make_private(path.parent)
+    write_atomically(path, msgspec.json.format(msgspec.json.encode(decisions)), new_mode=0o600)

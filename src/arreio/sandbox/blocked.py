@@ -1,0 +1,29 @@
+"""Telling the model when a failure looks like the sandbox's doing, and what it can do about it."""
+
+import re
+
+_READ_ONLY = re.compile(r"Read-only file system|EROFS|Device or resource busy", re.IGNORECASE)
+_NO_ACCESS = re.compile(r"Permission denied|Operation not permitted|EACCES|EPERM|\.sock\b", re.IGNORECASE)
+_NO_NETWORK = re.compile(
+    r"Network is unreachable|Could not resolve|Temporary failure (in name|resolving)"
+    r"|Name or service not known|ENOTFOUND|EAI_AGAIN|ENETUNREACH"
+    r"|Failed to establish a new connection|dns error",
+    re.IGNORECASE,
+)
+_NO_SERVER = re.compile(r"Connection refused|ECONNREFUSED|Failed to connect|Couldn.t connect", re.IGNORECASE)
+
+_OUTSIDE = "If it must, repeat it with dangerouslyDisableSandbox=true to ask the user."
+
+
+def explain(output: str, failed: bool, has_network: bool) -> str:
+    """Programs report a block only in words, so this goes by their output."""
+    if _READ_ONLY.search(output):
+        return f"[The sandbox lets a command write only to the project's own files and $TMPDIR. {_OUTSIDE}]"
+    if not has_network and (_NO_NETWORK.search(output) or (failed and _NO_SERVER.search(output))):
+        return (
+            "[The sandbox reaches only servers that you started. "
+            "For any other, repeat the command with allow_network=true to ask the user.]"
+        )
+    if failed and _NO_ACCESS.search(output):
+        return f"[The sandbox may have blocked this: it hides keys, sockets and denied files. {_OUTSIDE}]"
+    return ""

@@ -1,0 +1,1 @@
+"""Copies of the working tree, and undoing a turn from them."""

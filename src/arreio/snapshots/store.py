@@ -1,0 +1,185 @@
+"""Snapshots of a working tree, in a git store of our own. The user's repository is only ever read."""
+
+import os
+import shutil
+import stat
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import cache
+from pathlib import Path
+
+from msgspec import Struct
+
+from arreio.core.errors import ArreioError
+from arreio.core.text import byte_size
+from arreio.storage.folders import data_folder, key_for, make_private
+from arreio.storage.programs import Git
+
+MAX_FILE_BYTES = 20_000_000
+MAX_TOTAL_BYTES = 2_000_000_000
+MAX_FILES = 200_000
+
+_SET_UP = {
+    # A project's own attributes must not convert line endings or run filters: bytes come back as they were.
+    "info/attributes": "* -text -filter -ident -working-tree-encoding\n",
+    "info/exclude": "node_modules/\n.venv/\n__pycache__/\n",
+    "config": (
+        "[core]\nrepositoryformatversion = 0\nfilemode = true\nsymlinks = true\nignorecase = false\n"
+        "ignorestat = false\nsplitindex = false\nsparsecheckout = false\n"
+        "loosecompression = 1\nprotectntfs = false\n"
+    ),
+    "HEAD": "ref: refs/heads/none\n",
+}
+
+
+class Snapshot(Struct, frozen=True):
+    tree: str
+    modes: dict[str, int]
+    """Of the files whose permissions git would not restore."""
+    skipped: list[str]
+    """What was there but is not in the tree. A folder ends in a slash."""
+    absent: list[str] = []
+    """Files inside skipped folders that are known not to have been there."""
+
+
+class Version(Struct, frozen=True):
+    """One state of one file."""
+
+    git_mode: str
+    blob: str
+    mode: int | None
+
+
+def is_listed(name: str, names: set[str]) -> bool:
+    """Itself, or a folder above it."""
+    return name in names or any(name[: at + 1] in names for at, each in enumerate(name) if each == "/")
+
+
+class Store:
+    def __init__(self, project: Path, private: Sequence[Path] = ()) -> None:
+        """`private` paths are never copied."""
+        self.project = project
+        self.folder = data_folder() / "snapshots" / key_for(project)
+        self._git = Git([project])
+        inside = [str(each.relative_to(project)) for each in private if project in each.parents]
+        self._private = {form for name in inside for form in (name, f"{name}/")}
+
+    @contextmanager
+    def working_index(self) -> Iterator[Path]:
+        """A copy of the index that remembers which files are unchanged, so that runs cannot collide."""
+        if not (self.folder / "HEAD").exists():
+            for folder in ("objects", "refs", "info"):
+                make_private(self.folder / folder)
+            for name, content in _SET_UP.items():
+                (self.folder / name).write_text(content)
+        index = self.folder / f"index-{os.urandom(4).hex()}"
+        with suppress(FileNotFoundError):
+            shutil.copy2(self.folder / "index", index)
+        try:
+            yield index
+        finally:
+            with suppress(FileNotFoundError):
+                index.replace(self.folder / "index")
+
+    def take(self, index: Path, also: Iterable[str] = ()) -> Snapshot:
+        """Everything that git would not ignore, and `also` those files even if it would."""
+        listed, skipped = self._list("")
+        modes: dict[str, int] = {}
+        kept = self._keepable({*listed, *also}, modes, skipped)
+        if stale := set(self.files(index)) - set(kept):
+            self.git("update-index", "--force-remove", "-z", "--stdin", index=index, names=stale)
+        return Snapshot(self._write(index, kept), modes, skipped)
+
+    def extend(self, index: Path, snapshot: Snapshot, name: str) -> Snapshot:
+        """The snapshot in `index`, with one more file that it had skipped."""
+        modes, skipped = dict(snapshot.modes), list(snapshot.skipped)
+        return Snapshot(self._write(index, self._keepable([name], modes, skipped)), modes, skipped)
+
+    def files(self, index: Path) -> list[str]:
+        return self._git.names("ls-files", "-z", cwd=self.project, env=self._environment(index))
+
+    def versions(self, snapshot: Snapshot) -> dict[str, Version]:
+        found = {}
+        for line in os.fsdecode(self.git("ls-tree", "-r", "-z", snapshot.tree)).split("\0")[:-1]:
+            facts, _, name = line.partition("\t")
+            git_mode, _, blob = facts.split()
+            found[name] = Version(git_mode, blob, snapshot.modes.get(name))
+        return found
+
+    def git(self, *arguments: str, index: Path | None = None, names: Iterable[str] = ()) -> bytes:
+        given = b"".join(os.fsencode(name) + b"\0" for name in names)
+        return self._git.run(*arguments, cwd=self.project, given=given, env=self._environment(index))
+
+    def _environment(self, index: Path | None, inside: str = "") -> dict[str, str]:
+        return {
+            "GIT_DIR": str(self.folder),
+            "GIT_WORK_TREE": str(self.project / inside),
+            "GIT_INDEX_FILE": str(index or self.folder / "index"),
+        }
+
+    def _write(self, index: Path, names: Iterable[str]) -> str:
+        self.git("update-index", "--add", "--remove", "--replace", "-z", "--stdin", index=index, names=names)
+        return self.git("write-tree", index=index).decode().strip()
+
+    def _list(self, inside: str) -> tuple[list[str], list[str]]:
+        """The files to copy, and what is ignored. Nested repositories are entered."""
+        folder = self.project / inside
+        environment = self._environment(self.folder / "no-index", inside)
+        others = ("ls-files", "-z", "--others", "--exclude-standard")
+        found = self._git.names(*others, cwd=folder, env=environment)
+        ignored = self._git.names(*others, "--ignored", "--directory", cwd=folder, env=environment)
+        if ignored:
+            with suppress(
+                ArreioError
+            ):  # In a repository, a tracked file counts even if a pattern matches it.
+                found += self._git.names("ls-files", "-z", cwd=folder)
+            # git also lists a folder that merely holds nothing but ignored files. Keep those files instead.
+            ignored.sort()
+            ignored = [
+                each
+                for each, after in zip(ignored, [*ignored[1:], ""], strict=True)
+                if not (each.endswith("/") and after.startswith(each))
+            ]
+        files, skipped = [], [inside + name for name in ignored]
+        for name in found:
+            if name.endswith("/"):
+                more, more_skipped = self._list(inside + name)
+                files += more
+                skipped += more_skipped
+            else:
+                files.append(inside + name)
+        return files, skipped
+
+    def _keepable(self, names: Iterable[str], modes: dict[str, int], skipped: list[str]) -> list[str]:
+        kept, total, root = [], 0, os.path.join(self.project, "")
+
+        @cache
+        def is_real_folder(name: str) -> bool:
+            return not name or (not os.path.islink(root + name) and is_real_folder(name.rpartition("/")[0]))
+
+        for name in sorted(names):
+            try:
+                facts = os.lstat(root + name)
+            except OSError:
+                continue
+            is_file, mode = stat.S_ISREG(facts.st_mode), stat.S_IMODE(facts.st_mode)
+            if not (is_file or stat.S_ISLNK(facts.st_mode)) or not is_real_folder(name.rpartition("/")[0]):
+                continue
+            is_unreadable = is_file and mode & 0o444 != 0o444 and not os.access(root + name, os.R_OK)
+            if (
+                facts.st_size > MAX_FILE_BYTES
+                or is_unreadable
+                or (self._private and is_listed(name, self._private))
+            ):
+                skipped.append(name)
+                continue
+            if is_file and mode not in (0o644, 0o755):
+                modes[name] = mode
+            kept.append(name)
+            total += facts.st_size
+            if len(kept) > MAX_FILES or total > MAX_TOTAL_BYTES:
+                raise ArreioError(
+                    f"the folder holds over {MAX_FILES} files or {byte_size(MAX_TOTAL_BYTES)}; "
+                    "add the bulky ones to .gitignore"
+                )
+        return kept

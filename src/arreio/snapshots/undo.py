@@ -1,0 +1,121 @@
+"""Putting files back. Nothing is overwritten that the new snapshot could not bring back again."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from arreio.snapshots.journal import Change, Journal
+from arreio.snapshots.store import Snapshot, Store, Version, is_listed
+
+
+class Plan(Struct, frozen=True):
+    record: Path
+    change: Change
+    now: Snapshot
+    steps: dict[str, Version | None]
+    """What each file becomes. `None` removes it."""
+    conflicts: list[str]
+    """Steps on files that changed again after the turn."""
+    uncovered: list[str]
+    """Changed, but beyond reach: too large, or something else is in their place."""
+
+
+def plan_undo(store: Store, redo: bool = False) -> Plan | None:
+    """For the latest turn, or with `redo` the latest undo, that still has an effect."""
+    journal = Journal(store)
+    for record in journal.newest_first():
+        change = journal.load(record)
+        if change.is_undo == redo:
+            plan = _plan(store, record, change)
+            if plan.steps or plan.uncovered:
+                return plan
+    return None
+
+
+def _plan(store: Store, record: Path, change: Change) -> Plan:
+    before = store.versions(change.before)
+    after = store.versions(change.after) if change.after else {}
+    with store.working_index() as index:
+        snapshot = store.take(index, also=[*before, *after, *change.before.absent])
+    now = store.versions(snapshot)
+    end = after if change.after else now
+    not_copied = set(change.before.skipped)
+    steps, uncovered = {}, []
+    for name in sorted(before.keys() | end.keys()):
+        if before.get(name) in (end.get(name), now.get(name)):
+            continue
+        # It may have been there all along, ignored or too large, so it cannot be removed as new.
+        was_unseen = name not in before and name not in change.before.absent and is_listed(name, not_copied)
+        if not was_unseen:
+            steps[name] = before.get(name)
+    for name in list(steps):
+        if name not in now and _is_obstructed(store.project, name, steps):
+            uncovered.append(name)
+    for name in uncovered:
+        del steps[name]
+    conflicts = [name for name in steps if change.after is None or now.get(name) != after.get(name)]
+    return Plan(record, change, snapshot, steps, conflicts, uncovered)
+
+
+def _is_obstructed(project: Path, name: str, steps: dict[str, Version | None]) -> bool:
+    """Whether writing it would destroy something that is neither saved nor due to be removed."""
+
+    def stays(path: Path) -> bool:
+        return steps.get(str(path.relative_to(project)), True) is not None
+
+    for parent in (project / each for each in Path(name).parents[-2::-1]):
+        if parent.is_symlink() or (parent.exists() and not parent.is_dir()):
+            return stays(parent)
+    path = project / name
+    if path.is_dir():
+        return any(stays(each) for each in path.rglob("*") if each.is_symlink() or not each.is_dir())
+    return os.path.lexists(path)
+
+
+def apply(store: Store, plan: Plan, overwrite: bool) -> dict[str, Version | None]:
+    """Returns the steps taken. Without `overwrite`, the conflicts are left as they are."""
+    kept = set() if overwrite else set(plan.conflicts)
+    steps = {name: version for name, version in plan.steps.items() if name not in kept}
+    restored = {
+        name: version for name, version in steps.items() if version and not (kept and _blocked_by(name, kept))
+    }
+    removed = [name for name, version in steps.items() if version is None]
+    for name in removed:
+        (store.project / name).unlink(missing_ok=True)
+    for name in removed:
+        for parent in Path(name).parents[:-1]:
+            with suppress(OSError):  # Only a folder that is now empty goes.
+                (store.project / parent).rmdir()
+    _check_out(store, restored)
+    saved = store.versions(plan.now)
+    with store.working_index() as index:
+        after = store.take(index, also=[*saved, *restored])
+    before = replace(plan.now, absent=[name for name in restored if name not in saved])
+    Journal(store).save(replace(plan.change, before=before, after=after, is_undo=not plan.change.is_undo))
+    plan.record.unlink(missing_ok=True)
+    return {**dict.fromkeys(removed), **restored}
+
+
+def _blocked_by(name: str, kept: set[str]) -> bool:
+    """A kept file stands where this one needs a folder, or inside a folder that has this one's name."""
+    return any(str(parent) in kept for parent in Path(name).parents) or any(
+        each.startswith(f"{name}/") for each in kept
+    )
+
+
+def _check_out(store: Store, versions: dict[str, Version]) -> None:
+    index = store.folder / f"index-{os.urandom(4).hex()}"
+    try:
+        entries = [f"{version.git_mode} {version.blob}\t{name}" for name, version in versions.items()]
+        store.git("update-index", "-z", "--index-info", index=index, names=entries)
+        store.git("checkout-index", "--all", "--force", index=index)
+    finally:
+        index.unlink(missing_ok=True)
+    for name, version in versions.items():
+        if version.git_mode != "120000":
+            (store.project / name).chmod(
+                int(version.git_mode[3:], 8) if version.mode is None else version.mode
+            )

@@ -1,0 +1,48 @@
+"""The questions that only a person can answer."""
+
+import json
+import signal
+from pathlib import Path
+
+from arreio.core.events import ApprovalRequested
+from arreio.display.safe import printable
+from arreio.runtime.agent import Agent
+from arreio.runtime.configuration import load_configuration
+
+
+def ask_for_trust() -> bool:
+    untrusted = load_configuration(Path.cwd()).untrusted
+    if not untrusted:
+        return False
+    print("This folder has new or changed settings that can act on your behalf:")
+    for name, value in untrusted.items():
+        print(printable(f"  {name}: {json.dumps(value, ensure_ascii=False)}"))
+    return _input("Trust them? [y/N] ").lower() in ("y", "yes")
+
+
+def ask_for_approval(agent: Agent, request: ApprovalRequested) -> None:
+    subject = (
+        request.arguments.get("command") or request.diff or json.dumps(request.arguments, ensure_ascii=False)
+    )
+    print(printable(f"? {request.name} needs approval: {request.reason}"))
+    print(printable("\n".join(f"  │ {line}" for line in str(subject).split("\n"))))
+    always = f" [a]lways allow {', '.join(request.always)}," if request.always else ""
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        typed = _input(printable(f"[y]es,{always} [n]o, or say what to do instead: "))
+    except KeyboardInterrupt:
+        agent.interrupt()
+        return
+    finally:
+        signal.signal(signal.SIGINT, previous)
+    if typed.lower() in ("y", "yes", "a", "always"):
+        agent.answer(request, "once" if typed[0] in "yY" else "always")
+    else:
+        agent.answer(request, "no", "" if typed.lower() in ("n", "no") else typed)
+
+
+def _input(prompt: str) -> str:
+    try:
+        return input(prompt).strip()
+    except EOFError:
+        return ""
