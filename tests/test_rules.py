@@ -204,6 +204,7 @@ def test_whatever_bash_runs_a_deny_rule_sees_or_the_analysis_gives_up(tmp_path):
         *LEAVES,
         *(shape.replace("@", "true", shape.count("@") - 1).replace("@", "mark one") for shape in SHAPES),
     ]
+    simple.append("echo a\n\\\n>/dev/null mark one")
     understood = 0
     for text in [*simple, *(compose(rng.randint(1, 2)) for _ in range(500))]:
         script = analyse(text)

@@ -200,7 +200,13 @@ class _Reader:
             raise Unanalysable("part of it is not understood")
         if node.children and not is_text and re.search(rb"\\[ \t]", own):  # The parser takes it for a gap.
             raise Unanalysable("an escaped space is not understood")
-        is_one_command = node.type in ("command", "word", "concatenation", "file_redirect")
+        is_one_command = node.type in (
+            "command",
+            "redirected_statement",
+            "word",
+            "concatenation",
+            "file_redirect",
+        )
         if is_one_command and b"\n" in own.replace(b"\\\\", b"").replace(b"\\\n", b""):
             raise Unanalysable("its line breaks are not understood")
 
