@@ -11,7 +11,7 @@ import time
 import urllib.request
 from itertools import pairwise
 
-from report import report
+from report import TESTS, report
 
 from harness import hub_environment
 from scripted import Reply, ScriptedServer, bash
@@ -87,6 +87,11 @@ def measure(user):
             0,
         )
         yield f"{mode}: side requests", len(requests) - STEPS - 1, 0
+    plain = count(run(user, ["ok"])[0][0])
+    user.run("mcp", "add", "-s", "user", "big", sys.executable, str(TESTS / "sdk_server.py"), "100")
+    assert "100 tools" in user.run("mcp", "list").stdout
+    yield "tokens that 100 MCP tools add", count(run(user, ["ok"])[0][0]) - plain, 300
+    user.run("mcp", "remove", "big")
     with socket.socket() as dead:
         dead.bind(("127.0.0.1", 0))
         yield "seconds to report a closed port", seconds_to_report(user, dead.getsockname()[1]), 5

@@ -8,6 +8,8 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 from harness import User
 
+TESTS = Path(sys.path[0])
+
 
 def report(measure):
     """Prints the rows of a name, a value and a budget that `measure` yields, and exits."""

@@ -1,6 +1,7 @@
 """A real HTTP server that plays a scripted model, in each server's own protocol."""
 
 import json
+import re
 import threading
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -41,6 +42,16 @@ def call(name, /, **arguments):
 
 def bash(command, **more):
     return call("Bash", command=command, **more)
+
+
+def typed(message):
+    """A message's text without the environment that travels with the first one."""
+    return re.sub(r"\AFolder: .*?\nFiles: [^\n]*\n\n", "", message["content"], flags=re.DOTALL)
+
+
+def everything(request):
+    """All the text in a request's messages."""
+    return "\n".join(each["content"] for each in request["messages"] if isinstance(each["content"], str))
 
 
 def pieces(text, size=7):
@@ -213,6 +224,7 @@ class Handler(BaseHTTPRequestHandler):
         server.visits.append((self.command, self.path, {k.lower(): v for k, v in self.headers.items()}))
         if self.path not in STREAMS:
             found = server.routes.get(self.path, Failure(404, "<html>Not found</html>"))
+            found = found(json.loads(body or "null")) if callable(found) else found
             return self.send_whole(found if isinstance(found, Failure) else Failure(200, found))
         server.requests.append(json.loads(body))
         reply = server.script.pop(0) if server.script else Failure(400, "the script has ended")

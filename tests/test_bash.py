@@ -38,12 +38,11 @@ def test_a_command_never_runs_in_a_folder_other_than_the_one_meant(user, play):
         ("kill -9 $$", "Exit code 137", True),
         ("cat; read line; echo $#", "0", False),
         (r"printf '\033[31mred\033[0m \xff'", "red \ufffd", False),
-        ("wc -c <<'E' | tr -d ' '\n" + "x" * 300_000 + "\nE", "300001", False),
         ("sleep 0.01 & wait; echo waited", "waited", False),
         ("yes | head -1", "y", False),
         ("set -eu; false; echo never", "Exit code 1", True),
     ],
-    ids=range(8),
+    ids=range(7),
 )
 def test_output_and_exit_code(play, command, output, is_error):
     result = play(bash(command))
@@ -57,6 +56,11 @@ def test_a_time_out_ends_the_whole_group_and_keeps_the_output(play, shape):
     result = play(bash("echo partial; " + shape.format(sleep), timeout=1000))
     assert result.output.startswith("partial\n[Timed out after 1 s")
     wait_until(lambda: not is_running(sleep))
+
+
+def test_a_command_may_be_longer_than_an_argument_can_be(server, play):
+    server.routes["/props"]["default_generation_settings"]["n_ctx"] = 1_000_000
+    assert play(bash("wc -c <<'E' | tr -d ' '\n" + "x" * 300_000 + "\nE")).output == "300001"
 
 
 def test_git_never_waits_for_an_editor(user, play, monkeypatch):

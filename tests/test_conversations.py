@@ -8,11 +8,11 @@ import pytest
 
 from arreio import Agent
 from harness import json_lines, wait_until
-from scripted import Reply, bash, call
+from scripted import Reply, bash, call, typed
 
 
 def texts(request):
-    return [message["content"] for message in request["messages"][1:]]
+    return [typed(message) for message in request["messages"][1:]]
 
 
 def test_continue_takes_the_folders_latest_and_resume_takes_an_id(user, server, tmp_path):

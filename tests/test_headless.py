@@ -10,7 +10,7 @@ import pytest
 
 import arreio
 from harness import json_lines, wait_until
-from scripted import Reply, bash, call
+from scripted import Reply, bash, call, typed
 
 
 @pytest.mark.parametrize("kind", ["llama.cpp", "ollama", "vllm", "lm-studio", "plain", "anthropic"])
@@ -59,7 +59,7 @@ def test_an_error_is_also_a_json_result(user, output_format):
 @pytest.mark.parametrize("piped", ["olá\nmundo\n".encode(), "\ufeffolá\r\nmundo\r\n\r\n".encode()])
 def test_piped_input_is_appended(user, server, piped):
     user.ask(server, "ok", prompt="sum up", stdin=piped)
-    assert server.requests[0]["messages"][-1] == {"role": "user", "content": "sum up\n\nolá\nmundo"}
+    assert typed(server.requests[0]["messages"][-1]) == "sum up\n\nolá\nmundo"
 
 
 @pytest.mark.parametrize(

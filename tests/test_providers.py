@@ -127,7 +127,7 @@ def test_overflow_shrinks_results_instead_of_retrying(talk, serve, kind, failure
     assert talk(server, bash("seq 700"), failure, "ok")[-1].status == "done"
     refused, shrunk = (json.dumps(request["messages"]) for request in server.requests[1:])
     assert ("\\n699\\n" in refused, "\\n699\\n" in shrunk, "Saved in" in shrunk) == (True, False, True)
-    result = talk(server, bash("seq 700"), failure, failure)[-1]
+    result = talk(server, bash("seq 700"), *[failure] * 4)[-1]
     assert (result.exit_code, "--context-window" in result.reason) == (2, True)
 
 

@@ -6,7 +6,7 @@ import select
 import signal
 
 from harness import wait_until
-from scripted import Reply, bash
+from scripted import Reply, bash, typed
 
 
 def test_a_conversation_survives_an_interrupt(user, server):
@@ -36,4 +36,4 @@ def test_a_conversation_survives_an_interrupt(user, server):
             assert process.wait(20) == 0
         finally:
             process.kill()
-    assert server.requests[-1]["messages"][1]["content"] == "ação"
+    assert typed(server.requests[-1]["messages"][1]) == "ação"

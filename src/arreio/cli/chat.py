@@ -4,7 +4,7 @@ import sys
 from functools import partial
 
 from arreio.cli.main import COMMANDS
-from arreio.cli.parser import Parser, add_agent_flags, agent_options
+from arreio.cli.parser import Parser, add_agent_flags, add_resume_flags, agent_options, resume_option
 from arreio.core.version import __version__
 
 
@@ -22,15 +22,7 @@ def build_parser() -> Parser:
     parser.add_argument(
         "--output-format", choices=("text", "json", "stream-json"), help="what -p prints (default: text)"
     )
-    which = parser.add_mutually_exclusive_group()
-    which.add_argument(
-        "-c",
-        "--continue",
-        dest="latest",
-        action="store_true",
-        help="go on with this folder's latest conversation",
-    )
-    which.add_argument("-r", "--resume", metavar="ID", help="go on with that conversation")
+    add_resume_flags(parser)
     add_agent_flags(parser)
     return parser
 
@@ -39,7 +31,7 @@ def main(arguments: list[str]) -> int:
     parsed = build_parser().parse_intermixed_args(arguments)
     from arreio.runtime.agent import Agent
 
-    resume = parsed.latest if parsed.resume is None else parsed.resume
+    resume = resume_option(parsed)
     make_agent = partial(Agent, resume=resume, **agent_options(parsed))
     prompt = " ".join(parsed.prompt)
     if parsed.print or parsed.output_format or not (sys.stdin and sys.stdin.isatty()):
@@ -47,7 +39,7 @@ def main(arguments: list[str]) -> int:
 
         return run_headless(make_agent, prompt, resume is not False, parsed.output_format or "text")
     from arreio.terminal.prompt_loop import run_interactive
-    from arreio.terminal.questions import ask_for_trust
+    from arreio.terminal.questions import open_with_trust
 
-    with make_agent(trust=parsed.trust or ask_for_trust()) as agent:
+    with open_with_trust(make_agent) as agent:
         return run_interactive(agent, prompt)

@@ -10,6 +10,9 @@ from arreio.core.errors import EXIT_ERROR, EXIT_INTERRUPTED, ArreioError
 from arreio.display.safe import printable
 
 COMMANDS = {
+    "context": "show what fills the window",
+    "doctor": "check the set-up",
+    "mcp": "add, list, remove and log in to MCP servers",
     "undo": "put back the files that the last turn changed",
     "models": "list, pull and stop embedded models",
 }

@@ -15,9 +15,26 @@ class Parser(argparse.ArgumentParser):
         raise ArreioError(f"{message}. See `{self.prog} --help`.")
 
 
-def add_agent_flags(parser: argparse.ArgumentParser) -> None:
+def add_resume_flags(parser: argparse.ArgumentParser) -> None:
+    which = parser.add_mutually_exclusive_group()
+    which.add_argument(
+        "-c",
+        "--continue",
+        dest="latest",
+        action="store_true",
+        help="go on with this folder's latest conversation",
+    )
+    which.add_argument("-r", "--resume", metavar="ID", help="go on with that conversation")
+
+
+def resume_option(parsed: argparse.Namespace) -> str | bool:
+    chosen: str | bool = parsed.latest if parsed.resume is None else parsed.resume
+    return chosen
+
+
+def add_agent_flags(parser: argparse.ArgumentParser, is_shown: bool = True) -> None:
     """The flags of every command that runs the agent. Their names are `Agent`'s arguments."""
-    group = parser.add_argument_group("model")
+    model = group = parser.add_argument_group("model")
     group.add_argument(
         "--provider",
         type=str.lower,
@@ -60,6 +77,8 @@ def add_agent_flags(parser: argparse.ArgumentParser) -> None:
     )
     group.add_argument("--settings", metavar="FILE", help="a settings file that beats the others")
     group.add_argument("--trust", action="store_true", help="trust this folder's settings as they are now")
+    for action in () if is_shown else (*model._group_actions, *group._group_actions):
+        action.help = argparse.SUPPRESS  # `arreio --help` describes them.
 
 
 def agent_options(parsed: argparse.Namespace) -> dict[str, Any]:

@@ -11,7 +11,9 @@ from msgspec import Struct, field
 from arreio.core.errors import EXIT_DECIDE, EXIT_ERROR, EXIT_INTERRUPTED, EXIT_OK
 from arreio.core.messages import JsonObject, ToolMode, Usage
 
-Status = Literal["done", "max_turns", "stalled", "refused", "needs_approval", "interrupted", "error"]
+Status = Literal[
+    "done", "max_turns", "stalled", "refused", "needs_approval", "halted", "interrupted", "error"
+]
 
 
 class RunStarted(Struct, frozen=True, tag="run_started"):
@@ -83,6 +85,20 @@ class ToolFinished(Struct, frozen=True, tag="tool_finished"):
     """For display only; costs no tokens."""
 
 
+class HookFinished(Struct, frozen=True, tag="hook_finished"):
+    event: str
+    hook: str
+    status: str
+    """`ok`, `blocked` or `failed`."""
+    message: str
+
+
+class Compacted(Struct, frozen=True, tag="compacted"):
+    method: Literal["pointers", "summary"]
+    tokens_before: int
+    tokens_after: int
+
+
 class Notice(Struct, frozen=True, tag="notice"):
     text: str
 
@@ -125,6 +141,8 @@ Event = (
     | ApprovalRequested
     | ToolProgress
     | ToolFinished
+    | HookFinished
+    | Compacted
     | Notice
     | Progress
     | Result

@@ -18,6 +18,13 @@ class Image(Struct, frozen=True):
         return f"data:{self.media_type};base64,{self.base64}"
 
 
+class Section(Struct, frozen=True):
+    """A piece of context, and where it came from."""
+
+    source: str
+    text: str
+
+
 class Usage(Struct, frozen=True):
     input_tokens: int = 0
     """The whole prompt, cached or not."""
@@ -46,6 +53,8 @@ class UserMessage(Struct, frozen=True, omit_defaults=True, tag="user"):
     text: str
     images: tuple[Image, ...] = ()
     from_harness: bool = False
+    kept: tuple[Section, ...] = ()
+    """Sent before the text, and carried across compaction."""
 
 
 class AssistantMessage(Struct, frozen=True, omit_defaults=True, tag="assistant"):
@@ -70,6 +79,8 @@ class ToolResult(Struct, frozen=True, omit_defaults=True, tag="tool_result"):
     images: tuple[Image, ...] = ()
     details: JsonObject = {}
     """Facts for the harness, such as an exit code. Never sent to the model."""
+    kept: tuple[Section, ...] = ()
+    """Sent after the output, never cut, and carried across compaction."""
 
 
 Message = UserMessage | AssistantMessage | ToolResult

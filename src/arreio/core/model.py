@@ -1,10 +1,12 @@
 """What is known about a model, and the limits that follow from its window."""
 
-from typing import Literal
+from typing import Literal, get_args
 
 from msgspec import Struct
 
 PermissionMode = Literal["auto", "default", "acceptEdits", "plan", "dontAsk", "bypassPermissions"]
+PERMISSION_MODES: dict[str, PermissionMode] = {mode.lower(): mode for mode in get_args(PermissionMode)}
+PERMISSION_MODES["manual"] = "default"
 ProviderName = Literal["ollama", "openai", "anthropic", "embedded"]
 
 MAX_RESULT_CHARACTERS = 50_000

@@ -6,7 +6,8 @@ from pathlib import Path
 from msgspec import Struct
 
 from arreio.core.cancel import Cancel
-from arreio.core.messages import Image, JsonObject
+from arreio.core.events import Emit, ToolProgress
+from arreio.core.messages import Image, JsonObject, Section
 
 
 class ToolSpec(Struct, frozen=True, omit_defaults=True):
@@ -27,11 +28,15 @@ class ToolSpec(Struct, frozen=True, omit_defaults=True):
 
 
 class ToolContext(Struct, frozen=True):
+    call_id: str
+    emit: Emit
     cancel: Cancel
     output_limit: int
     """Characters of result that this model's window can afford."""
     vision: bool
-    progress: Callable[[str], None]
+
+    def progress(self, text: str) -> None:
+        self.emit(ToolProgress(self.call_id, text))
 
 
 class ToolOutput(Struct, frozen=True):
@@ -40,6 +45,7 @@ class ToolOutput(Struct, frozen=True):
     images: tuple[Image, ...] = ()
     diff: str | None = None
     details: JsonObject = {}
+    kept: tuple[Section, ...] = ()
 
 
 class Tool(Struct, frozen=True):
@@ -54,3 +60,9 @@ class Tool(Struct, frozen=True):
     """Its `command` argument is a shell script. Command rules apply to it."""
     preview: Callable[[JsonObject], str | None] | None = None
     """The diff that a call would make, for an approval. Changes nothing."""
+    subject: Callable[[JsonObject], str] | None = None
+    """What a rule's brackets are matched against, as in `WebFetch(domain:example.org)`."""
+    reaches_outside: bool = False
+    """It acts beyond the sandbox, so it needs an allow rule or an approval."""
+    is_internal: bool = False
+    """It changes only the conversation. Any calls that it makes pass the gate themselves."""

@@ -15,10 +15,31 @@ BAR_WIDTH = 24
 
 
 def describe_call(name: str, arguments: JsonObject) -> str:
-    subject = next((arguments[key] for key in ("command", "file_path", "pattern") if key in arguments), None)
+    subject = next(
+        (
+            arguments[key]
+            for key in ("command", "file_path", "pattern", "skill", "url", "query", "prompt")
+            if key in arguments
+        ),
+        None,
+    )
     if not isinstance(subject, str):
         subject = msgspec.json.encode(arguments).decode() if arguments else ""
     return shorten(f"{name} {subject}", LINE_WIDTH)
+
+
+def mark_for(name: str) -> str:
+    return "▶" if name == "Skill" else "◈" if name.startswith("mcp__") or "Mcp" in name else "■"
+
+
+def describe_hook(event: events.HookFinished) -> str:
+    outcome = {"ok": "", "blocked": " blocked", "failed": " failed"}[event.status]
+    return f"⚡ {event.event} {shorten(event.hook, 60)}{outcome}{f': {event.message}' * bool(event.message)}"
+
+
+def describe_compaction(event: events.Compacted) -> str:
+    how = "Summarised the history" if event.method == "summary" else "Moved old tool results out"
+    return f"{how}: about {event.tokens_before} tokens down to {event.tokens_after}."
 
 
 def result_lines(output: str, is_error: bool) -> list[str]:
@@ -54,7 +75,7 @@ class Trace:
                     self.line(f"· {model}, conversation {event.session_id}")
             case events.ToolStarted():
                 self._calls[event.call_id] = describe_call(event.name, event.arguments)
-                self.line(f"■ {self._calls[event.call_id]}")
+                self.line(f"{mark_for(event.name)} {self._calls[event.call_id]}")
                 self._last_shown = event.call_id
             case events.ToolFinished():
                 call = self._calls.pop(event.call_id, event.name)
@@ -62,9 +83,11 @@ class Trace:
                     self.line(f"↳ {call}")
                 for line in result_lines(event.output, event.is_error):
                     self.line(f"  {line}")
-            case events.Notice():
+            case events.Compacted():
+                self.line(f"· {describe_compaction(event)}")
+            case events.Notice() | events.HookFinished():
                 running = self._last_shown
-                self.line(f"· {event.text}")
+                self.line(f"· {event.text}" if isinstance(event, events.Notice) else describe_hook(event))
                 self._last_shown = running
             case events.Retrying():
                 self.line(f"· {event.reason.split('. ')[0].rstrip('.')}. Retrying in {event.seconds:g} s.")

@@ -10,7 +10,7 @@ from arreio.core.events import Result
 from arreio.core.text import well_formed
 from arreio.display.signals import on_signals
 from arreio.headless.output import Output, OutputFormat
-from arreio.runtime.agent import Agent
+from arreio.runtime.agent import Agent, session_of
 
 MAX_STDIN_BYTES = 10_000_000
 SECONDS_BEFORE_STDIN_HINT = 2
@@ -27,9 +27,11 @@ def run_headless(
             raise ArreioError('There is no prompt. Try: arreio -p "which dir am i in?"')
         with make_agent() as agent, on_signals(agent.interrupt, signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             for event in agent.stream(prompt or "Go on from where you stopped."):
-                output.show(event)
                 if isinstance(event, Result):
                     exit_code = event.exit_code
+                    for said in session_of(agent).end("other"):  # Before the result, which must come last.
+                        output.show(said)
+                output.show(event)
     except ArreioError as error:
         output.show(Result("error", EXIT_ERROR, reason=well_formed(str(error))))
     return exit_code

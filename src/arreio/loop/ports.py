@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Protocol
 
 from arreio.core.cancel import Cancel
+from arreio.core.errors import ContextOverflow
 from arreio.core.events import Emit
 from arreio.core.messages import AssistantMessage, Message, ToolCall, ToolResult
 
@@ -28,3 +29,15 @@ class Gate(Protocol):
 
     def run(self, call: ToolCall, emit: Emit, cancel: Cancel) -> ToolResult:
         """A failed or refused call is a result, not an exception."""
+
+
+class Supervisor(Protocol):
+    """Compaction and hooks. Any of these may raise to end the run."""
+
+    def before_request(self, emit: Emit, cancel: Cancel) -> None: ...
+
+    def make_room(self, overflow: ContextOverflow, emit: Emit, cancel: Cancel) -> None:
+        """Shortens the history, or raises."""
+
+    def objection(self, answer: str, emit: Emit, cancel: Cancel) -> str | None:
+        """Why the model may not stop yet, if there is a reason."""

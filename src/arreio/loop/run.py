@@ -1,9 +1,8 @@
 """Send the context, run the calls, append the results, and repeat until the model calls nothing.
 
-The loop never prints. Storage, the model, the tool gate and compaction are passed in.
+The loop never prints. Storage, the model, the tool gate, compaction and hooks are passed in.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from arreio.core.cancel import Cancel
@@ -12,12 +11,16 @@ from arreio.core.events import Emit, Notice, ReplyFinished, Status, StepStarted,
 from arreio.core.messages import AssistantMessage, Usage, UserMessage
 from arreio.core.text import counted
 from arreio.loop.calls import run_calls
-from arreio.loop.ports import Gate, History, Model
+from arreio.loop.ports import Gate, History, Model, Supervisor
 from arreio.loop.watch import REPEAT_WARNING, Stalled, Watch
 
 GARBLED = "Your last tool call could not be parsed. Send it again, complete and in the exact format."
 EMPTY = "Your reply was empty. Call a tool, or give your answer."
 CUT_SHORT = "Your reply hit the output limit. Go on from where it stopped, briefly."
+
+
+class Halted(Exception):
+    """A hook ended the run."""
 
 
 @dataclass
@@ -27,8 +30,7 @@ class Run:
     history: History
     model: Model
     gate: Gate
-    make_room: Callable[[ContextOverflow, Emit], None]
-    """Shortens the history, or raises."""
+    supervisor: Supervisor
     emit: Emit
     cancel: Cancel
     max_turns: int | None = None
@@ -46,6 +48,8 @@ class Run:
             return "max_turns", f"Reached the limit of {counted(self.steps, 'turn')} (--max-turns)."
         except Stalled as stalled:
             return "stalled", f"{stalled} Rephrase the request, or try another model."
+        except Halted as halted:
+            return "halted", str(halted)
         except Interrupted:
             return "interrupted", "Interrupted."
         finally:
@@ -54,6 +58,7 @@ class Run:
 
     def _step(self) -> tuple[Status, str] | None:
         self.cancel.check()
+        self.supervisor.before_request(self.emit, self.cancel)
         self.steps += 1
         self.emit(StepStarted(self.steps))
         try:
@@ -77,6 +82,9 @@ class Run:
             self._ask_again("The reply hit the output limit", CUT_SHORT)
         elif not reply.text.strip():
             self._ask_again("The model's reply was empty", EMPTY)
+        elif objection := self.supervisor.objection(self.answer, self.emit, self.cancel):
+            self.answer = ""
+            self.history.append(UserMessage(objection, from_harness=True))
         else:
             return "done", ""
         return None
@@ -86,7 +94,7 @@ class Run:
             try:
                 return self.model.reply(self.history.messages, self.emit, self.cancel)
             except ContextOverflow as overflow:
-                self.make_room(overflow, self.emit)
+                self.supervisor.make_room(overflow, self.emit, self.cancel)
 
     def _ask_again(self, what_happened: str, note: str) -> None:
         self._watch.setback(what_happened)

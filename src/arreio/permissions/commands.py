@@ -53,14 +53,14 @@ class CommandJudge:
         path_rules = [rule for rule in self._files.rules if rule.restricts]
         unenforced = [rule for rule in path_rules if rule.effect == "ask" or not self._confined]
         if script.obstacle and (restricting or unenforced):
-            yield Decision("ask", f"the rules cannot be checked, because {script.obstacle}")
+            yield Decision("ask", f"the rules cannot be checked, because {script.obstacle}", is_firm=True)
         for command in script.commands:
             forms = programs.spellings(command.words) | {command.written}
             for rule in restricting:
                 if any(map(rule.matches_command, forms)):
                     yield by_rule(rule)
                 elif any(map(rule.could_match_command, forms)):
-                    yield Decision("ask", f"it may match the rule {rule.written}")
+                    yield Decision("ask", f"it may match the rule {rule.written}", is_firm=True)
             if self._mode != "bypassPermissions":
                 yield from self._history_at_risk(command)
         if not path_rules:

@@ -12,6 +12,8 @@ class Decision(Struct, frozen=True):
     reason: str = ""
     always: tuple[str, ...] = ()
     """The allow rules that would settle this for good. Empty when no rule can."""
+    is_firm: bool = False
+    """Only a person can approve it, not a hook."""
 
 
 ALLOW = Decision("allow")
@@ -19,7 +21,7 @@ ALLOW = Decision("allow")
 
 def by_rule(rule: Rule) -> Decision:
     verb = "denies it" if rule.effect == "deny" else "asks first"
-    return Decision(rule.effect, f"the rule {rule.written} {verb}")
+    return Decision(rule.effect, f"the rule {rule.written} {verb}", is_firm=True)
 
 
 def strictest(decisions: Iterable[Decision]) -> Decision:
@@ -34,4 +36,6 @@ def strictest(decisions: Iterable[Decision]) -> Decision:
         return ALLOW
     rules = [rule for ask in asks for rule in ask.always] if all(ask.always for ask in asks) else []
     reasons = list(dict.fromkeys(ask.reason for ask in asks))
-    return Decision("ask", "; ".join(reasons[:3]), tuple(dict.fromkeys(rules)))
+    return Decision(
+        "ask", "; ".join(reasons[:3]), tuple(dict.fromkeys(rules)), any(ask.is_firm for ask in asks)
+    )

@@ -28,6 +28,8 @@ class Places(Struct, frozen=True):
     secret: Sequence[Path]
     protected: Sequence[Path]
     """Run as code later, so no rule approves changing them."""
+    notes: Sequence[Path] = ()
+    """The agent's memory, which it may always write."""
 
 
 def is_within(path: Path, folders: Sequence[Path]) -> bool:
@@ -70,7 +72,7 @@ class FileJudge:
         return list(filter(is_open, names))
 
     def is_secret(self, real: Path) -> bool:
-        return is_within(real, self.places.secret) and not is_within(real, self.places.readable)
+        return is_within(real, self.places.secret) and not is_within(real, self.places.notes)
 
     def is_protected(self, path: Path) -> bool:
         for form in _forms(path):
@@ -90,8 +92,10 @@ class FileJudge:
             return Decision("deny", f"{name} may hold keys")
         if access == "Edit" and self.mode == "plan":
             return PLAN_MODE
+        if is_within(real, self.places.notes):
+            return ALLOW
         if access == "Edit" and self.is_protected(path):
-            return Decision("ask", f"{name} can run code later")
+            return Decision("ask", f"{name} can run code later", is_firm=True)
         is_inside = is_within(real, self.places.writable)
         if access == "Read" and (is_inside or self.mode == "auto" or is_within(real, self.places.readable)):
             return ALLOW

@@ -34,10 +34,14 @@ class Judgement(Struct, frozen=True):
 
 def judge(tool: Tool, arguments: JsonObject, rules: Sequence[Rule], situation: Situation) -> Judgement:
     name, mode = tool.spec.name, situation.mode
-    matching = [rule for rule in rules if rule.matches_call(name, arguments)]
+    subject = tool.subject(arguments) if tool.subject else None
+    matching = [rule for rule in rules if rule.matches_call(name, arguments, subject)]
+    is_allowed = any(not rule.restricts for rule in matching)
     decisions = [by_rule(rule) for rule in matching if rule.restricts]
     files = FileJudge(rules, situation.places, mode)
-    may_change_files = not tool.read_only
+    may_change_files = not (tool.read_only or tool.is_internal)
+    # A server that the user set up needs no more leave to read than Read does. Any web address does.
+    only_looks = tool.read_only and not subject and mode in ("auto", "plan")
     if tool.runs_commands:
         script = analyse(arguments["command"])
         may_change_files = not changes_nothing(script)
@@ -47,16 +51,15 @@ def judge(tool: Tool, arguments: JsonObject, rules: Sequence[Rule], situation: S
         )
         decisions += _way_out(arguments, rules, situation)
     elif tool.target:
-        is_allowed = any(not rule.restricts for rule in matching)
         decisions.append(
             files.judge("Read" if tool.read_only else "Edit", tool.target(arguments), is_allowed)
         )
-    elif mode == "plan" and not tool.read_only:
+    elif mode == "plan" and may_change_files:
         decisions.append(PLAN_MODE)
-    decision = strictest(decisions)
-    if decision.effect == "ask" and mode == "dontAsk":
-        decision = Decision("deny", f"it needs approval ({decision.reason}), and the mode is dontAsk")
-    return Judgement(decision, may_change_files)
+    elif tool.reaches_outside and not (is_allowed or only_looks or mode == "bypassPermissions"):
+        rule = f"{name}({subject})" if subject else name
+        decisions.append(Decision("ask", f"no rule allows {rule}", (rule,)))
+    return Judgement(strictest(decisions), may_change_files)
 
 
 def _way_out(arguments: JsonObject, rules: Sequence[Rule], situation: Situation) -> Iterator[Decision]:
@@ -70,7 +73,7 @@ def _way_out(arguments: JsonObject, rules: Sequence[Rule], situation: Situation)
     if situation.mode == "bypassPermissions":
         return
     if wants_out:
-        yield Decision("ask", "it would run outside the sandbox")
+        yield Decision("ask", "it would run outside the sandbox", is_firm=True)
     elif wants_network:
         yield Decision("ask", "it would use the network", (NETWORK_RULE,))
 

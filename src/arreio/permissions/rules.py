@@ -66,10 +66,13 @@ class Rule:
         may_use_wildcard = self.restricts or re.match(r"mcp__[^*]+__", self.tool)
         return bool(may_use_wildcard) and matches(self.tool, name)
 
-    def matches_call(self, name: str, arguments: JsonObject) -> bool:
-        """By the tool's name, or for a restricting rule by `parameter:value`."""
+    def matches_call(self, name: str, arguments: JsonObject, subject: str | None = None) -> bool:
+        """By the tool's name, by the call's subject, or for a restricting rule by `parameter:value`."""
         if not self.names_tool(name):
             return False
+        pattern = self.specifier.lower().replace("domain: ", "domain:").rstrip(".")
+        if subject and pattern and any(matches(each, subject.lower()) for each in _command_patterns(pattern)):
+            return True
         key, colon, value = (each.strip() for each in self.specifier.partition(":"))
         if colon and self.restricts and key in arguments:
             given = arguments[key]
@@ -94,7 +97,8 @@ class Rule:
 
 def _command_patterns(specifier: str) -> list[str]:
     """As written and without its quotes. `ls *` and `ls:*` also match a plain `ls`."""
-    written = specifier.removesuffix(":*") + " *" if specifier.endswith(":*") else specifier
+    is_prefix = specifier.endswith(":*") and specifier != "domain:*"
+    written = specifier.removesuffix(":*") + " *" if is_prefix else specifier
     spellings = [written]
     if not re.search(r"[;&|<>$`\n]", written):
         with suppress(ValueError):

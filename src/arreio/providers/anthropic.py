@@ -111,6 +111,9 @@ class Anthropic:
                         blocks.setdefault(index, {})[field] = "".join(parts)
                     yield _reply_end(list(blocks.values()), stop, counts)
 
+    def count_tokens(self, texts: Sequence[str]) -> list[int] | None:
+        return None
+
     def close(self) -> None:
         self._server.close()
 

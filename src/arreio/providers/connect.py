@@ -11,7 +11,7 @@ from arreio.core.errors import ArreioError
 from arreio.core.events import Emit
 from arreio.core.model import ProviderName
 from arreio.providers import ollama
-from arreio.providers.embedded.store import is_hub_name, is_local_model
+from arreio.providers.embedded.store import find, is_hub_name, is_local_model
 from arreio.providers.http import Server, normal_url
 from arreio.providers.identify import OPENAI_URL, PREFERRED_MODEL, Identified
 from arreio.providers.wire import ModelOptions, Provider
@@ -25,6 +25,7 @@ class Target(Struct, frozen=True):
     base_url: str | None
     discovery_ports: Sequence[int]
     idle_seconds: float
+    may_fetch: bool = True
 
 
 def connect(target: Target, options: ModelOptions, emit: Emit, cancel: Cancel) -> Provider:
@@ -41,6 +42,10 @@ def connect(target: Target, options: ModelOptions, emit: Emit, cancel: Cancel) -
                 f"No running local server has the model {options.model!r}. Start its server, name its "
                 "--provider, or give a hub repository, a GGUF file or a safetensors folder."
             )
+    if not target.may_fetch and not find(options.model):
+        raise ArreioError(
+            "No server is running and no model is ready. Start a server, or run `arreio models pull`."
+        )
     from arreio.providers.embedded.provider import Embedded
 
     return Embedded(options, target.idle_seconds, emit, cancel)

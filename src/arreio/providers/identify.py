@@ -27,7 +27,7 @@ _HOSTED = {
     "api.openai.com": _Hosted(Quirks(limit_field="max_completion_tokens"), 128_000),
     "openrouter.ai": _Hosted(Quirks(), 128_000),
 }
-_LLAMA_CPP = Quirks(needs_reply_limit=True, has_thinking_switch=True)
+_LLAMA_CPP = Quirks(needs_reply_limit=True, has_thinking_switch=True, can_tokenize=True)
 _LM_STUDIO = Quirks(needs_reply_limit=True)
 _VLLM = Quirks(has_thinking_switch=True)
 

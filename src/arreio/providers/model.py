@@ -1,5 +1,6 @@
 """A provider and a tool mode together: one reply for one history, with retries."""
 
+import copy
 from collections.abc import Sequence
 from itertools import count
 
@@ -8,10 +9,10 @@ from msgspec.structs import replace
 from arreio.core.cancel import Cancel
 from arreio.core.errors import ArreioError
 from arreio.core.events import Emit, Notice, Retrying, TextDelta, ThinkingDelta
-from arreio.core.messages import AssistantMessage, Message, ToolMode, ToolResult, UserMessage
+from arreio.core.messages import AssistantMessage, Message, Section, ToolMode, UserMessage
 from arreio.core.model import ModelInfo
 from arreio.core.tools import ToolSpec
-from arreio.providers.calling.modes import encode_request
+from arreio.providers.calling.modes import describe_tools, encode_request
 from arreio.providers.calling.reader import ReplyReader
 from arreio.providers.faults import ToolsUnsupported, Transient, Unreachable
 from arreio.providers.wire import Provider, ReplyEnd, Request
@@ -27,17 +28,16 @@ class ChatModel:
     def __init__(
         self,
         provider: Provider,
-        system: str,
-        tools: Sequence[ToolSpec],
         tool_mode: ToolMode | None,
         temperature: float | None,
     ) -> None:
         if tool_mode == "grammar" and provider.info.provider == "anthropic":
             raise ArreioError("Grammar mode is not available for Anthropic. Use --tool-mode native.")
         self._provider = provider
-        self._system = system
-        self._tools = tools
-        self._temperature = temperature
+        self._is_borrowed = False
+        self.system = ""
+        self.tools: Sequence[ToolSpec] = ()
+        self.temperature = temperature
         self._mode_is_ours = tool_mode is None
         self.tool_mode: ToolMode = tool_mode or ("native" if self.info.native_tools else self._fallback())
 
@@ -45,11 +45,13 @@ class ChatModel:
     def info(self) -> ModelInfo:
         return self._provider.info
 
-    def reply(self, messages: Sequence[Message], emit: Emit, cancel: Cancel) -> AssistantMessage:
+    def reply(
+        self, messages: Sequence[Message], emit: Emit, cancel: Cancel, answer_only: bool = False
+    ) -> AssistantMessage:
         """Nothing from a failed attempt is kept, so a retry cannot repeat a call."""
         for failures in count():
             try:
-                return self._attempt(messages, emit, cancel)
+                return self._attempt(messages, emit, cancel, answer_only)
             except ToolsUnsupported:
                 if not self._mode_is_ours or self.tool_mode != "native":
                     raise
@@ -61,28 +63,37 @@ class ChatModel:
                 cancel.sleep(seconds)
         raise AssertionError("unreachable")
 
+    def sibling(self) -> "ChatModel":
+        """The same model over the same connection, for another system prompt and other tools."""
+        sibling = copy.copy(self)
+        sibling._is_borrowed = True
+        return sibling
+
+    def tool_sections(self) -> list[Section]:
+        return describe_tools(self.tool_mode, self.tools)
+
+    def count_tokens(self, texts: Sequence[str]) -> list[int] | None:
+        return self._provider.count_tokens(texts)
+
     def close(self) -> None:
-        self._provider.close()
+        if not self._is_borrowed:
+            self._provider.close()
 
     def _fallback(self) -> ToolMode:
         return "grammar" if self.info.enforces_schema else "text"
 
-    def _request(self, messages: Sequence[Message]) -> Request:
-        if not self.info.vision:  # The conversation may have begun with a model that could see.
-            messages = [
-                replace(each, images=())
-                if isinstance(each, UserMessage | ToolResult) and each.images
-                else each
-                for each in messages
-            ]
-        request = encode_request(self.tool_mode, self._system, messages, self._tools)
-        return request if self._temperature is None else replace(request, temperature=self._temperature)
+    def _request(self, messages: Sequence[Message], answer_only: bool) -> Request:
+        sendable = [_as_sent(each, self.info.vision) for each in messages]
+        request = encode_request(self.tool_mode, self.system, sendable, self.tools, answer_only)
+        return request if self.temperature is None else replace(request, temperature=self.temperature)
 
-    def _attempt(self, messages: Sequence[Message], emit: Emit, cancel: Cancel) -> AssistantMessage:
-        reader = ReplyReader(self.tool_mode, self._tools, messages, emit)
+    def _attempt(
+        self, messages: Sequence[Message], emit: Emit, cancel: Cancel, answer_only: bool
+    ) -> AssistantMessage:
+        reader = ReplyReader(self.tool_mode, self.tools, messages, emit)
         end = None
         size = 0
-        for chunk in self._provider.stream(self._request(messages), cancel):
+        for chunk in self._provider.stream(self._request(messages, answer_only), cancel):
             match chunk:
                 case TextDelta() | ThinkingDelta():
                     size += len(chunk.text)
@@ -96,6 +107,16 @@ class ChatModel:
         if end is None:
             raise Transient("The server's reply was cut off.")
         return reader.finish(end)
+
+
+def _as_sent(message: Message, vision: bool) -> Message:
+    if isinstance(message, AssistantMessage) or not (message.kept or message.images):
+        return message
+    images = message.images if vision else ()  # The conversation may have begun with a model that could see.
+    kept = [section.text for section in message.kept]
+    if isinstance(message, UserMessage):
+        return replace(message, text="\n\n".join([*kept, message.text]), images=images)
+    return replace(message, output="\n\n".join([message.output, *kept]), images=images)
 
 
 def _wait_before_retry(error: Transient, failures: int) -> float:

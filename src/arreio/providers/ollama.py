@@ -1,7 +1,7 @@
 """Ollama's native API. Its `/v1` cannot set the window and cuts long prompts in silence."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import msgspec
@@ -113,6 +113,9 @@ class Ollama:
                 yield from self._check_window(line.prompt_eval_count)
                 usage = Usage(line.prompt_eval_count, line.eval_count)
                 yield ReplyEnd(calls, "length" if line.done_reason == "length" else "end", usage)
+
+    def count_tokens(self, texts: Sequence[str]) -> list[int] | None:
+        return None
 
     def close(self) -> None:
         self._server.close()

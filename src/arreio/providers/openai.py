@@ -1,12 +1,14 @@
 """OpenAI-compatible chat: llama.cpp, vLLM, LM Studio, OpenAI and OpenRouter."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 import msgspec
 from msgspec import Struct
 
 from arreio.core.cancel import Cancel
+from arreio.core.errors import ArreioError
 from arreio.core.events import TextDelta, ThinkingDelta
 from arreio.core.messages import (
     AssistantMessage,
@@ -40,6 +42,11 @@ class Quirks(Struct, frozen=True):
     needs_reply_limit: bool = False
     """Left alone, it writes until the window is full. Others reject a limit that does not fit."""
     has_thinking_switch: bool = False
+    can_tokenize: bool = False
+
+
+class _Tokens(Struct):
+    tokens: list[int]
 
 
 class _Function(Struct):
@@ -129,6 +136,13 @@ class OpenAIChat:
                     stop = stop or _STOP_REASONS.get(choice.finish_reason, "end")
         if stop:
             yield ReplyEnd(calls.joined(), stop, usage, extras)
+
+    def count_tokens(self, texts: Sequence[str]) -> list[int] | None:
+        url = f"{self._base.removesuffix('/v1')}/tokenize"
+        with suppress(ArreioError):
+            if self._quirks.can_tokenize:
+                return [len(self._server.ask(url, _Tokens, {"content": text}).tokens) for text in texts]
+        return None
 
     def close(self) -> None:
         self._server.close()

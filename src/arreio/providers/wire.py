@@ -53,6 +53,9 @@ class Provider(Protocol):
     def stream(self, request: Request, cancel: Cancel) -> Iterator[Chunk]:
         """One attempt at a reply. Without a `ReplyEnd`, the stream was cut."""
 
+    def count_tokens(self, texts: Sequence[str]) -> list[int] | None:
+        """`None` if the server cannot count."""
+
     def close(self) -> None: ...
 
 

@@ -11,7 +11,7 @@ from typing import Any, Self, get_args
 from arreio.core.cancel import Cancel
 from arreio.core.errors import ArreioError
 from arreio.core.events import ApprovalRequested, Event, Result
-from arreio.core.messages import ToolMode, UserMessage
+from arreio.core.messages import ToolMode
 from arreio.core.model import PermissionMode, ProviderName
 from arreio.core.text import well_formed
 from arreio.core.tools import Tool
@@ -110,7 +110,7 @@ class Agent:
         def work() -> None:
             outcome: Result | BaseException
             try:
-                outcome = self._session.run(UserMessage(well_formed(prompt)), queue.put, cancel)
+                outcome = self._session.run(well_formed(prompt), queue.put, cancel)
             except BaseException as error:
                 outcome = error
             self._running.release()
@@ -126,7 +126,7 @@ class Agent:
                     raise event
                 yield event
                 if isinstance(event, ApprovalRequested):
-                    self._session.safety.approvals.answer(event.call_id, None)
+                    self._session.services.safety.approvals.answer(event.call_id, None)
         finally:
             cancel.set()
             worker.join()
@@ -135,7 +135,7 @@ class Agent:
         """Answer `once`, `always` or `no` before taking the next event. The model reads a `no`'s reason."""
         if choice not in get_args(Choice):
             raise ArreioError(f"The answer must be once, always or no, not {choice!r}.")
-        was_waiting = self._session.safety.approvals.answer(request.call_id, Answer(choice, reason))
+        was_waiting = self._session.services.safety.approvals.answer(request.call_id, Answer(choice, reason))
         if not was_waiting and not self._cancel.is_set():
             raise ArreioError("That approval is no longer waiting. Answer before taking the next event.")
 
@@ -156,3 +156,8 @@ class Agent:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def session_of(agent: Agent) -> Session:
+    """For Arreio's own front ends. Not part of the public API."""
+    return agent._session

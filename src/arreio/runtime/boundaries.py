@@ -68,31 +68,47 @@ def _git_folders(project: Path) -> list[Path]:
 
 class Boundaries:
     def __init__(
-        self, project: Path, added: Sequence[Path], outputs: Path, rules: Sequence[Rule], network: bool
+        self,
+        project: Path,
+        added: Sequence[Path],
+        outputs: Path,
+        rules: Sequence[Rule],
+        network: bool,
+        scripts: Sequence[Path],
+        memory: tuple[Path, Path] | None,
     ) -> None:
+        self.memory = memory
         self.network = network
         self.scratch = _real(folders.cache_folder() / "scratch" / folders.key_for(project))
         self.writable = [project, self.scratch, *map(_real, added)]
         self._project = project
         self._rules = rules
-        self._outputs = _real(outputs)
+        self.readable = [_real(outputs), *(memory or ())]
         self._secrets = [path for path in _secrets() if not project.is_relative_to(path)]
         self._finder = Finder()
         # Fixed now, so that nothing the agent writes can point them elsewhere.
         self._git = _git_folders(project)
-        own = [folders.config_folder(), folders.cache_folder() / "models", folders.cache_folder() / "output"]
+        own = [
+            folders.config_folder(),
+            *(folders.cache_folder() / name for name in ("models", "output", "mcp")),
+        ]
         if "site-packages" in __file__ and sys.prefix != sys.base_prefix:
             own.append(Path(sys.prefix))  # Arreio's own code runs outside the sandbox.
         in_home = [_real(Path.home()) / name for name in _PROTECTED_IN_HOME.split()]
         self._fixed = [
-            path for path in (*map(_real, own), *in_home) if not project.is_relative_to(_real(path))
+            path for path in (*map(_real, own), *in_home, *scripts) if not project.is_relative_to(_real(path))
         ]
 
     def places(self) -> Places:
         protected = [*map(_real, self.protected()), *self._fixed]
         # Through /proc, the harness's own process would hand over its keys.
         return Places(
-            self._project, self.writable, [self._outputs], [*self._secrets, Path("/proc")], protected
+            self._project,
+            self.writable,
+            self.readable,
+            [*self._secrets, Path("/proc")],
+            protected,
+            self.memory[:1] if self.memory else (),
         )
 
     def protected(self) -> list[Path]:

@@ -7,25 +7,35 @@ from msgspec import Struct
 
 from arreio.core.errors import ArreioError
 from arreio.core.messages import JsonObject
+from arreio.hooks.config import Hook
+from arreio.mcp.config import ServerConfig
 from arreio.permissions.policy import is_too_wide
 from arreio.permissions.rules import Effect, Rule
+from arreio.runtime.extensions import load_hooks, load_servers
 from arreio.runtime.layers import Layer, checked, file_layers, named_layer
 from arreio.runtime.settings import KEYS, Settings
-from arreio.runtime.trust import decisions_path, digest, load_decisions, record_trust
+from arreio.runtime.trust import Trust, decisions_path, load_decisions
 
 _ALWAYS_SAFE = {"deny", "ask", "contextWindow", "toolMode", "maxTurns", "maxOutputTokens", "temperature"}
-_ALWAYS_SAFE |= {"thinking", "embeddedIdleSeconds"}
+_ALWAYS_SAFE |= {
+    "thinking",
+    "embeddedIdleSeconds",
+    "claudeMdExcludes",
+    "autoMemoryEnabled",
+    "disabledMcpjsonServers",
+}
 _SAFE_VALUES: dict[str, tuple[object, ...]] = {
     "defaultMode": ("default", "plan", "dontAsk"),
     "sandbox": ("on",),
     "allowNetwork": (False,),
+    "disableAllHooks": (False,),
     "disableBypassPermissionsMode": ("disable", True, False),
 }
+_ACCUMULATING = ("claudeMdExcludes", "disabledMcpjsonServers")
 _LABELS = {
     "allow": "allow rules",
     "env": "environment (env)",
     "baseUrl": "model address (baseUrl)",
-    "mcpServers": "MCP servers",
 }
 
 
@@ -35,8 +45,11 @@ class Configuration(Struct, frozen=True):
     rules: list[Rule]
     added_folders: list[Path]
     warnings: list[str]
-    untrusted: JsonObject
-    """What was left out, by `file: setting`."""
+    trust: Trust
+    hooks: list[Hook]
+    servers: dict[str, ServerConfig]
+    scripts: list[Path]
+    """The project's files that hooks and servers run."""
 
 
 def load_configuration(
@@ -47,7 +60,8 @@ def load_configuration(
         "Bad option", "flags", project, checked({KEYS[k]: v for k, v in chosen.items()}, "Bad option")
     )
     files = list(file_layers(project))
-    untrusted = _hold_back(project, files, trust)
+    trusting = Trust(project, trust)
+    _hold_back(project, files, trusting)
     decided = Layer(str(decisions_path(project)), "user", project, {"allow": load_decisions(project).allow})
     layers = [
         *(layer for layer in files if layer.scope == "managed"),
@@ -57,21 +71,25 @@ def load_configuration(
         *(layer for layer in files if layer.scope != "managed"),
         decided,
     ]
-    warnings = [
-        f"{layer.source}: ignoring the unsupported or unknown setting {', '.join(map(repr, layer.ignored))}."
-        for layer in layers
-        if layer.ignored
-    ]
-    if untrusted:
-        warnings.append(f"Left out until you trust this folder (--trust): {'; '.join(untrusted)}.")
+    warnings: list[str] = []
     settings = _merged(layers, project, warnings)
+    hooks, hook_scripts = load_hooks(layers, settings, project, trusting)
+    servers, server_scripts = load_servers(settings, project, trusting, warnings)
+    if ignored := [
+        f"{', '.join(map(repr, each.ignored))} in {each.source}" for each in layers if each.ignored
+    ]:
+        warnings.append(f"Ignoring the unsupported or unknown setting {'; '.join(ignored)}.")
+    rules, folders = _rules(layers, project, warnings), _folders(layers, project, warnings)
     return Configuration(
         project,
         settings,
-        _rules(layers, project, warnings),
-        _folders(layers, project, warnings),
+        rules,
+        folders,
         warnings,
-        untrusted,
+        trusting,
+        hooks,
+        servers,
+        [*hook_scripts, *server_scripts],
     )
 
 
@@ -81,18 +99,14 @@ def _needs_trust(key: str, value: object) -> bool:
     return key not in _ALWAYS_SAFE and value not in (*_SAFE_VALUES.get(key, ()), (), {})
 
 
-def _hold_back(project: Path, layers: list[Layer], trust: bool) -> JsonObject:
+def _hold_back(project: Path, layers: list[Layer], trust: Trust) -> None:
     """Take out of the project's layers whatever could act on the user's behalf, and is new or changed."""
-    trusted = load_decisions(project).trusted
-    untrusted = {}
     for layer in (each for each in layers if each.scope == "project"):
         for key, value in list(layer.values.items()):
             name = f"{_LABELS.get(key, key)} in {os.path.relpath(layer.source, project)}"
-            if _needs_trust(key, value) and trusted.get(name) != digest(value):
-                untrusted[name] = value if trust else layer.values.pop(key)
-    if trust and untrusted:
-        record_trust(project, untrusted)
-    return {} if trust else untrusted
+            # Hooks are weighed later, together with their scripts.
+            if key != "hooks" and _needs_trust(key, value) and not trust.allows(name, value):
+                del layer.values[key]
 
 
 def _environment(flags: Layer) -> list[Layer]:
@@ -110,7 +124,10 @@ def _environment(flags: Layer) -> list[Layer]:
 def _merged(layers: list[Layer], project: Path, warnings: list[str]) -> Settings:
     merged: JsonObject = {}
     for layer in reversed(layers):
-        merged |= layer.values | {"env": merged.get("env", {}) | layer.values.get("env", {})}
+        lists = {
+            key: (*merged.get(key, ()), *each) for key, each in layer.values.items() if key in _ACCUMULATING
+        }
+        merged |= layer.values | lists | {"env": merged.get("env", {}) | layer.values.get("env", {})}
     merged |= _server([layer.values for layer in layers])
     mode = merged.get("defaultMode", "auto")
     for layer in layers:

@@ -1,7 +1,5 @@
 """The settings files, Claude Code's and our own, each read into one flat and checked form."""
 
-import os
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal
@@ -11,26 +9,19 @@ from msgspec import Struct
 
 from arreio.core.errors import ArreioError
 from arreio.core.messages import JsonObject
+from arreio.core.model import PERMISSION_MODES
 from arreio.runtime.boundaries import repository_root
 from arreio.runtime.settings import KEYS, Settings
-from arreio.storage.folders import claude_folder, config_folder
+from arreio.storage.folders import claude_folder, config_folder, managed_folder
 from arreio.storage.jsonfile import read_json_object
 
 Scope = Literal["managed", "flags", "project", "user"]
 
 # In Claude Code's files, keys such as `model` name things that mean nothing here.
-_SHARED_WITH_CLAUDE = {
-    "allow",
-    "ask",
-    "deny",
-    "defaultMode",
-    "additionalDirectories",
-    "disableBypassPermissionsMode",
-    "env",
-    "sandbox",
-}
-_MODE_SPELLINGS = {"manual": "default", "acceptedits": "acceptEdits", "dontask": "dontAsk"}
-_MODE_SPELLINGS["bypasspermissions"] = "bypassPermissions"
+_ORDER = list(KEYS.values())
+_SHARED_WITH_CLAUDE = _ORDER[_ORDER.index("sandbox") :]
+# Trusting the folder takes the place of the last two.
+_WITHOUT_EFFECT = ("$schema", "enableAllProjectMcpServers", "enabledMcpjsonServers")
 
 
 class Layer(Struct):
@@ -44,8 +35,7 @@ class Layer(Struct):
 
 def file_layers(project: Path) -> Iterator[Layer]:
     """Strongest first."""
-    system = "/Library/Application Support/ClaudeCode" if sys.platform == "darwin" else "/etc/claude-code"
-    managed = Path(os.environ.get("ARREIO_MANAGED_DIR") or system)
+    managed = managed_folder()
     for path in [
         *sorted(managed.glob("managed-settings.d/*.json"), reverse=True),
         managed / "managed-settings.json",
@@ -72,7 +62,7 @@ def checked(values: JsonObject, source: str) -> JsonObject:
     values = {key: value for key, value in values.items() if value not in (None, "", ())}
     for key in ("provider", "toolMode", "defaultMode", "sandbox"):
         if isinstance(value := values.get(key), str) and ":" not in value:
-            values[key] = _MODE_SPELLINGS.get(value.lower(), value.lower())
+            values[key] = PERMISSION_MODES.get(value.lower(), value.lower())
     try:
         settings = msgspec.convert(values, Settings, strict=False)
     except (msgspec.ValidationError, UnicodeError) as error:
@@ -89,7 +79,7 @@ def _read(path: Path, scope: Scope, root: Path, is_claudes: bool) -> Layer:
     known = {key.lower(): key for key in KEYS.values() if key in _SHARED_WITH_CLAUDE or not is_claudes}
     for key, value in _flattened(read_json_object(path), path):
         if (name := known.get(_squashed(key))) is None:
-            layer.ignored += [key] * (key != "$schema")
+            layer.ignored += [key] * (key not in _WITHOUT_EFFECT)
         elif layer.values.setdefault(name, value) != value:
             raise ArreioError(f"{path} gives {name!r} twice. Merge the two.")
     layer.values = checked(layer.values, str(path))

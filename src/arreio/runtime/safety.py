@@ -1,90 +1,115 @@
 """A session's rules, sandbox and approvals, joined into one question: may this call go ahead?"""
 
-import json
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
+from arreio.context.memory import memory_folders
 from arreio.core.cancel import Cancel
-from arreio.core.errors import ToolError
+from arreio.core.errors import ArreioError, ToolError
 from arreio.core.events import ApprovalRequested, Emit, Notice
 from arreio.core.messages import JsonObject
 from arreio.core.model import PermissionMode
 from arreio.core.tools import Tool
-from arreio.permissions.decision import Decision
 from arreio.permissions.files import FileJudge
 from arreio.permissions.policy import NETWORK_RULE, Judgement, Situation, judge
 from arreio.permissions.rules import Rule
 from arreio.runtime.approvals import Approvals
-from arreio.runtime.boundaries import Boundaries
+from arreio.runtime.boundaries import Boundaries, repository_root
 from arreio.runtime.configuration import Configuration
 from arreio.runtime.trust import record_allowed
 from arreio.sandbox.sandbox import Sandbox
 from arreio.storage.folders import remove_older_than
-from arreio.tools.workspace import Workspace
 
 SCRATCH_DAYS = 14
 
 
 class Safety:
-    def __init__(self, configuration: Configuration, workspace: Workspace, outputs: Path) -> None:
+    def __init__(self, configuration: Configuration, outputs: Path) -> None:
         settings = configuration.settings
         self.mode: PermissionMode = settings.default_mode
         self.rules = list(configuration.rules)
         self.approvals = Approvals()
         self.unanswered: list[ApprovalRequested] = []
-        self._workspace = workspace
+        self._project = project = configuration.project
+        self._granted: list[Rule] = []
         self._has_warned = False
-        self.boundaries = boundaries = Boundaries(
-            configuration.project, configuration.added_folders, outputs, self.rules, settings.allow_network
+        root = repository_root(project) or project
+        memory = (
+            memory_folders(root, settings.auto_memory_directory) if settings.auto_memory_enabled else None
+        )
+        added, network = configuration.added_folders, settings.allow_network
+        self.boundaries = Boundaries(
+            project, added, outputs, self.rules, network, configuration.scripts, memory
         )
         self._follow_network_rules()
-        variables = {
-            name: each if isinstance(each, str) else json.dumps(each) for name, each in settings.env.items()
-        }
-        self.sandbox = Sandbox(settings.sandbox, boundaries, variables)
-        workspace.searchable = self._searchable
+        self.sandbox = Sandbox(settings.sandbox, self.boundaries, settings.variables)
+
+    def begin_turn(self) -> None:
+        self.unanswered.clear()
+        self._granted.clear()
+
+    def grant(self, rules: Sequence[str]) -> None:
+        """Allow these for the rest of the turn. One that is malformed grants nothing."""
+        for written in rules:
+            with suppress(ArreioError):
+                self._granted.append(Rule("allow", written, self._project, self._project))
 
     def is_hidden(self, tool: Tool) -> bool:
         return any(each.effect == "deny" and each.matches_call(tool.spec.name, {}) for each in self.rules)
 
-    def judge(self, tool: Tool, arguments: JsonObject, emit: Emit) -> Judgement:
-        has_sandbox = not tool.read_only and self._check_sandbox(emit)
-        mode = "default" if self.mode == "auto" and self.sandbox.problem else self.mode
+    def mode_for(self, own: PermissionMode | None) -> PermissionMode:
+        """A subagent's own mode cannot lift plan mode, or bypass what its caller may not."""
+        mode = self.mode if own in (None, "bypassPermissions") or self.mode == "plan" else own
+        assert mode is not None
+        return "default" if mode == "auto" and self.sandbox.problem else mode
+
+    def judge(
+        self, tool: Tool, arguments: JsonObject, folder: Path, mode: PermissionMode | None, emit: Emit
+    ) -> Judgement:
+        has_sandbox = not (tool.read_only or tool.is_internal) and self._check_sandbox(emit)
         places, network = self.boundaries.places(), self.boundaries.network
-        return judge(
-            tool, arguments, self.rules, Situation(mode, places, self._workspace.folder, has_sandbox, network)
+        situation = Situation(self.mode_for(mode), places, folder, has_sandbox, network)
+        return judge(tool, arguments, [*self.rules, *self._granted], situation)
+
+    def satisfies(self, written: str, tool: Tool, arguments: JsonObject, folder: Path) -> bool:
+        """Whether a call matches one rule, or might."""
+        situation = Situation("bypassPermissions", self.boundaries.places(), folder, False, False)
+        rule = Rule("ask", written, self._project, self._project)
+        return (
+            rule.names_tool(tool.spec.name)
+            and judge(tool, arguments, [rule], situation).decision.effect != "allow"
         )
 
-    def enforce(
-        self, decision: Decision, call_id: str, tool: Tool, arguments: JsonObject, emit: Emit, cancel: Cancel
-    ) -> None:
-        """Returns if the call may run. Otherwise raises `ToolError` with what the model is told."""
-        if decision.effect == "deny":
-            raise ToolError(f"Refused: {decision.reason}. Do not work around it; go on without it.")
-        if decision.effect == "allow":
-            return
-        diff = tool.preview(arguments) if tool.preview else None
-        request = ApprovalRequested(
-            call_id, tool.spec.name, arguments, decision.reason, decision.always, diff
-        )
+    def ask(self, request: ApprovalRequested, emit: Emit, cancel: Cancel) -> None:
+        """Returns if the user approves. Otherwise raises `ToolError` with what the model is told."""
         answer = self.approvals.ask(request, emit, cancel)
         if answer is None:
             self.unanswered.append(request)
             raise ToolError(
-                f"Not run: it needs approval ({decision.reason}) and nobody is here to give it. "
+                f"Not run: it needs approval ({request.reason}) and nobody is here to give it. "
                 "Do what you can without it, then say what is left."
             )
         if answer.choice == "no":
             raise ToolError(
                 f"The user said no. {answer.reason or 'Do not try it another way; ask what they want.'}"
             )
-        if answer.choice == "always" and decision.always:
-            project = self._workspace.project
-            self.rules += [Rule("allow", written, project, project) for written in decision.always]
+        if answer.choice == "always" and request.always:
+            self.rules += [Rule("allow", written, self._project, self._project) for written in request.always]
             self._follow_network_rules()
-            record_allowed(project, decision.always)
+            record_allowed(self._project, request.always)
 
-    def _searchable(self, folder: Path, names: list[str]) -> list[str]:
-        return FileJudge(self.rules, self.boundaries.places(), self.mode).searchable(folder, names)
+    def searchable(self, folder: Path, names: list[str]) -> list[str]:
+        return self._files(self.mode).searchable(folder, names)
+
+    def is_readable(self, path: Path) -> bool:
+        return self._files("auto").judge("Read", path).effect != "deny"
+
+    def is_protected(self, path: Path) -> bool:
+        return self._files(self.mode).is_protected(path)
+
+    def _files(self, mode: PermissionMode) -> FileJudge:
+        return FileJudge(self.rules, self.boundaries.places(), mode)
 
     def _follow_network_rules(self) -> None:
         if effects := {rule.effect for rule in self.rules if rule.tool == NETWORK_RULE}:

@@ -1,6 +1,7 @@
 """Every setting, with its type and default. docs/settings.md describes them."""
 
-from typing import Annotated, Literal
+import json
+from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta, Struct
@@ -29,6 +30,12 @@ class Settings(Struct, frozen=True, rename="camel"):
     sandbox: Annotated[str, Meta(pattern=r"^(on|off|docker:\w[\w.:/@-]*)$")] = "on"
     allow_network: bool = False
     env: dict[VariableName, PlainText | int | float | bool] = {}
+    hooks: dict[str, Any] = {}
+    disable_all_hooks: bool = False
+    claude_md_excludes: tuple[str, ...] = ()
+    auto_memory_enabled: bool = True
+    auto_memory_directory: PlainText | None = None
+    disabled_mcpjson_servers: tuple[str, ...] = ()
     # In a file, these stand inside "permissions".
     default_mode: PermissionMode = "auto"
     allow: tuple[str, ...] = ()
@@ -36,6 +43,10 @@ class Settings(Struct, frozen=True, rename="camel"):
     deny: tuple[str, ...] = ()
     additional_directories: tuple[PlainText, ...] = ()
     disable_bypass_permissions_mode: Literal["disable"] | bool = False
+
+    @property
+    def variables(self) -> dict[str, str]:
+        return {name: each if isinstance(each, str) else json.dumps(each) for name, each in self.env.items()}
 
 
 KEYS = {field.name: field.encode_name for field in msgspec.structs.fields(Settings)}

@@ -55,6 +55,37 @@ def record_trust(project: Path, values: JsonObject) -> None:
     _save(project, decisions)
 
 
+class Trust:
+    """Decides, for each thing in a project that could act on the user's behalf, whether it may."""
+
+    def __init__(self, project: Path, is_granted: bool) -> None:
+        """With `is_granted`, whatever is found from now until `settle` is trusted and remembered."""
+        self.withheld: JsonObject = {}
+        self._project = project
+        self._is_granted = is_granted
+        self._trusted = load_decisions(project).trusted
+        self._noticed: set[str] = set()
+
+    def allows(self, name: str, value: object) -> bool:
+        name = well_formed(name)
+        if self._trusted.get(name) != digest(value):
+            if not self._is_granted:
+                self.withheld[name] = value
+                return False
+            self._trusted[name] = digest(value)
+            record_trust(self._project, {name: value})
+        return True
+
+    def settle(self) -> None:
+        """What the agent writes later in the session was not there when the user gave their word."""
+        self._is_granted = False
+
+    def take_notice(self) -> list[str]:
+        names = [name for name in self.withheld if name not in self._noticed]
+        self._noticed.update(names)
+        return [f"Left out until you trust this folder (--trust): {'; '.join(names)}."] * bool(names)
+
+
 def record_allowed(project: Path, rules: tuple[str, ...]) -> None:
     decisions = load_decisions(project)
     decisions.allow = list(dict.fromkeys([*decisions.allow, *rules]))

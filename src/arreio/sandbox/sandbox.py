@@ -62,11 +62,6 @@ class Sandbox:
                     self.problem = str(error)
             return self._backend is not None
 
-    @property
-    def is_broken(self) -> bool:
-        """A container was asked for and has not started. Running without it would betray that."""
-        return self.kind.startswith("docker:") and self._backend is None
-
     def handover_folder(self, confined: bool) -> Path:
         """A command for the host is never left where a sandboxed job could rewrite it."""
         return make_private(self.limits.scratch if confined else state_folder())

@@ -5,21 +5,27 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from arreio.core.messages import AssistantMessage, Message, ToolCall, ToolResult, UserMessage
-from arreio.sessions.log import Log, new_path
-from arreio.sessions.records import CallStarted, Record, ResultsShrunk, Setup
+from arreio.sessions.ledger import Ledger
+from arreio.sessions.log import Log
+from arreio.sessions.records import CallStarted, Record, ResultsShrunk, Setup, Summarised
 
 MAY_HAVE_RUN = "Interrupted while running, so it may have partly happened. Check before you repeat it."
 NEVER_RAN = "Not run: the session was interrupted first."
 
 
 class Conversation:
-    def __init__(self, project: Path, resume: Path | None = None) -> None:
-        self._log = Log(resume or new_path(project), project)
+    def __init__(self, project: Path, path: Path) -> None:
+        """Resumes the file at `path` if there is one."""
+        self.path = path
+        self._log = Log(path, project)
+        self.ledger = Ledger()
+        self.rewritten_up_to = 0
+        """Token counts in the replies before this index describe requests that have since been shortened."""
         self.messages: list[Message] = []
         self.setup: Setup | None = None
         self._unanswered: dict[str, ToolCall] = {}
         self._started: set[str] = set()
-        for record in self._log.load() if resume else ():
+        for record in self._log.load() if path.exists() else ():
             self._apply(record)
 
     @property
@@ -62,14 +68,20 @@ class Conversation:
                 calls = record.calls if isinstance(record, AssistantMessage) else ()
                 self._unanswered = {call.id: call for call in calls}
                 self._started.clear()
+                self.ledger.note(record)
             case ToolResult():
                 if self._unanswered.pop(record.call_id, None):
                     self.messages.append(record)
+                    self.ledger.note(record)
             case CallStarted():
                 self._started.add(record.call_id)
             case Setup():
                 self.setup = record
+            case Summarised(stand_in, keep, summary):
+                self.messages[: len(self.messages) - keep] = [stand_in]
+                self.rewritten_up_to, self.ledger.summary = len(self.messages), summary
             case ResultsShrunk(outputs):
+                self.rewritten_up_to = len(self.messages)
                 for index, message in enumerate(self.messages):
                     if isinstance(message, ToolResult) and message.call_id in outputs:
                         self.messages[index] = replace(message, output=outputs[message.call_id], images=())

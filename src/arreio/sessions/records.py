@@ -24,6 +24,9 @@ class Setup(Struct, frozen=True, tag="setup"):
     tool_mode: ToolMode
     system: str
     tools: tuple[ToolSpec, ...]
+    temperature: float | None = None
+    sizes: dict[str, int] = {}
+    """Characters by source, in the system prompt and the tools."""
 
 
 class CallStarted(Struct, frozen=True, tag="call_started"):
@@ -35,7 +38,14 @@ class ResultsShrunk(Struct, frozen=True, tag="results_shrunk"):
     """By call id, the text that requests now carry in place of the result."""
 
 
-Record = UserMessage | AssistantMessage | ToolResult | Setup | CallStarted | ResultsShrunk
+class Summarised(Struct, frozen=True, tag="summarised"):
+    message: UserMessage
+    """Stands in for all the earlier messages, but for the last `keep`."""
+    keep: int
+    summary: str
+
+
+Record = UserMessage | AssistantMessage | ToolResult | Setup | CallStarted | ResultsShrunk | Summarised
 
 
 class Line(Struct, frozen=True):

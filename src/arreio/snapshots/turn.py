@@ -1,7 +1,7 @@
 """Recording what one turn does to the files."""
 
 import threading
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -37,6 +37,18 @@ class TurnRecorder:
             except (ArreioError, OSError) as error:
                 self._is_over = self._open is None
                 self._emit(Notice(f"Undo will not cover this: {error}."))
+
+    def changed_files(self) -> list[str]:
+        """So far in this turn, by commands too."""
+        with self._lock, suppress(ArreioError, OSError):
+            if self._open:
+                with self._store.working_index() as index:
+                    now = self._store.take(index, also=self._store.files(self._open[0]))
+                names = self._store.git(
+                    "diff-tree", "-r", "-z", "--name-only", self._open[2].before.tree, now.tree
+                )
+                return names.decode(errors="replace").split("\0")[:-1]
+        return []
 
     def finish(self) -> None:
         with self._lock:

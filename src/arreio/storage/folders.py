@@ -3,6 +3,7 @@
 import os
 import shutil
 import stat
+import sys
 import time
 from contextlib import suppress
 from hashlib import sha256
@@ -33,6 +34,12 @@ def cache_folder() -> Path:
 def claude_folder() -> Path:
     """Claude Code's own folder, which is read and never written."""
     return Path(os.path.expanduser(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude"))
+
+
+def managed_folder() -> Path:
+    """Where an organisation puts Claude Code's settings and instructions."""
+    system = "/Library/Application Support/ClaudeCode" if sys.platform == "darwin" else "/etc/claude-code"
+    return Path(os.environ.get("ARREIO_MANAGED_DIR") or system)
 
 
 def remove_older_than(folder: Path, pattern: str, days: float) -> None:

@@ -2,22 +2,27 @@
 
 import json
 import signal
-from pathlib import Path
+from collections.abc import Callable
 
 from arreio.core.events import ApprovalRequested
 from arreio.display.safe import printable
-from arreio.runtime.agent import Agent
-from arreio.runtime.configuration import load_configuration
+from arreio.runtime.agent import Agent, session_of
+from arreio.runtime.trust import record_trust
 
 
-def ask_for_trust() -> bool:
-    untrusted = load_configuration(Path.cwd()).untrusted
-    if not untrusted:
-        return False
+def open_with_trust(make_agent: Callable[..., Agent]) -> Agent:
+    agent = make_agent()
+    services = session_of(agent).services
+    if not (withheld := services.configuration.trust.withheld):
+        return agent
     print("This folder has new or changed settings that can act on your behalf:")
-    for name, value in untrusted.items():
+    for name, value in withheld.items():
         print(printable(f"  {name}: {json.dumps(value, ensure_ascii=False)}"))
-    return _input("Trust them? [y/N] ").lower() in ("y", "yes")
+    if _input("Trust them? [y/N] ").lower() not in ("y", "yes"):
+        return agent
+    record_trust(services.project, withheld)  # Exactly what was shown.
+    agent.close()
+    return make_agent()
 
 
 def ask_for_approval(agent: Agent, request: ApprovalRequested) -> None:

@@ -83,7 +83,6 @@ class Shell:
             killer.start()
         for killer in killers:
             killer.join()
-        self._sandbox.close()
         for follower in self._background.values():
             follower.join(1)
         self._background.clear()

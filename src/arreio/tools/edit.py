@@ -53,7 +53,8 @@ def _edit(workspace: Workspace, arguments: EditArguments, _: ToolContext) -> Too
     return ToolOutput(
         f"Edited {name} at line {line}." if count == 1 else f"Edited {name} in {count} places.",
         diff=textfile.diff(name, old, new),
-        details=workspace.mark_seen(path, textfile.version_of_bytes(new)) if was_current else {},
+        details=workspace.mark_changed(path)
+        | (workspace.mark_seen(path, textfile.version_of_bytes(new)) if was_current else {}),
     )
 
 

@@ -23,10 +23,11 @@ class GlobArguments(Struct):
 def glob_tool(workspace: Workspace) -> Tool:
     return typed_tool(
         "Glob",
-        "Find files by name, as in **/*.py.",
+        "Find files, as in **/*.py.",
         GlobArguments,
         partial(_glob, workspace),
         read_only=True,
+        unlisted=("path",),
         target=lambda arguments: _start(workspace, GlobArguments(**arguments))[0],
     )
 

@@ -56,12 +56,12 @@ class GrepArguments(Struct):
 def grep_tool(workspace: Workspace) -> Tool:
     return typed_tool(
         "Grep",
-        "Search files with a regex.",
+        "Search by regex.",
         GrepArguments,
         partial(_grep, workspace),
         read_only=True,
         target=lambda arguments: workspace.locate(arguments.get("path") or "."),
-        unlisted=("type", "-i", "-n", "-A", "-B", "-C", "head_limit", "offset", "multiline"),
+        unlisted=("glob", "type", "-i", "-n", "-A", "-B", "-C", "head_limit", "offset", "multiline"),
     )
 
 

@@ -37,7 +37,7 @@ class ReadArguments(Struct):
 
 
 def read_tool(workspace: Workspace) -> Tool:
-    description = "Read a file or image. offset and limit select lines."
+    description = "Read a file or image."
     return typed_tool(
         "Read",
         description,

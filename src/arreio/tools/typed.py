@@ -3,7 +3,6 @@
 import re
 import typing
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, TypeVar, overload
 
 import msgspec
@@ -22,12 +21,12 @@ def typed_tool(
     arguments: type[A],
     run: Callable[[A, ToolContext], ToolOutput],
     *,
-    read_only: bool = False,
     unlisted: tuple[str, ...] = (),
-    target: Callable[[JsonObject], Path] | None = None,
-    runs_commands: bool = False,
     preview: Callable[[A], str | None] | None = None,
+    **traits: Any,
 ) -> Tool:
+    """`traits` are the other fields of `Tool`."""
+
     def converted(given: JsonObject) -> A:
         try:
             return msgspec.convert(given, arguments)
@@ -40,10 +39,8 @@ def typed_tool(
     return Tool(
         ToolSpec(name, description, parameters, unlisted),
         lambda given, context: run(converted(given), context),
-        read_only,
-        target,
-        runs_commands,
-        (lambda given: preview(converted(given))) if preview else None,
+        preview=(lambda given: preview(converted(given))) if preview else None,
+        **traits,
     )
 
 

@@ -14,11 +14,11 @@ MAX_PATH_CHARACTERS = 4096
 
 
 class Workspace:
-    def __init__(self, project: Path) -> None:
+    def __init__(self, project: Path, searchable: Callable[[Path, list[str]], list[str]]) -> None:
         self.project = project
         self.folder = project
         """Where the shell is. Relative paths start here, for every tool."""
-        self.searchable: Callable[[Path, list[str]], list[str]] = lambda _, names: names
+        self.searchable = searchable
         """Picks the files under a folder that a search may show."""
         self._seen: dict[str, str] = {}
 
@@ -62,17 +62,22 @@ class Workspace:
         self._seen[name] = version
         return {"file_path": name, "seen_version": version}
 
+    def mark_changed(self, path: Path) -> JsonObject:
+        """The details from which compaction lists the changed files."""
+        return {
+            "changed": well_formed(
+                str(path.relative_to(self.project) if self.project in path.parents else path)
+            )
+        }
+
     def seen_version(self, path: Path) -> str | None:
         return self._seen.get(well_formed(str(path)))
 
-    def restore(self, messages: Iterable[Message]) -> None:
+    def restore(self, messages: Iterable[Message], folder: str) -> None:
         for details in (message.details for message in messages if isinstance(message, ToolResult)):
             if "seen_version" in details:
                 self._seen[details["file_path"]] = details["seen_version"]
-            if "folder" in details:
-                self.folder = Path(details["folder"])
-        if not self.folder.is_dir():
-            self.folder = self.project
+        self.folder = Path(folder) if os.path.isdir(folder) else self.project
 
     def _hint(self, missing: Path) -> str:
         from difflib import get_close_matches

@@ -69,7 +69,7 @@ def _write(workspace: Workspace, arguments: WriteArguments, _: ToolContext) -> T
     return ToolOutput(
         f"{'Replaced' if existed else 'Created'} {name} ({counted(len(new.splitlines()), 'line')}).",
         diff=textfile.diff(name, old, new),
-        details=workspace.mark_seen(path, textfile.version_of_bytes(new)),
+        details=workspace.mark_seen(path, textfile.version_of_bytes(new)) | workspace.mark_changed(path),
     )
 
 

@@ -13,13 +13,14 @@ from arreio.core.messages import (
     AssistantMessage,
     JsonObject,
     Message,
+    Section,
     ToolCall,
     ToolMode,
     ToolResult,
     UserMessage,
 )
 from arreio.core.tools import ToolSpec
-from arreio.providers.wire import Request
+from arreio.providers.wire import Request, function_tools
 
 _TEXT_RULES = """To use a tool, write this and stop. Its result comes next.
 <tool_call>{"name": "TOOL", "arguments": {"FIELD": "VALUE"}}</tool_call>
@@ -39,7 +40,7 @@ _EXAMPLE: tuple[Message, ...] = (
 
 
 def encode_request(
-    mode: ToolMode, system: str, messages: Sequence[Message], tools: Sequence[ToolSpec]
+    mode: ToolMode, system: str, messages: Sequence[Message], tools: Sequence[ToolSpec], answer_only: bool
 ) -> Request:
     if mode == "native" or not tools:
         return Request(system, messages, tools)
@@ -49,15 +50,27 @@ def encode_request(
         return Request(system, _as_plain_chat(mode, messages))
     # Free to answer at once, a small model makes the answer up.
     must_act = isinstance(messages[-1], UserMessage) and not messages[-1].from_harness
+    options = [] if answer_only else [_call_schema(_with_named_fields(tool, messages[-1])) for tool in tools]
+    options += [] if must_act and options else [_closed_object({"answer": {"type": "string"}})]
     if any(tool.name == "Bash" for tool in tools):
         system += " The first exchange is only an example."
         messages = [*_EXAMPLE, *messages]
     return Request(
         system,
         _as_plain_chat(mode, messages),
-        schema=_reply_schema([_with_named_fields(tool, messages[-1]) for tool in tools], must_act),
+        schema={"anyOf": options},
         temperature=0,
     )
+
+
+def describe_tools(mode: ToolMode, tools: Sequence[ToolSpec]) -> list[Section]:
+    """The text that the tools add to a request."""
+    if mode == "native":
+        listed = zip(tools, function_tools(tools), strict=True)
+        return [Section(f"tool {tool.name}", json.dumps(each, ensure_ascii=False)) for tool, each in listed]
+    example = [message.text for message in _as_plain_chat(mode, _EXAMPLE) if hasattr(message, "text")]
+    rules = _TEXT_RULES if mode == "text" else "\n".join([_GRAMMAR_RULES, *example])
+    return [*(Section(f"tool {tool.name}", _describe(tool)) for tool in tools), Section("tool format", rules)]
 
 
 def _with_named_fields(tool: ToolSpec, last: Message) -> ToolSpec:
@@ -75,7 +88,9 @@ def _describe(tool: ToolSpec) -> str:
     return f"- {tool.name}({', '.join(fields)}): {tool.description}"
 
 
-def _hint(schema: JsonObject) -> str:
+def _hint(schema: JsonObject | bool) -> str:
+    if isinstance(schema, bool):
+        return ""
     kind = schema.get("type")
     if "enum" in schema:
         hint = ": " + "|".join(map(str, schema["enum"]))
@@ -97,17 +112,13 @@ def _closed_object(properties: JsonObject) -> JsonObject:
     }
 
 
-def _reply_schema(tools: Sequence[ToolSpec], must_act: bool) -> JsonObject:
-    calls = [
-        _closed_object(
-            {
-                "name": {"const": tool.name},
-                "arguments": tool.listed_parameters | {"additionalProperties": False},
-            }
-        )
-        for tool in tools
-    ]
-    return {"anyOf": calls if must_act else [*calls, _closed_object({"answer": {"type": "string"}})]}
+def _call_schema(tool: ToolSpec) -> JsonObject:
+    arguments = tool.listed_parameters
+    if "$defs" in arguments or "definitions" in arguments:  # Its references would not resolve from in here.
+        arguments = {"type": "object"}
+    elif arguments["properties"]:
+        arguments["additionalProperties"] = False
+    return _closed_object({"name": {"const": tool.name}, "arguments": arguments})
 
 
 def _as_plain_chat(mode: ToolMode, messages: Sequence[Message]) -> list[Message]:

@@ -1,6 +1,6 @@
 """The embedded model as a provider. A server that has left in the meantime is started again."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
@@ -39,6 +39,9 @@ class Embedded:
                 self._running, self._chat = running, self._open(running, keep)
             yield from notices
             yield from self._chat.stream(request, cancel)
+
+    def count_tokens(self, texts: Sequence[str]) -> list[int] | None:
+        return self._chat.count_tokens(texts)
 
     def close(self) -> None:
         self._chat.close()

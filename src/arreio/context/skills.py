@@ -1,0 +1,154 @@
+"""Skills and commands: a line each at the start, and the body on use."""
+
+import re
+import shlex
+import unicodedata
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+from msgspec import Struct
+
+from arreio.context.instructions import mentioned_files
+from arreio.context.markdown import Document, find_file, markdown_under
+from arreio.context.sources import Sources
+from arreio.core.messages import Section
+from arreio.core.text import shorten, well_formed
+
+_UNSUPPORTED = ("hooks", "model", "effort", "background", "disallowedtools", "paths", "shell")
+
+
+class Skill(Struct, frozen=True):
+    name: str
+    path: Path
+    document: Document
+    grants: Sequence[str]
+    """Allow rules that hold for the rest of the turn."""
+
+    @property
+    def description(self) -> str:
+        first_line = self.document.body.partition("\n")[0].lstrip("# ")
+        return f"{self.document.text('description') or first_line} {self.document.text('whentouse')}".strip()
+
+    @property
+    def is_for_model(self) -> bool:
+        return not self.document.flag("disablemodelinvocation", False)
+
+    @property
+    def is_for_user(self) -> bool:
+        return self.document.flag("userinvocable", True)
+
+
+def lookup_key(name: str) -> str:
+    return unicodedata.normalize("NFC", name).strip().removeprefix("/").casefold()
+
+
+def load_skills(sources: Sources) -> dict[str, Skill]:
+    """By `lookup_key`. Personal ones beat the project's, and skills beat commands."""
+    skills: dict[str, Skill] = {}
+    for name, path, is_projects in _candidates(sources):
+        name = re.sub(r"\s+", "-", well_formed(unicodedata.normalize("NFC", name)))
+        if lookup_key(name) in skills or not (document := sources.load(path, is_projects)):
+            continue
+        grants = document.items("allowedtools")
+        if (
+            grants
+            and is_projects
+            and not sources.is_trusted(f"allowed-tools in {sources.name(path)}", grants)
+        ):
+            grants = []
+        if ignored := [key for key in _UNSUPPORTED if key in document.fields]:
+            sources.warnings.append(f"{sources.name(path)}: ignoring the unsupported {', '.join(ignored)}.")
+        skills[lookup_key(name)] = Skill(name, path, document, grants)
+    return skills
+
+
+def _candidates(sources: Sources) -> Iterator[tuple[str, Path, bool]]:
+    personal = [*sources.user_folders, Path.home() / ".agents"]
+    own = [
+        each for each in sources.project_folders((".arreio", ".claude", ".agents")) if each not in personal
+    ]
+    for folder in (*personal, *own):
+        for each in sorted((folder / "skills").glob("*/")):
+            if path := find_file(each, "SKILL.md"):
+                yield each.name, path, folder in own
+    for folder in (*personal, *own):
+        for path in markdown_under(folder / "commands"):
+            yield ":".join(path.relative_to(folder / "commands").with_suffix("").parts), path, folder in own
+
+
+def catalogue(source: str, heading: str, entries: Sequence[tuple[str, str]], window: int) -> list[Section]:
+    """A line each. The descriptions shorten as needed to stay near a tenth of the window."""
+    if not entries:
+        return []
+    room = min(window * 4 // 10 // len(entries), 1024)
+    lines = [
+        f"- {name}: {shorten(text, room - len(name))}" if room - len(name) > 20 else f"- {name}"
+        for name, text in sorted(entries)
+    ]
+    return [Section(source, "\n".join([heading, *lines]))]
+
+
+def expand(
+    skill: Skill,
+    arguments: str,
+    variables: dict[str, str],
+    run: Callable[[str], str],
+    read: Callable[[Path], str],
+) -> str:
+    """The body, in one pass, so that nothing in an argument or a command's output is expanded in turn."""
+    try:
+        words = shlex.split(arguments)
+    except ValueError:
+        words = arguments.split()
+    named = dict(zip(skill.document.items("arguments"), [*words, *[""] * 50], strict=False))
+    variables = variables | {"CLAUDE_SKILL_DIR": well_formed(str(skill.path.parent))}
+    placeholder = r"\$(?:ARGUMENTS\[(\d{1,3})\]|(\d)(?![\d.,]?\d)|\{(\w+)\}|([A-Za-z_]\w*))"
+    has_used_arguments = False
+
+    def value(found: re.Match[str]) -> str | None:
+        nonlocal has_used_arguments
+        index, name = found[1] or found[2], found[3] or found[4]
+        if name in variables:
+            return variables[name]
+        if not (index or name == "ARGUMENTS" or name in named):
+            return None
+        has_used_arguments = True
+        return "".join(words[int(index) : int(index) + 1]) if index else named.get(name, arguments)
+
+    def filled(text: str) -> str:
+        return re.sub(placeholder, lambda found: found[0] if (each := value(found)) is None else each, text)
+
+    def as_command(text: str) -> str:
+        """Values go in as shell variables, so that they stay text."""
+        values: list[str] = []
+
+        def variable(found: re.Match[str]) -> str:
+            is_in_single_quotes = text.count("'", 0, found.start()) % 2
+            if (is_in_single_quotes and found[2]) or (
+                each := value(found)
+            ) is None:  # As in awk '{print $1}'.
+                return found[0]
+            if re.fullmatch(r"[\w./:=@+-]*", each):
+                return each
+            values.append(f"value{len(values)}={shlex.quote(each)}; ")
+            reference = f"${{value{len(values) - 1}}}"
+            if is_in_single_quotes:
+                return f"'\"{reference}\"'"
+            is_split = found[4] == "ARGUMENTS" or text.count('"', 0, found.start()) % 2
+            return reference if is_split else f'"{reference}"'
+
+        command = re.sub(placeholder, variable, text)
+        return "".join([*values, command])
+
+    parts = re.split(r"(?<![\w`])!`([^`\n]+)`", skill.document.body)
+    prose = [filled(part) for part in parts[::2]]
+    outputs = [run(as_command(part)) for part in parts[1::2]]
+    text = "".join(piece for pair in zip(prose, [*outputs, ""], strict=True) for piece in pair)
+    if arguments and not has_used_arguments:
+        text += f"\n\nARGUMENTS: {arguments}"
+    folders = (Path(variables["CLAUDE_PROJECT_DIR"]), skill.path.parent)
+    for path in dict.fromkeys(
+        each for folder in folders for each in mentioned_files(" ".join(prose), folder)
+    ):
+        text += f"\n\n{path}:\n{read(path)}"
+    return text

@@ -1,0 +1,35 @@
+"""The context report and the doctor's findings as text."""
+
+from collections.abc import Iterable
+
+from arreio.runtime.doctor import Finding
+from arreio.runtime.inspection import ContextReport
+
+BAR_WIDTH = 40
+ROW_BAR_WIDTH = 12
+
+
+def describe_context(report: ContextReport) -> str:
+    share = report.total / report.context_window
+    how = "counted by the server, without its chat template" if report.counted_by == "server" else "estimated"
+    lines = [
+        f"{'█' * min(round(share * BAR_WIDTH), BAR_WIDTH):░<{BAR_WIDTH}} {share:.0%}",
+        f"{report.total} of {report.context_window} tokens for {report.model} ({how})",
+        "",
+    ]
+    most = max(size.tokens for size in report.sources) or 1
+    for size in report.sources:
+        lines.append(
+            f"{size.tokens:>7} {'▇' * -(-size.tokens * ROW_BAR_WIDTH // most):<{ROW_BAR_WIDTH}} {size.source}"
+        )
+    return "\n".join(
+        [
+            *lines,
+            *["", "What would save most:"] * bool(report.advice),
+            *(f"  {each}" for each in report.advice),
+        ]
+    )
+
+
+def describe_findings(findings: Iterable[Finding]) -> str:
+    return "\n".join(f"{each.status:<5}{each.check}: {each.detail}" for each in findings)

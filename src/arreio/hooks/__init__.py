@@ -1,0 +1,1 @@
+"""Hooks: the user's own commands and endpoints, run at fixed points of a session."""

@@ -1,0 +1,58 @@
+"""What a server offers. It is cached, so that a request need not wait for the server to start."""
+
+import re
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from arreio.core.messages import JsonObject
+from arreio.storage.files import write_atomically
+from arreio.storage.folders import cache_folder, key_for, make_private
+
+
+class RemoteTool(Struct, frozen=True):
+    name: str
+    description: str
+    schema: JsonObject
+    read_only: bool
+
+
+class RemotePrompt(Struct, frozen=True):
+    name: str
+    description: str
+    arguments: list[str]
+
+
+class Catalogue(Struct, frozen=True):
+    tools: list[RemoteTool]
+    prompts: list[RemotePrompt]
+    has_resources: bool
+    instructions: str
+
+
+def safe_name(name: str) -> str:
+    return re.sub(r"[^A-Za-z0-9_-]", "_", name)
+
+
+def full_name(server: str, name: str) -> str:
+    """Providers allow 64 characters. A longer name, or one that lost letters, ends in a digest."""
+    full = f"mcp__{safe_name(server)}__{safe_name(name)}"
+    return full if len(full) <= 64 and name.isascii() else f"{full[:57]}_{key_for(name)[:6]}"
+
+
+def cache_path(project: Path, config: object) -> Path:
+    return cache_folder() / "mcp" / f"{key_for(f'{project} {config!r}')}.json"
+
+
+def load_cached(path: Path) -> Catalogue | None:
+    with suppress(OSError, ValueError):
+        return msgspec.json.decode(path.read_bytes(), type=Catalogue)
+    return None
+
+
+def save_cached(path: Path, catalogue: Catalogue) -> None:
+    with suppress(OSError):
+        make_private(path.parent)
+        write_atomically(path, msgspec.json.encode(catalogue), new_mode=0o600)

@@ -1,0 +1,108 @@
+"""Which MCP servers are configured, in Claude Code's files and our own."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta, Struct
+
+from arreio.core.errors import ArreioError
+from arreio.core.messages import JsonObject
+from arreio.storage.files import write_atomically
+from arreio.storage.folders import claude_folder, config_folder
+from arreio.storage.jsonfile import read_json_object
+
+MAX_CLAUDE_JSON_BYTES = 100_000_000
+
+
+class ServerConfig(Struct, frozen=True):
+    type: Literal["stdio", "http", "streamable-http", "sse"] = "stdio"
+    command: str = ""
+    args: list[str] = []
+    env: dict[str, str] = {}
+    url: str = ""
+    headers: dict[str, str] = {}
+    timeout: Annotated[float, Meta(gt=0)] = 300_000
+    """For each call, in milliseconds."""
+
+
+class Declared(Struct, frozen=True):
+    name: str
+    written: Any
+    path: Path
+    is_projects: bool
+
+
+def own_file(project: Path, scope: str) -> Path:
+    return config_folder() / "mcp.json" if scope == "user" else project / ".arreio/mcp.json"
+
+
+def declared_servers(project: Path, root: Path) -> Iterator[Declared]:
+    """Strongest first. Of several with one name, the first counts."""
+    relocated = claude_folder() / ".claude.json"
+    claudes_path = relocated if relocated.is_file() else Path.home() / ".claude.json"
+    claudes = read_json_object(claudes_path, MAX_CLAUDE_JSON_BYTES)
+    per_project = claudes["projects"] if isinstance(claudes.get("projects"), dict) else {}
+    folders = list(dict.fromkeys([project, root]))
+    files = [own_file(project, "project"), *(folder / ".mcp.json" for folder in folders)]
+    sources = [
+        *((claudes_path, per_project.get(str(folder)), False) for folder in folders),
+        *((path, read_json_object(path), True) for path in files),
+        (own_file(project, "user"), read_json_object(own_file(project, "user")), False),
+        (claudes_path, claudes, False),
+    ]
+    for path, content, is_projects in sources:
+        servers = content.get("mcpServers") or {} if isinstance(content, dict) else {}
+        if not isinstance(servers, dict) or (is_projects and content and "mcpServers" not in content):
+            raise ArreioError(f'{path} must have the shape {{"mcpServers": {{"NAME": {{…}}}}}}.')
+        yield from (Declared(name, written, path, is_projects) for name, written in servers.items())
+
+
+def read_server(
+    declared: Declared, environment: Mapping[str, str], warnings: list[str]
+) -> ServerConfig | None:
+    where = f"{declared.path}: MCP server {declared.name}"
+
+    def variable(found: re.Match[str]) -> str:
+        if found[2] is not None:
+            return environment.get(found[1]) or found[2]
+        if found[1] not in environment:
+            warnings.append(f"{where} uses ${{{found[1]}}}, which is not set.")
+        return environment.get(found[1], found[0])
+
+    def expanded(value: Any, depth: int = 0) -> Any:
+        if isinstance(value, dict) and depth < 2:
+            return {key: expanded(each, depth + 1) for key, each in value.items() if each is not None}
+        if isinstance(value, list) and depth < 2:
+            return [expanded(each, depth + 1) for each in value]
+        if isinstance(value, str):
+            return re.sub(r"\$\{(\w+)(?::-([^}]*))?\}", variable, value)
+        return json.dumps(value) if depth == 2 else value  # A port or a flag in args or env.
+
+    try:
+        written = msgspec.convert(expanded(declared.written), dict[str, Any])
+        written["type"] = str(written.get("type") or ("http" if "url" in written else "stdio")).lower()
+        config = msgspec.convert(written, ServerConfig, strict=False)
+        if not (config.command if config.type == "stdio" else config.url):
+            raise ValueError("it needs a command, or a url")
+    except ValueError as error:
+        warnings.append(f"{where} was left out: {error}.")
+        return None
+    if ignored := [key for key in written if key not in ServerConfig.__struct_fields__]:
+        warnings.append(f"{where}: ignoring the unsupported {', '.join(ignored)}.")
+    return config
+
+
+def save_server(path: Path, name: str, written: JsonObject | None) -> None:
+    """`None` removes it. Everything else in the file stays."""
+    content = read_json_object(path)
+    servers = content["mcpServers"] = content.get("mcpServers") or {}
+    if written is None:
+        del servers[name]
+    else:
+        servers[name] = written
+    path.parent.mkdir(parents=True, exist_ok=True)
+    write_atomically(path, json.dumps(content, indent=2).encode() + b"\n", new_mode=0o600)

@@ -1,0 +1,206 @@
+"""All of a session's servers as tools. When their schemas would crowd the window, the model searches."""
+
+import json
+import math
+import re
+import shlex
+import time
+import unicodedata
+from collections import Counter
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from msgspec.structs import replace
+
+from arreio.core.cancel import Cancel
+from arreio.core.errors import ToolError
+from arreio.core.messages import JsonObject, Section
+from arreio.core.text import shorten
+from arreio.core.tools import Tool, ToolContext, ToolOutput, ToolSpec
+from arreio.mcp.catalogue import RemoteTool, full_name, safe_name
+from arreio.mcp.connection import Connection
+
+SEARCH, CALL = "ToolSearch", "CallTool"
+SHARE_OF_WINDOW = 0.1
+MAX_LISTED_TOOLS = 40
+SEARCH_RESULTS = 3
+SECONDS_FOR_STRAGGLERS = 2
+
+_TEXT = {"type": "string"}
+CALL_SPEC = ToolSpec(
+    CALL,
+    f"Call a tool that {SEARCH} found.",
+    {"type": "object", "properties": {"name": _TEXT, "arguments": {"type": "object"}}, "required": ["name"]},
+)
+"""Servers hold native calls to the listed tools, and changing that list would lose their cache."""
+
+
+def _described(spec: ToolSpec) -> str:
+    schema = json.dumps(spec.listed_parameters, ensure_ascii=False, separators=(",", ":"))
+    return f"{spec.name}: {spec.description}\n{schema}"
+
+
+def _words(text: str) -> list[str]:
+    plain = unicodedata.normalize("NFKD", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text)).casefold()
+    return [word.removesuffix("s") for word in re.findall(r"[^\W_]+", re.sub("[\u0300-\u036f]", "", plain))]
+
+
+class Hub:
+    def __init__(self, connections: Sequence[Connection]) -> None:
+        self.connections = connections
+        self._reported: set[str] = set()
+
+    def start(self) -> None:
+        for connection in self.connections:
+            connection.start()
+
+    def close(self) -> None:
+        for connection in self.connections:
+            connection.begin_closing()
+        for connection in self.connections:
+            connection.close()
+
+    def new_failures(self) -> list[str]:
+        failures = [
+            each.failure for each in self.connections if each.failure and each.failure not in self._reported
+        ]
+        self._reported.update(failures)
+        return failures
+
+    def tools(self) -> list[Tool]:
+        """Those known so far."""
+        found = [
+            self._tool(each, tool)
+            for each in self.connections
+            if each.catalogue
+            for tool in each.catalogue.tools
+        ]
+        has_resources = any(each.catalogue and each.catalogue.has_resources for each in self.connections)
+        return [*found, *(self._resource_tools() if has_resources else ())]
+
+    def find(self, name: str, cancel: Cancel) -> Tool | None:
+        """Waits only for a server that could have the tool, and only if it is not known yet."""
+        for connection in self.connections:
+            is_meant = name.startswith(f"mcp__{safe_name(connection.name)}__"[:57])
+            if is_meant and not any(tool.spec.name == name for tool in self.tools()):
+                connection.wait(cancel)
+                if connection.failure and not connection.catalogue:
+                    raise ToolError(f"{connection.failure} Go on without it, and tell the user.")
+        return next(
+            (tool for tool in (*self.tools(), *self._resource_tools()) if tool.spec.name == name), None
+        )
+
+    def offer(self, window: int, is_open: Callable[[Tool], bool]) -> tuple[list[Tool], list[Section]]:
+        """The tools to list in requests, and the servers' own instructions if theirs are listed."""
+        tools = list(filter(is_open, self.tools()))
+        notes = [Section(f"MCP {each.name}", note) for each in self.connections if (note := self._note(each))]
+        size = sum(len(_described(tool.spec)) for tool in tools) + sum(len(note.text) for note in notes)
+        is_complete = all(each.catalogue for each in self.connections)
+        if is_complete and size / 4 <= window * SHARE_OF_WINDOW and len(tools) <= MAX_LISTED_TOOLS:
+            return tools, notes
+        names = shorten(", ".join(each.name for each in self.connections), 200)
+        parameters = {"type": "object", "properties": {"query": _TEXT}, "required": ["query"]}
+        search = ToolSpec(SEARCH, f"Find more tools by keyword. There are tools for: {names}.", parameters)
+        return [Tool(search, partial(self._search, is_open), read_only=True)], []
+
+    def prompt(self, command: str, arguments: str, cancel: Cancel) -> str | None:
+        """The text of `/mcp__server__prompt`, or `None` if there is no such prompt."""
+        for connection in self.connections:
+            if command.startswith(f"mcp__{safe_name(connection.name)}__"):
+                connection.wait(cancel)
+                for prompt in connection.catalogue.prompts if connection.catalogue else ():
+                    if full_name(connection.name, prompt.name) == command:
+                        is_one = (
+                            len(prompt.arguments) == 1 or arguments.count('"') % 2 or arguments.count("'") % 2
+                        )
+                        words = [arguments] * bool(arguments) if is_one else shlex.split(arguments)
+                        values = dict(zip(prompt.arguments, words, strict=False))
+                        return connection.request("get_prompt", prompt.name, values, cancel=cancel).text
+        return None
+
+    def _note(self, connection: Connection) -> str:
+        text = connection.catalogue.instructions if connection.catalogue else ""
+        return f"About the {connection.name} tools: {shorten(text, 500)}" if text else ""
+
+    def _tool(self, connection: Connection, remote: RemoteTool) -> Tool:
+        def run(arguments: JsonObject, context: ToolContext) -> ToolOutput:
+            return _visible(
+                connection.request("call_tool", remote.name, arguments, cancel=context.cancel), context
+            )
+
+        schema = {key: each for key, each in remote.schema.items() if key not in ("$schema", "title")}
+        spec = ToolSpec(full_name(connection.name, remote.name), shorten(remote.description, 1000), schema)
+        return Tool(spec, run, remote.read_only, reaches_outside=True)
+
+    def _resource_tools(self) -> list[Tool]:
+        def run(action: str, arguments: JsonObject, context: ToolContext) -> ToolOutput:
+            connection = next((each for each in self.connections if each.name == arguments["server"]), None)
+            if connection is None:
+                raise ToolError(
+                    f"server must be one of: {', '.join(each.name for each in self.connections)}."
+                )
+            uri = [arguments["uri"]] if action == "read_resource" else []
+            return _visible(connection.request(action, *uri, cancel=context.cancel), context)
+
+        def tool(name: str, description: str, action: str, *fields: str) -> Tool:
+            schema = {"type": "object", "properties": dict.fromkeys(fields, _TEXT), "required": list(fields)}
+            return Tool(ToolSpec(name, description, schema), partial(run, action), read_only=True)
+
+        return [
+            tool("ListMcpResourcesTool", "List an MCP server's resources.", "list_resources", "server"),
+            tool("ReadMcpResourceTool", "Read an MCP resource.", "read_resource", "server", "uri"),
+        ]
+
+    def _search(
+        self, is_open: Callable[[Tool], bool], arguments: JsonObject, context: ToolContext
+    ) -> ToolOutput:
+        query, found_at = arguments["query"], None
+        self.start()
+        while True:
+            starting = [each for each in self.connections if not each.catalogue and not each.settled.is_set()]
+            ranked = _ranked(query, list(filter(is_open, self.tools())))
+            found_at = found_at or (time.monotonic() if ranked else None)
+            is_named = any(each.name.lower() in query.lower() for each in starting)
+            if not starting or (
+                found_at and not is_named and time.monotonic() - found_at > SECONDS_FOR_STRAGGLERS
+            ):
+                break
+            context.cancel.sleep(0.05)
+        notes = [each.failure for each in self.connections if each.failure]
+        notes += [f"{each.name} is still starting." for each in starting]
+        if not ranked:
+            names = shorten(
+                ", ".join(tool.spec.name for tool in self.tools() if is_open(tool)), context.output_limit // 2
+            )
+            return ToolOutput("\n".join([f"Nothing matches. Search for one of: {names or 'none'}", *notes]))
+        kept: list[Section] = []
+        room = context.output_limit
+        for tool in ranked[:SEARCH_RESULTS]:
+            if (room := room - len(text := _described(tool.spec))) > 0 or not kept:
+                kept.append(Section(f"tool {tool.spec.name}", text))
+        others = shorten(", ".join(tool.spec.name for tool in ranked[len(kept) :]), 300)
+        lines = [f"Call these with {CALL}.", *[f"Also matching: {others}"] * bool(others), *notes]
+        return ToolOutput("\n".join(lines), kept=tuple(kept))
+
+
+def _visible(output: ToolOutput, context: ToolContext) -> ToolOutput:
+    if output.images and not context.vision:
+        return replace(
+            output, text=f"{output.text}\n[It returned an image, which this model cannot see.]", images=()
+        )
+    return output
+
+
+def _ranked(query: str, tools: Sequence[Tool]) -> list[Tool]:
+    """A rare word counts for more, and a word in the name for more than one in the description."""
+    if exact := [tool for tool in tools if tool.spec.name in re.split(r"[\s,:]+", query)]:
+        return exact
+    names = [set(_words(tool.spec.name)) for tool in tools]
+    texts = [name | set(_words(tool.spec.description)) for name, tool in zip(names, tools, strict=True)]
+    spread = Counter(word for text in texts for word in text)
+    wanted = set(_words(query))
+    scores = [
+        sum(math.log(1 + len(tools) / spread[word]) * (1 + (word in name)) for word in wanted & text)
+        for name, text in zip(names, texts, strict=True)
+    ]
+    return [tools[at] for at in sorted(range(len(tools)), key=lambda at: -scores[at]) if scores[at]]

@@ -1,0 +1,171 @@
+"""The official SDK, which is slow to import, behind plain values. Loaded on the connections' own thread."""
+
+import json
+import logging
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from contextlib import AsyncExitStack, asynccontextmanager
+from pathlib import Path
+from typing import Any, TextIO
+
+import httpx2
+from mcp import Client, types
+from mcp.client import oauth
+from mcp.client.sse import sse_client
+from mcp.client.stdio import StdioServerParameters, stdio_client
+from mcp.client.streamable_http import streamable_http_client
+
+from arreio.core.messages import Image, JsonObject
+from arreio.core.text import shorten
+from arreio.core.tools import ToolOutput
+from arreio.core.version import __version__
+from arreio.mcp.catalogue import Catalogue, RemotePrompt, RemoteTool
+from arreio.mcp.config import ServerConfig
+from arreio.storage.folders import data_folder, make_private
+
+MAX_PAGES = 200
+MAX_EVENT_BYTES = 20_000_000
+MAX_IMAGE_CHARACTERS = 5_000_000
+
+_IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
+
+
+def _auth(config: ServerConfig, open_url: Callable[[str], Awaitable[object]] | None) -> httpx2.Auth | None:
+    """Only `arreio mcp login` may open a browser. Other runs use the tokens that it stored."""
+    folder = data_folder() / "mcp-oauth"
+    if any(name.lower() == "authorization" for name in config.headers):
+        return None
+    store = oauth.FileOAuthStore(make_private(folder), encryption_key=None)
+    if open_url:
+        return oauth.BrowserAuth("Arreio", store=store, open_url=open_url)
+    try:
+        return oauth.OAuthApp("Arreio", store=store).auth(config.url, user_id="local")
+    except (ValueError, oauth.OAuthError):  # Plain HTTP to another machine, which OAuth does not allow.
+        return None
+
+
+@asynccontextmanager
+async def connected(
+    config: ServerConfig,
+    project: Path,
+    environment: Mapping[str, str],
+    errors: TextIO,
+    pid_file: str,
+    open_url: Callable[[str], Awaitable[object]] | None,
+) -> AsyncIterator[Client]:
+    logging.getLogger("mcp").addHandler(logging.NullHandler())  # Its tracebacks would go to stderr.
+    logging.getLogger("client").addHandler(logging.NullHandler())
+
+    async def roots(context: Any) -> types.ListRootsResult:
+        return types.ListRootsResult.model_validate({"roots": [{"uri": project.as_uri()}]})
+
+    async with AsyncExitStack() as stack:
+        transport: Any
+        if config.type == "stdio":
+            # The SDK does not say which process it started, and a stuck one must be ended at once.
+            words = ["-c", 'echo $$ >"$1"; shift; exec "$@"', "sh", pid_file, config.command, *config.args]
+            launch = StdioServerParameters(
+                command="/bin/sh", args=words, env={**environment, **config.env}, cwd=project
+            )
+            transport = stdio_client(launch, errors)
+        elif config.type == "sse":
+            auth = _auth(config, open_url)
+            transport = sse_client(
+                config.url, config.headers, 30, 86_400, auth=auth, max_sse_event_size=MAX_EVENT_BYTES
+            )
+        else:
+            http = httpx2.AsyncClient(
+                headers=config.headers, auth=_auth(config, open_url), timeout=httpx2.Timeout(30, read=None)
+            )
+            await stack.enter_async_context(http)
+            transport = streamable_http_client(
+                config.url, http_client=http, max_sse_event_size=MAX_EVENT_BYTES
+            )
+        identity = types.Implementation(name="arreio", version=__version__)
+        yield await stack.enter_async_context(
+            Client(transport, client_info=identity, list_roots_callback=roots)
+        )
+
+
+def explain(error: BaseException) -> str:
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    if (
+        isinstance(error, oauth.AuthorizationRequiredError)
+        or "401" in str(error)
+        or "nauthorized" in str(error)
+    ):
+        return "it needs a login. Run: arreio mcp login NAME"
+    return shorten(str(error) or type(error).__name__, 300)
+
+
+async def _all_pages(list_page: Callable[..., Awaitable[Any]], field: str) -> list[Any]:
+    found, cursor = [], None
+    for _ in range(MAX_PAGES):
+        page = await list_page(cursor=cursor)
+        found += getattr(page, field)
+        if not (cursor := page.next_cursor):
+            return found
+    raise ValueError(f"its list of {field} runs past {MAX_PAGES} pages")
+
+
+async def read_catalogue(client: Client) -> Catalogue:
+    offers = client.server_capabilities
+    tools = await _all_pages(client.list_tools, "tools") if offers.tools else []
+    prompts = await _all_pages(client.list_prompts, "prompts") if offers.prompts else []
+    return Catalogue(
+        [
+            RemoteTool(
+                each.name,
+                each.description or "",
+                each.input_schema,
+                bool(each.annotations and each.annotations.read_only_hint),
+            )
+            for each in tools
+        ],
+        [
+            RemotePrompt(each.name, each.description or "", [one.name for one in each.arguments or ()])
+            for each in prompts
+        ],
+        offers.resources is not None,
+        client.instructions or "",
+    )
+
+
+def _output(blocks: list[Any], is_error: bool = False) -> ToolOutput:
+    texts, images = [], []
+    for block in (getattr(each, "resource", each) for each in blocks):
+        data, kind = (
+            getattr(block, "data", None) or getattr(block, "blob", ""),
+            getattr(block, "mime_type", ""),
+        )
+        if hasattr(block, "text"):
+            texts.append(block.text)
+        elif data and kind in _IMAGE_TYPES and len(data) <= MAX_IMAGE_CHARACTERS:
+            images.append(Image(kind, data))
+        else:
+            texts.append(f"[{kind or 'Binary'} content, not shown]" if data else f"[Resource {block.uri}]")
+    return ToolOutput("\n".join(texts) or "Image." * bool(images), is_error, tuple(images))
+
+
+async def call_tool(client: Client, name: str, arguments: JsonObject) -> ToolOutput:
+    result = await client.call_tool(name, arguments)
+    if not result.content and result.structured_content is not None:
+        return ToolOutput(json.dumps(result.structured_content, ensure_ascii=False), result.is_error)
+    return _output(result.content, result.is_error)
+
+
+async def list_resources(client: Client) -> ToolOutput:
+    lines = [f"{each.uri} {each.name}" for each in await _all_pages(client.list_resources, "resources")]
+    try:
+        templates = await _all_pages(client.list_resource_templates, "resource_templates")
+    except Exception:  # Templates are optional, and servers refuse the request in many ways.
+        templates = []
+    return ToolOutput("\n".join([*lines, *(f"{each.uri_template} {each.name}" for each in templates)]))
+
+
+async def read_resource(client: Client, uri: str) -> ToolOutput:
+    return _output((await client.read_resource(uri)).contents)
+
+
+async def get_prompt(client: Client, name: str, arguments: dict[str, str]) -> ToolOutput:
+    return _output([message.content for message in (await client.get_prompt(name, arguments)).messages])

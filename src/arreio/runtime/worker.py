@@ -1,0 +1,262 @@
+"""One agent, main or sub: a conversation with its own model, tools and context."""
+
+import os
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from arreio.context import environment
+from arreio.context.agents import Role
+from arreio.context.compaction import Compactor
+from arreio.context.instructions import Instructions
+from arreio.context.memory import memory_sections
+from arreio.context.skills import catalogue
+from arreio.context.system import SYSTEM_PROMPT
+from arreio.core.cancel import Cancel
+from arreio.core.errors import ContextOverflow
+from arreio.core.events import Emit, Notice, Retrying
+from arreio.core.messages import Message, Section, UserMessage
+from arreio.core.model import ModelInfo
+from arreio.core.text import well_formed
+from arreio.core.tools import Tool
+from arreio.loop.run import Halted, Run
+from arreio.providers.connect import Target, connect
+from arreio.providers.model import ChatModel
+from arreio.providers.wire import ModelOptions
+from arreio.runtime.delegation import delegating_tools
+from arreio.runtime.gate import ToolGate
+from arreio.runtime.hooking import MAX_CONTEXT_CHARACTERS, AgentHooks, as_sections
+from arreio.runtime.services import Services
+from arreio.runtime.toolbox import Toolbox
+from arreio.sessions.conversation import Conversation
+from arreio.sessions.records import Setup
+from arreio.tools.bash import Shell
+from arreio.tools.edit import edit_tool
+from arreio.tools.glob import glob_tool
+from arreio.tools.grep import grep_tool
+from arreio.tools.read import read_tool
+from arreio.tools.todo import todo_tool
+from arreio.tools.web import web_tool
+from arreio.tools.workspace import Workspace
+from arreio.tools.write import write_tool
+
+MAX_STOP_BLOCKS = 8
+
+
+def open_model(
+    services: Services, name: str | None, emit: Emit, cancel: Cancel, may_fetch: bool = True
+) -> ChatModel:
+    settings = services.settings
+    target = Target(
+        settings.provider,
+        settings.base_url,
+        settings.discovery_ports,
+        settings.embedded_idle_seconds,
+        may_fetch,
+    )
+    options = ModelOptions(name, settings.context_window, settings.max_output_tokens, settings.thinking)
+    return ChatModel(connect(target, options, emit, cancel), settings.tool_mode, settings.temperature)
+
+
+class Worker:
+    def __init__(
+        self,
+        services: Services,
+        conversation: Conversation,
+        parent: "Worker | None" = None,
+        role: Role | None = None,
+    ) -> None:
+        self.services = services
+        self.conversation = conversation
+        self.roles: list[Role] = [*parent.roles, role] if parent and role else []
+        self.workspace = Workspace(services.project, services.safety.searchable)
+        self.compactor = Compactor(self, services.outputs)
+        identity = {"agent_id": conversation.id, "agent_type": role.name} if role else {}
+        self.hooks = AgentHooks(services, self.workspace, identity)
+        self.model: ChatModel | None = None
+        self._parent = parent
+        self._shell = Shell(self.workspace, services.safety.sandbox, services.outputs)
+        services.shells.append(self._shell)
+        self._fixed: list[Section] = []
+        self._delivered: set[Section] = set()
+        self._stop_blocks = 0
+        self.gate: ToolGate
+
+    @property
+    def info(self) -> ModelInfo:
+        assert self.model is not None
+        return self.model.info
+
+    def subagent(self, role: Role) -> "Worker":
+        path = self.services.log.with_suffix("") / f"{os.urandom(6).hex()}.jsonl"
+        worker = Worker(self.services, Conversation(self.services.project, path), self, role)
+        worker.workspace.folder = self.workspace.folder
+        return worker
+
+    def get_ready(self, emit: Emit, cancel: Cancel) -> None:
+        if self.model is None:
+            name = self.roles[-1].model if self.roles else self.services.settings.model
+            inherited = self._parent.model if self._parent and not name else None
+            self.use(inherited.sibling() if inherited else open_model(self.services, name, emit, cancel))
+
+    def use(self, model: ChatModel) -> None:
+        """Take this model, and fix the tools and the system prompt for it."""
+        services, window = self.services, model.info.window
+        self.model = model
+        self.hooks.context_limit = min(MAX_CONTEXT_CHARACTERS, model.info.result_limit)
+        skills = [(each.name, each.description) for each in services.skills.values() if each.is_for_model]
+        toolbox = Toolbox(services, self._tools(), ["Skill"] * (not skills), self.roles, window)
+        listed = {spec.name for spec in toolbox.listed}
+        role = self.roles[-1] if self.roles else None
+        sections = [
+            Section("system prompt", role.prompt if role else SYSTEM_PROMPT),
+            *services.instructions.at_start,
+        ]
+        if "Skill" in listed:
+            sections += catalogue("skills", "Skills (load one with Skill when it fits):", skills, window)
+        if "Agent" in listed and any(not each.is_built_in for each in services.roles.values()):
+            roles = [(each.name, each.description) for each in services.roles.values()]
+            sections += catalogue("subagents", "Subagent types:", roles, window // 2)
+        sections += toolbox.sections
+        if services.safety.boundaries.memory and not role and "Write" in listed:
+            sections += memory_sections(services.sources, services.safety.boundaries.memory, window)
+        model.system, model.tools = "\n\n".join(section.text for section in sections), toolbox.listed
+        self._fixed = [*sections, *model.tool_sections()]
+        modes = [each.mode for each in self.roles if each.mode]
+        mode = "plan" if "plan" in modes else next(reversed(modes), None)
+        self.gate = ToolGate(services, toolbox, self.workspace, self.hooks, model.info, mode, self._is_known)
+
+    def begin(self, prompt: UserMessage, max_turns: int | None, emit: Emit, cancel: Cancel) -> Run:
+        assert self.model is not None
+        self._stop_blocks = 0
+        self._record_setup()
+        self.conversation.append(replace(prompt, kept=(*self.opening_sections(), *prompt.kept)))
+        return Run(self.conversation, self.model, self.gate, self, emit, cancel, max_turns)
+
+    def opening_sections(self) -> list[Section]:
+        if environment.SOURCE in self.conversation.ledger.kept or not self.services.builtin_tools:
+            return []
+        project = self.services.project
+        names = self.services.safety.searchable(project, environment.visible_names(project))
+        return [
+            environment.environment_section(project, names, (self.services.sources.root / ".git").exists())
+        ]
+
+    def close(self) -> None:
+        self.conversation.close()
+        if self.model:
+            self.model.close()
+
+    # What the loop asks of its supervisor.
+
+    def before_request(self, emit: Emit, cancel: Cancel) -> None:
+        self._check_halt()
+        for warning in self.services.take_warnings():
+            emit(Notice(well_formed(warning)))
+        self.compactor.before_request(emit, cancel)
+        self._record_setup()
+
+    def make_room(self, overflow: ContextOverflow, emit: Emit, cancel: Cancel) -> None:
+        self.compactor.after_overflow(overflow, emit, cancel)
+        self._record_setup()
+
+    def objection(self, answer: str, emit: Emit, cancel: Cancel) -> str | None:
+        fields = {"stop_hook_active": self._stop_blocks > 0, "last_assistant_message": answer}
+        if self.roles:
+            fields["agent_transcript_path"] = str(self.conversation.path)
+        outcome = self.hooks.fire("SubagentStop" if self.roles else "Stop", fields, emit, cancel)
+        self._check_halt()
+        if not (feedback := "\n".join([*outcome.blocks, *outcome.contexts])):
+            return None
+        self._stop_blocks += 1
+        if self._stop_blocks > MAX_STOP_BLOCKS:
+            raise Halted(f"A Stop hook still objects after {MAX_STOP_BLOCKS} more tries: {feedback[:300]}")
+        return f"Not finished yet. {feedback}"
+
+    # What compaction asks of a conversation's owner.
+
+    def fixed_sections(self) -> list[Section]:
+        return self._fixed
+
+    def summarise(self, messages: Sequence[Message], emit: Emit, cancel: Cancel) -> str:
+        assert self.model is not None
+        reply = self.model.reply(
+            messages,
+            lambda event: emit(event) if isinstance(event, Retrying) else None,
+            cancel,
+            answer_only=True,
+        )
+        self.services.side_usage += reply.usage
+        return reply.text
+
+    def changed_files(self) -> list[str]:
+        return self.services.recorder.changed_files() if self.services.recorder else []
+
+    def may_summarise(self, trigger: str, focus: str, emit: Emit, cancel: Cancel) -> bool:
+        outcome = self.hooks.fire(
+            "PreCompact", {"trigger": trigger, "custom_instructions": focus}, emit, cancel
+        )
+        self._check_halt()
+        return not outcome.blocks
+
+    def after_summary(self, trigger: str, summary: str, emit: Emit, cancel: Cancel) -> None:
+        """The cache is lost anyway, so this is the moment to reload instructions, memory and tools."""
+        assert self.model is not None
+        services = self.services
+        self._delivered.clear()
+        services.instructions = Instructions(services.sources, services.settings.claude_md_excludes)
+        self.use(self.model)
+        outcome = self.hooks.fire(
+            "PostCompact", {"trigger": trigger, "compact_summary": summary}, emit, cancel
+        )
+        added = as_sections("PostCompact hook", outcome)
+        added += [] if self.roles else self.hooks.start_session("compact", self.info.name, emit, cancel)
+        if added := [section for section in added if not self._is_known(section)]:
+            self.conversation.append(UserMessage("Go on.", from_harness=True, kept=tuple(added)))
+
+    def _is_known(self, section: Section) -> bool:
+        """Calls that run side by side may each find the same section. Only the first delivers it."""
+        is_known = section in self._delivered or any(
+            section in getattr(message, "kept", ()) for message in self.conversation.messages
+        )
+        self._delivered.add(section)
+        return is_known
+
+    def _check_halt(self) -> None:
+        if self.services.halt:
+            raise Halted(f"A hook stopped the run: {self.services.halt}")
+
+    def _record_setup(self) -> None:
+        assert self.model is not None
+        model, info = self.model, self.info
+        setup = Setup(
+            info.provider,
+            info.name,
+            info.window,
+            model.tool_mode,
+            model.system,
+            tuple(model.tools),
+            model.temperature,
+            self._fixed_sizes(),
+        )
+        if setup != self.conversation.setup:
+            self.conversation.append(setup)
+
+    def _fixed_sizes(self) -> dict[str, int]:
+        sizes: dict[str, int] = {}
+        for section in self._fixed:
+            sizes[section.source] = sizes.get(section.source, 0) + len(section.text)
+        return sizes
+
+    def _tools(self) -> list[Tool]:
+        if not self.services.builtin_tools:
+            return list(self.services.own_tools)
+        on_files = [make(self.workspace) for make in (read_tool, write_tool, edit_tool, glob_tool, grep_tool)]
+        return [
+            self._shell.tool,
+            *on_files,
+            *delegating_tools(self),
+            todo_tool(),
+            web_tool(),
+            *self.services.own_tools,
+        ]

@@ -1,0 +1,38 @@
+"""The facts about a conversation that must outlive any summary."""
+
+from msgspec import Struct
+
+from arreio.core.messages import AssistantMessage, Message, Section, ToolResult, UserMessage
+
+
+class Request(Struct):
+    message: UserMessage
+    is_done: bool = False
+
+
+class Ledger:
+    def __init__(self) -> None:
+        self.requests: list[Request] = []
+        self.kept: dict[str, Section] = {}
+        self.changed_files: dict[str, None] = {}
+        self.todos = ""
+        self.folder = ""
+        self.summary = ""
+
+    def note(self, message: Message) -> None:
+        if isinstance(message, AssistantMessage):
+            if self.requests:
+                self.requests[-1].is_done = bool(message.text and not message.calls)
+            return
+        for section in message.kept:
+            self.kept.pop(section.source, None)
+            self.kept[section.source] = section
+        if isinstance(message, ToolResult):
+            self.todos = message.details.get("todos", self.todos)
+            self.folder = message.details.get("folder", self.folder)
+            if "changed" in message.details:
+                self.changed_files[message.details["changed"]] = None
+        elif not message.from_harness:
+            self.requests.append(Request(message))
+        elif self.requests:
+            self.requests[-1].is_done = False

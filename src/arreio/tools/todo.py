@@ -1,0 +1,30 @@
+"""The TodoWrite tool. The list is kept in the result, from where compaction carries it over."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from arreio.core.tools import Tool, ToolContext, ToolOutput
+from arreio.tools.typed import typed_tool
+
+_MARKS = {"pending": "[ ]", "in_progress": "[>]", "completed": "[x]"}
+
+
+class Todo(Struct):
+    # Claude Code's `activeForm` is accepted and dropped.
+    content: str
+    status: Literal["pending", "in_progress", "completed"]
+
+
+class TodoArguments(Struct):
+    todos: list[Todo]
+
+
+def todo_tool() -> Tool:
+    return typed_tool("TodoWrite", "Set your to-do list.", TodoArguments, _write, is_internal=True)
+
+
+def _write(arguments: TodoArguments, _: ToolContext) -> ToolOutput:
+    listed = "\n".join(f"{_MARKS[todo.status]} {todo.content}" for todo in arguments.todos)
+    done = sum(todo.status == "completed" for todo in arguments.todos)
+    return ToolOutput(f"Saved: {done} of {len(arguments.todos)} done.", details={"todos": listed})

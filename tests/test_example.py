@@ -1,0 +1,41 @@
+"""examples/one-on-one, end to end. Only the model is scripted."""
+
+import shutil
+from pathlib import Path
+
+from scripted import bash, call, everything
+
+
+def test_preparing_a_one_on_one(user, server):
+    shutil.copytree(Path(__file__).parents[1] / "examples/one-on-one", user.project, dirs_exist_ok=True)
+    script = [
+        call("ToolSearch", query="agenda slack"),
+        call("CallTool", name="mcp__agenda__search_events", arguments={"query": "ana"}),
+        call("Read", file_path="vault/planejamento.md"),
+        call("Grep", pattern="Ana"),
+        call("Glob", pattern="vault/*.md"),
+        lambda request: bash(
+            request["messages"][-1]["content"].partition("with: ")[2].replace("WORD", "Ana")
+        ),
+        call("Read", file_path="people/ana.md"),
+        call("mcp__slack__search_messages", query="Ana"),
+        call("Skill", skill="prep-1-on-1", args="Ana"),
+        call("Write", file_path="1-1-prep-ana.md", content="# 1:1 com Ana\n"),
+        "Pronto.",
+    ]
+    done = user.ask(server, *script, prompt="tenho 1:1 com a Ana, do que preciso saber?", flags=["--trust"])
+    assert (done.returncode, (user.project / "1-1-prep-ana.md").exists()) == (0, True), done.stderr
+    _, meeting, *denied, notes, profile, slack, skill, _ = server.results
+    assert meeting.startswith(
+        "2027-01-08 14:00 | 1:1 com a Ana (fictício) | Carreira, plantões e a migração do fat"
+    )
+    assert [each.startswith("Refused by a hook: The vault") for each in denied] == [True] * 3
+    assert ("orçamento da conferência" in notes, "Bruno" in notes, "Engenheira" in profile) == (
+        True,
+        False,
+        True,
+    )
+    assert ("bloqueada" in slack, "cobrir o plantão" in slack, "escritório" in slack) == (True, True, False)
+    assert ("sobre Ana," in skill, "## O que prometi" in skill) == (True, True)
+    assert "- prep-1-on-1: Escreve a pauta de uma 1:1: use" in everything(server.requests[0])
+    assert all(mark in done.stderr for mark in "■◈⚡▶")
