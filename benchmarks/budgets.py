@@ -13,7 +13,7 @@ from itertools import pairwise
 
 from report import TESTS, report
 
-from harness import hub_environment
+from harness import git, hub_environment
 from scripted import Reply, ScriptedServer, bash
 
 TOKENIZER = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -74,6 +74,18 @@ def measure(user):
     yield f"peak MB, {STEPS} steps", peak, 80
     yield "peak MB, 1 GB of output", flooded, 80
     yield "  as a ratio of the former", flooded / peak, None
+    for name in (
+        "README.md",
+        "LICENSE",
+        "pyproject.toml",
+        "src/a",
+        "tests/a",
+        "docs/a",
+        *map("module_{}.py".format, range(30)),
+    ):
+        user.write(name, "")
+    git(user.project, "init", "-q")
+    git(user.project, "commit", "-q", "--allow-empty", "-m", "first")
     count = token_counter(user)
     for mode in ("native", "text", "grammar"):
         calls = [

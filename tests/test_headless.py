@@ -43,8 +43,8 @@ def test_stream_json_has_every_event_in_order(user, server):
     script = [Reply(thinking="hm", calls=[("Glob", {"pattern": "*"})]), "fine"]
     done = user.ask(server, *script, flags=["--output-format", "stream-json"])
     assert " ".join(event["type"] for event in json_lines(done.stdout)) == (
-        "run_started step_started thinking_delta reply_finished tool_started tool_finished "
-        "step_started text_delta reply_finished result"
+        "run_started step_started reply_started thinking_delta reply_finished tool_started tool_finished "
+        "step_started reply_started text_delta reply_finished result"
     )
 
 

@@ -1,11 +1,15 @@
 """`arreio [PROMPT]` and `arreio -p PROMPT`."""
 
+import os
 import sys
-from functools import partial
+from typing import TYPE_CHECKING, Any
 
 from arreio.cli.main import COMMANDS
 from arreio.cli.parser import Parser, add_agent_flags, add_resume_flags, agent_options, resume_option
 from arreio.core.version import __version__
+
+if TYPE_CHECKING:
+    from arreio.runtime.agent import Agent
 
 
 def build_parser() -> Parser:
@@ -29,16 +33,23 @@ def build_parser() -> Parser:
 
 def main(arguments: list[str]) -> int:
     parsed = build_parser().parse_intermixed_args(arguments)
-    from arreio.runtime.agent import Agent
+    resume, prompt = resume_option(parsed), " ".join(parsed.prompt)
 
-    resume = resume_option(parsed)
-    make_agent = partial(Agent, resume=resume, **agent_options(parsed))
-    prompt = " ".join(parsed.prompt)
+    def make_agent(**changes: Any) -> "Agent":
+        from arreio.runtime.agent import Agent
+
+        options: dict[str, Any] = agent_options(parsed) | {"resume": resume} | changes
+        return Agent(**options)
+
     if parsed.print or parsed.output_format or not (sys.stdin and sys.stdin.isatty()):
         from arreio.headless.run import run_headless
 
         return run_headless(make_agent, prompt, resume is not False, parsed.output_format or "text")
-    from arreio.terminal.prompt_loop import run_interactive
+    if sys.stdout.isatty() and os.environ.get("TERM", "dumb") not in ("dumb", "unknown"):
+        from arreio.terminal.start import run_terminal
+
+        return run_terminal(make_agent, prompt)
+    from arreio.terminal.plain import run_interactive
     from arreio.terminal.questions import open_with_trust
 
     with open_with_trust(make_agent) as agent:

@@ -10,6 +10,8 @@ from arreio.core.errors import EXIT_ERROR, EXIT_INTERRUPTED, ArreioError
 from arreio.display.safe import printable
 
 COMMANDS = {
+    "trace": "replay a conversation, step by step",
+    "sessions": "list and search conversations",
     "context": "show what fills the window",
     "doctor": "check the set-up",
     "mcp": "add, list, remove and log in to MCP servers",

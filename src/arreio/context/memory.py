@@ -23,7 +23,7 @@ def memory_folders(root: Path, claudes: str | None) -> tuple[Path, Path]:
 
 def memory_sections(sources: Sources, folders: tuple[Path, Path], window: int) -> list[Section]:
     ours, theirs = (folder / "MEMORY.md" for folder in folders)
-    sections = [Section("memory", f"If asked to remember something, add it to {sources.name(ours)}.")]
+    sections = [Section("memory", f"To remember something, add it to {sources.name(ours)}.")]
     for index in (each for each in (theirs, ours) if each.is_file()):
         try:
             text = read_text(index).strip()

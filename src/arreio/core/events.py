@@ -28,6 +28,10 @@ class StepStarted(Struct, frozen=True, tag="step_started"):
     step: int
 
 
+class ReplyStarted(Struct, frozen=True, tag="reply_started"):
+    """The server has read the prompt, and the model is writing."""
+
+
 class TextDelta(Struct, frozen=True, tag="text_delta"):
     text: str
 
@@ -133,6 +137,7 @@ def exit_code_for(status: Status) -> int:
 Event = (
     RunStarted
     | StepStarted
+    | ReplyStarted
     | TextDelta
     | ThinkingDelta
     | Retrying

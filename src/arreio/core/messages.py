@@ -55,6 +55,8 @@ class UserMessage(Struct, frozen=True, omit_defaults=True, tag="user"):
     from_harness: bool = False
     kept: tuple[Section, ...] = ()
     """Sent before the text, and carried across compaction."""
+    is_steering: bool = False
+    """Typed during a run. It adds to the current request instead of replacing it."""
 
 
 class AssistantMessage(Struct, frozen=True, omit_defaults=True, tag="assistant"):

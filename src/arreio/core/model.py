@@ -20,6 +20,9 @@ class ModelInfo(Struct, frozen=True):
     native_tools: bool = True
     enforces_schema: bool = False
     vision: bool = False
+    is_local: bool = False
+    alternatives: tuple[str, ...] = ()
+    """The other models on its server."""
 
     @property
     def result_limit(self) -> int:

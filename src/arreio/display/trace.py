@@ -39,7 +39,7 @@ def describe_hook(event: events.HookFinished) -> str:
 
 def describe_compaction(event: events.Compacted) -> str:
     how = "Summarised the history" if event.method == "summary" else "Moved old tool results out"
-    return f"{how}: about {event.tokens_before} tokens down to {event.tokens_after}."
+    return f"{how}: from about {event.tokens_before} tokens to {event.tokens_after}."
 
 
 def result_lines(output: str, is_error: bool) -> list[str]:

@@ -4,17 +4,23 @@ from collections.abc import Iterator, Sequence
 
 from arreio.core.cancel import Cancel
 from arreio.core.errors import ArreioError
+from arreio.core.messages import JsonObject
 from arreio.core.model import ModelInfo
 from arreio.providers.identify import ASSUMED_WINDOW
 from arreio.providers.wire import Chunk, Request
 
 
 class AbsentProvider:
+    protocol = ""
+
     def __init__(self, window: int | None) -> None:
         self.info = ModelInfo("none", "an assumed model", window or ASSUMED_WINDOW)
 
     def stream(self, request: Request, cancel: Cancel) -> Iterator[Chunk]:
         raise ArreioError("No model is set up. Start a server, or run `arreio models pull`.")
+
+    def envelope(self) -> JsonObject:
+        return {}
 
     def count_tokens(self, texts: Sequence[str]) -> list[int] | None:
         return None

@@ -69,6 +69,8 @@ class _Event(Struct):
 
 
 class Anthropic:
+    protocol = "anthropic"
+
     def __init__(self, server: Server, model: str, options: ModelOptions, emit: Emit) -> None:
         self._server = server
         self._base = server.url.removesuffix("/v1") + "/v1"
@@ -87,7 +89,9 @@ class Anthropic:
         pieces: dict[tuple[int, str], list[str]] = {}
         counts: JsonObject = {}
         stop: StopReason = "end"
-        for data in self._server.events(f"{self._base}/messages", self._body(request), cancel):
+        for data in self._server.events(
+            f"{self._base}/messages", request_body(self.envelope(), request), cancel
+        ):
             event = self._server.decode(data, _Event)
             reported = event.message.usage if event.message else event.usage
             counts |= {key: count for key, count in reported.items() if isinstance(count, int)}
@@ -96,6 +100,7 @@ class Anthropic:
                     raise self._server.error_in_stream(event.error)
                 case "content_block_start":
                     blocks[event.index] = event.content_block
+                    yield TextDelta("")  # Nothing to show, but the model is writing.
                 case "content_block_delta":
                     for field in _DELTA_FIELDS:
                         if piece := event.delta.get(field):
@@ -127,22 +132,24 @@ class Anthropic:
             return {"type": "enabled", "budget_tokens": self._max_tokens // 2}
         return None
 
-    def _body(self, request: Request) -> JsonObject:
+    def envelope(self) -> JsonObject:
         return without_blanks(
-            model=self.info.name,
-            stream=True,
-            max_tokens=self._max_tokens,
-            thinking=self._thinking,
-            temperature=request.temperature,
-            # The top-level mark follows the conversation. The system mark serves the next one.
-            cache_control=_CACHE,
-            tools=[
-                {"name": tool.name, "description": tool.description, "input_schema": tool.listed_parameters}
-                for tool in request.tools
-            ],
-            system=[{"type": "text", "text": request.system, "cache_control": _CACHE}],
-            messages=_encode(request.messages),
+            model=self.info.name, stream=True, max_tokens=self._max_tokens, thinking=self._thinking
         )
+
+
+def request_body(envelope: JsonObject, request: Request) -> JsonObject:
+    return envelope | without_blanks(
+        temperature=request.temperature,
+        # The top-level mark follows the conversation. The system mark serves the next one.
+        cache_control=_CACHE,
+        tools=[
+            {"name": tool.name, "description": tool.description, "input_schema": tool.listed_parameters}
+            for tool in request.tools
+        ],
+        system=[{"type": "text", "text": request.system, "cache_control": _CACHE}],
+        messages=_encode(request.messages),
+    )
 
 
 def _reply_end(blocks: list[JsonObject], stop: StopReason, counts: JsonObject) -> ReplyEnd:

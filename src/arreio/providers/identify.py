@@ -4,6 +4,7 @@ from typing import Literal
 from urllib.parse import urlsplit
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from arreio.core.errors import ArreioError
 from arreio.core.events import Emit, Notice
@@ -110,6 +111,18 @@ class Identified:
         return sorted(names, key=lambda name: (not same_model(name, PREFERRED_MODEL), name not in loaded))
 
     def open(self, options: ModelOptions, emit: Emit) -> Provider:
+        provider = self._open(options, emit)
+        # Only a server known to run the model itself: an unknown one may relay to a paid API.
+        runs_it = (
+            self.is_ollama
+            or bool(self._props or self._studio)
+            or any(each.max_model_len for each in self._described.values())
+        )
+        is_local = runs_it and not any(same_model(provider.info.name, name) for name in self._relayed)
+        provider.info = replace(provider.info, is_local=is_local, alternatives=tuple(self.usable_models()))
+        return provider
+
+    def _open(self, options: ModelOptions, emit: Emit) -> Provider:
         if self.is_ollama:
             if options.model and not self.has(options.model):
                 raise ArreioError(

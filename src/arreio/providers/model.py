@@ -1,15 +1,17 @@
 """A provider and a tool mode together: one reply for one history, with retries."""
 
 import copy
+from collections import deque
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import count
 
 from msgspec.structs import replace
 
 from arreio.core.cancel import Cancel
 from arreio.core.errors import ArreioError
-from arreio.core.events import Emit, Notice, Retrying, TextDelta, ThinkingDelta
-from arreio.core.messages import AssistantMessage, Message, Section, ToolMode, UserMessage
+from arreio.core.events import Emit, Notice, ReplyStarted, Retrying, TextDelta, ThinkingDelta
+from arreio.core.messages import AssistantMessage, JsonObject, Message, Section, ToolMode, UserMessage
 from arreio.core.model import ModelInfo
 from arreio.core.tools import ToolSpec
 from arreio.providers.calling.modes import describe_tools, encode_request
@@ -63,6 +65,15 @@ class ChatModel:
                 cancel.sleep(seconds)
         raise AssertionError("unreachable")
 
+    def warm_up(self, messages: Sequence[Message], cancel: Cancel) -> None:
+        """Have the server read a prefix into its cache. If that fails, the real request will say why."""
+        with suppress(ArreioError):
+            deque(self._provider.stream(replace(self._request(messages, False), max_tokens=1), cancel), 0)
+
+    def wire(self) -> tuple[str, JsonObject]:
+        """What, beside the conversation, it takes to make a request again."""
+        return self._provider.protocol, self._provider.envelope()
+
     def sibling(self) -> "ChatModel":
         """The same model over the same connection, for another system prompt and other tools."""
         sibling = copy.copy(self)
@@ -83,9 +94,9 @@ class ChatModel:
         return "grammar" if self.info.enforces_schema else "text"
 
     def _request(self, messages: Sequence[Message], answer_only: bool) -> Request:
-        sendable = [_as_sent(each, self.info.vision) for each in messages]
-        request = encode_request(self.tool_mode, self.system, sendable, self.tools, answer_only)
-        return request if self.temperature is None else replace(request, temperature=self.temperature)
+        return build_request(
+            self.tool_mode, self.system, messages, self.tools, self.info.vision, self.temperature, answer_only
+        )
 
     def _attempt(
         self, messages: Sequence[Message], emit: Emit, cancel: Cancel, answer_only: bool
@@ -93,9 +104,11 @@ class ChatModel:
         reader = ReplyReader(self.tool_mode, self.tools, messages, emit)
         end = None
         size = 0
-        for chunk in self._provider.stream(self._request(messages, answer_only), cancel):
+        for number, chunk in enumerate(self._provider.stream(self._request(messages, answer_only), cancel)):
+            if number == 0:
+                emit(ReplyStarted())
             match chunk:
-                case TextDelta() | ThinkingDelta():
+                case TextDelta() | ThinkingDelta() if chunk.text:
                     size += len(chunk.text)
                     if size > MAX_REPLY_CHARACTERS:
                         raise ArreioError("The reply passed 4 million characters. Set maxOutputTokens.")
@@ -107,6 +120,19 @@ class ChatModel:
         if end is None:
             raise Transient("The server's reply was cut off.")
         return reader.finish(end)
+
+
+def build_request(
+    mode: ToolMode,
+    system: str,
+    messages: Sequence[Message],
+    tools: Sequence[ToolSpec],
+    vision: bool,
+    temperature: float | None,
+    answer_only: bool = False,
+) -> Request:
+    request = encode_request(mode, system, [_as_sent(each, vision) for each in messages], tools, answer_only)
+    return request if temperature is None else replace(request, temperature=temperature)
 
 
 def _as_sent(message: Message, vision: bool) -> Message:

@@ -76,6 +76,8 @@ def same_model(one: str, other: str) -> bool:
 
 
 class Ollama:
+    protocol = "ollama"
+
     def __init__(self, server: Server, root: str, model: str, options: ModelOptions) -> None:
         self._server = server
         self._root = root
@@ -98,7 +100,9 @@ class Ollama:
 
     def stream(self, request: Request, cancel: Cancel) -> Iterator[Chunk]:
         calls: list[RawCall] = []
-        for content in self._server.lines(f"{self._root}/api/chat", self._body(request), cancel):
+        for content in self._server.lines(
+            f"{self._root}/api/chat", request_body(self.envelope(), request), cancel
+        ):
             line = self._server.decode(content, _Line)
             if line.error:
                 raise self._server.error_in_stream(line.error)
@@ -147,7 +151,7 @@ class Ollama:
         if prompt_tokens >= self.info.window:
             raise ContextOverflow(f"The request does not fit the window of {self.info.window} tokens.")
 
-    def _body(self, request: Request) -> JsonObject:
+    def envelope(self) -> JsonObject:
         options = self._options
         return without_blanks(
             model=self.info.name,
@@ -158,12 +162,18 @@ class Ollama:
             options=without_blanks(
                 num_ctx=self.info.window,
                 num_predict=options.max_output_tokens or self.info.reply_limit,
-                temperature=request.temperature,
             ),
-            format=request.schema,
-            tools=function_tools(request.tools),
-            messages=[{"role": "system", "content": request.system}, *map(_encode, request.messages)],
         )
+
+
+def request_body(envelope: JsonObject, request: Request) -> JsonObject:
+    return envelope | without_blanks(
+        options=envelope["options"]
+        | without_blanks(temperature=request.temperature, num_predict=request.max_tokens),
+        format=request.schema,
+        tools=function_tools(request.tools),
+        messages=[{"role": "system", "content": request.system}, *map(_encode, request.messages)],
+    )
 
 
 def open_ollama(server: Server, root: str, models: list[str], options: ModelOptions) -> Ollama:

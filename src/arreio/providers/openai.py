@@ -96,6 +96,8 @@ class _Event(Struct):
 
 
 class OpenAIChat:
+    protocol = "openai"
+
     def __init__(
         self, server: Server, base: str, info: ModelInfo, quirks: Quirks, options: ModelOptions
     ) -> None:
@@ -110,7 +112,9 @@ class OpenAIChat:
         extras: JsonObject = {}
         stop: StopReason | None = None
         usage = Usage()
-        for data in self._server.events(f"{self._base}/chat/completions", self._body(request), cancel):
+        for data in self._server.events(
+            f"{self._base}/chat/completions", request_body(self.envelope(), request), cancel
+        ):
             if data.strip() == "[DONE]":
                 stop = stop or "end"
                 continue
@@ -128,6 +132,7 @@ class OpenAIChat:
                     yield TextDelta(text)
                 for piece in delta.tool_calls or ():
                     calls.add(piece)
+                    yield TextDelta("")  # Nothing to show, but the model is writing.
                 if choice.finish_reason == "error":
                     raise self._server.error_in_stream("the model failed while writing")
                 if delta.refusal:
@@ -147,22 +152,28 @@ class OpenAIChat:
     def close(self) -> None:
         self._server.close()
 
-    def _body(self, request: Request) -> JsonObject:
+    def envelope(self) -> JsonObject:
         options, quirks = self._options, self._quirks
         limit = options.max_output_tokens or (self.info.reply_limit if quirks.needs_reply_limit else None)
         switch = without_blanks(enable_thinking=options.thinking) if quirks.has_thinking_switch else None
-        schema = {"type": "json_schema", "json_schema": {"name": "reply", "schema": request.schema}}
         return without_blanks(
             model=self.info.name,
             stream=True,
             stream_options={"include_usage": True},
-            temperature=request.temperature,
             chat_template_kwargs=switch,
             **{quirks.limit_field: limit},
-            response_format=schema if request.schema else None,
-            tools=function_tools(request.tools),
-            messages=[{"role": "system", "content": request.system}, *_encode(request.messages)],
         )
+
+
+def request_body(envelope: JsonObject, request: Request) -> JsonObject:
+    schema = {"type": "json_schema", "json_schema": {"name": "reply", "schema": request.schema}}
+    return envelope | without_blanks(
+        temperature=request.temperature,
+        max_tokens=request.max_tokens,
+        response_format=schema if request.schema else None,
+        tools=function_tools(request.tools),
+        messages=[{"role": "system", "content": request.system}, *_encode(request.messages)],
+    )
 
 
 class _Calls:

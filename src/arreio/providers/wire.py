@@ -28,6 +28,7 @@ class Request(Struct, frozen=True):
     schema: JsonObject | None = None
     """A JSON Schema that the server must hold the reply to."""
     temperature: float | None = None
+    max_tokens: int | None = None
 
 
 class RawCall(Struct):
@@ -49,6 +50,10 @@ Chunk = TextDelta | ThinkingDelta | Notice | ReplyEnd
 
 class Provider(Protocol):
     info: ModelInfo
+    protocol: str
+
+    def envelope(self) -> JsonObject:
+        """The fields of a request that do not depend on the conversation."""
 
     def stream(self, request: Request, cancel: Cancel) -> Iterator[Chunk]:
         """One attempt at a reply. Without a `ReplyEnd`, the stream was cut."""

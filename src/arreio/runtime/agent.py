@@ -139,6 +139,10 @@ class Agent:
         if not was_waiting and not self._cancel.is_set():
             raise ArreioError("That approval is no longer waiting. Answer before taking the next event.")
 
+    def steer(self, text: str) -> None:
+        """Add to the current request, from any thread. The model reads it at its next step."""
+        self._session.main.steering.append(well_formed(text))
+
     def interrupt(self) -> None:
         """Stop the current run, from any thread or a signal handler. It ends as `interrupted`."""
         self._cancel.set()

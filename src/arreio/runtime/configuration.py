@@ -20,6 +20,7 @@ _ALWAYS_SAFE = {"deny", "ask", "contextWindow", "toolMode", "maxTurns", "maxOutp
 _ALWAYS_SAFE |= {
     "thinking",
     "embeddedIdleSeconds",
+    "warmStart",
     "claudeMdExcludes",
     "autoMemoryEnabled",
     "disabledMcpjsonServers",

@@ -27,6 +27,7 @@ _OWN_VOICE = (
     events.TextDelta,
     events.ThinkingDelta,
     events.StepStarted,
+    events.ReplyStarted,
     events.ReplyFinished,
     events.Retrying,
 )

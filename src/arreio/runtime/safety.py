@@ -67,7 +67,7 @@ class Safety:
     def judge(
         self, tool: Tool, arguments: JsonObject, folder: Path, mode: PermissionMode | None, emit: Emit
     ) -> Judgement:
-        has_sandbox = not (tool.read_only or tool.is_internal) and self._check_sandbox(emit)
+        has_sandbox = not (tool.read_only or tool.is_internal) and self.check_sandbox(emit)
         places, network = self.boundaries.places(), self.boundaries.network
         situation = Situation(self.mode_for(mode), places, folder, has_sandbox, network)
         return judge(tool, arguments, [*self.rules, *self._granted], situation)
@@ -115,7 +115,7 @@ class Safety:
         if effects := {rule.effect for rule in self.rules if rule.tool == NETWORK_RULE}:
             self.boundaries.network = effects == {"allow"}
 
-    def _check_sandbox(self, emit: Emit) -> bool:
+    def check_sandbox(self, emit: Emit) -> bool:
         works = self.sandbox.works()
         if not self._has_warned:
             self._has_warned = True

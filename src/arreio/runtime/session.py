@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from arreio.context.instructions import mentioned_files
 from arreio.core.cancel import Cancel
-from arreio.core.errors import ArreioError, Interrupted
+from arreio.core.errors import ArreioError, Interrupted, ToolError
 from arreio.core.events import (
     ApprovalRequested,
     Emit,
@@ -15,11 +16,13 @@ from arreio.core.events import (
     Result,
     RunStarted,
     Status,
+    ToolFinished,
+    ToolStarted,
     exit_code_for,
 )
-from arreio.core.messages import Section, Usage, UserMessage
+from arreio.core.messages import Section, ToolCall, ToolResult, Usage, UserMessage
 from arreio.core.text import counted, well_formed
-from arreio.core.tools import Tool
+from arreio.core.tools import Tool, ToolContext, ToolOutput
 from arreio.loop.run import Halted, Run
 from arreio.permissions.policy import NETWORK_RULE
 from arreio.runtime.boundaries import snapshot_store
@@ -30,8 +33,11 @@ from arreio.runtime.services import Services
 from arreio.runtime.worker import Worker
 from arreio.sessions.conversation import Conversation
 from arreio.sessions.log import new_path
+from arreio.sessions.records import Rewound
 from arreio.snapshots.turn import TurnRecorder
+from arreio.tools.bash import MAX_TIMEOUT_MS
 
+PLANNING = Section("mode", "Plan mode: only read and search. Change nothing, and answer with your plan.")
 MOST_CHARACTERS_PER_TOKEN = 10
 """No tokenizer does better on real text, so a prompt past this cannot fit."""
 
@@ -51,6 +57,8 @@ class Session:
         self.start_source = "resume" if resume else "startup"
         self.pending: list[Section] = []
         """What will travel with the next prompt."""
+        self.attaches_mentions = False
+        """Whether `@file` in a prompt attaches it. Off where prompts may hold piped text."""
         self._has_started = False
         if self.conversation.project == well_formed(str(project)):
             self.main.workspace.restore(self.conversation.messages, self.conversation.ledger.folder)
@@ -63,7 +71,13 @@ class Session:
         """Expected failures come back as a result with the status `error`."""
         services, run = self.services, None
         status: Status
-        recorder = TurnRecorder(snapshot_store(services.project), self.conversation.id, prompt, emit)
+        recorder = TurnRecorder(
+            snapshot_store(services.project),
+            self.conversation.id,
+            prompt,
+            emit,
+            len(self.conversation.ledger.requests) + 1,
+        )
         services.recorder, services.halt, services.side_usage = recorder, None, Usage()
         services.safety.begin_turn()
         try:
@@ -105,6 +119,34 @@ class Session:
                 self.start_source, self.main.info.name, emit, cancel
             )
 
+    def warm_up(self, cancel: Cancel) -> None:
+        main = self.main
+        if main.model and main.info.is_local and self.services.settings.warm_start:
+            opening = UserMessage(".", kept=(*main.opening_sections(), *self.pending))
+            main.model.warm_up([*self.conversation.messages, opening], cancel)
+
+    def rewind(self) -> str:
+        """Drop the latest turn from what the model sees, and return its request."""
+        request = self.conversation.ledger.requests[-1].message.text
+        self.conversation.append(Rewound())
+        self.main.forget_deliveries()
+        self.main.workspace.restore(self.conversation.messages, self.conversation.ledger.folder)
+        return request
+
+    def run_users_command(self, command: str, emit: Emit, cancel: Cancel) -> None:
+        """The user typed it, so it needs no gate and no sandbox. The model sees it with the next prompt."""
+        limit = self.main.info.result_limit if self.main.model else 4096
+        emit(ToolStarted("user", "Bash", {"command": command}))
+        arguments = {"command": command, "dangerouslyDisableSandbox": True, "timeout": MAX_TIMEOUT_MS}
+        self.services.safety.sandbox.put_back()
+        try:
+            output = self.main.shell.tool.run(arguments, ToolContext("user", emit, cancel, limit, False))
+        except ToolError as error:
+            output = ToolOutput(str(error), is_error=True)
+        self.services.safety.sandbox.accept_changes()
+        emit(ToolFinished("user", "Bash", well_formed(output.text), output.is_error))
+        self.pending.append(Section("your command", well_formed(f"The user ran `{command}`:\n{output.text}")))
+
     def end(self, reason: str) -> list[Event]:
         """Runs the closing hooks, once, and returns what they had to say."""
         said: list[Event] = []
@@ -144,10 +186,26 @@ class Session:
             *as_sections("UserPromptSubmit hook", outcome),
             *slash_command(main, prompt, emit, cancel),
         ]
+        files = self._mentioned(prompt, emit, cancel) if self.attaches_mentions and prompt[0] != "/" else {}
+        kept += [Section(f"file {name}", f"{name}:\n{result.output}") for name, result in files.items()]
+        kept += [*(section for result in files.values() for section in result.kept), *self._mode_change()]
+        images = tuple(image for result in files.values() for image in result.images)
         self.pending = []
         return main.begin(
-            UserMessage(prompt, kept=tuple(kept)), self.services.settings.max_turns, emit, cancel
+            UserMessage(prompt, images, kept=tuple(kept)), self.services.settings.max_turns, emit, cancel
         )
+
+    def _mentioned(self, prompt: str, emit: Emit, cancel: Cancel) -> dict[str, ToolResult]:
+        workspace = self.main.workspace
+        names = list(dict.fromkeys(map(workspace.name, mentioned_files(prompt, workspace.folder))))
+        calls = [ToolCall(f"mention{at}", "Read", {"file_path": name}) for at, name in enumerate(names)]
+        return {name: self.main.gate.run(call, emit, cancel) for name, call in zip(names, calls, strict=True)}
+
+    def _mode_change(self) -> list[Section]:
+        was_planning = self.conversation.ledger.kept.get(PLANNING.source) == PLANNING
+        if was_planning == (self.services.safety.mode == "plan"):
+            return []
+        return [Section(PLANNING.source, "Plan mode is off.") if was_planning else PLANNING]
 
 
 def _explain_unapproved(requests: Sequence[ApprovalRequested]) -> str:

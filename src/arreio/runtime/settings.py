@@ -27,6 +27,7 @@ class Settings(Struct, frozen=True, rename="camel"):
     thinking: bool | None = None
     discovery_ports: Ports = (11434, 9931, 8080, 1234, 8000)
     embedded_idle_seconds: Annotated[float, Meta(gt=0)] = 600
+    warm_start: bool = True
     sandbox: Annotated[str, Meta(pattern=r"^(on|off|docker:\w[\w.:/@-]*)$")] = "on"
     allow_network: bool = False
     env: dict[VariableName, PlainText | int | float | bool] = {}

@@ -1,6 +1,7 @@
 """One agent, main or sub: a conversation with its own model, tools and context."""
 
 import os
+from collections import deque
 from collections.abc import Sequence
 
 from msgspec.structs import replace
@@ -74,9 +75,11 @@ class Worker:
         identity = {"agent_id": conversation.id, "agent_type": role.name} if role else {}
         self.hooks = AgentHooks(services, self.workspace, identity)
         self.model: ChatModel | None = None
+        self.model_name = role.model if role else services.settings.model
+        self.steering: deque[str] = deque()
         self._parent = parent
-        self._shell = Shell(self.workspace, services.safety.sandbox, services.outputs)
-        services.shells.append(self._shell)
+        self.shell = Shell(self.workspace, services.safety.sandbox, services.outputs)
+        services.shells.append(self.shell)
         self._fixed: list[Section] = []
         self._delivered: set[Section] = set()
         self._stop_blocks = 0
@@ -95,9 +98,22 @@ class Worker:
 
     def get_ready(self, emit: Emit, cancel: Cancel) -> None:
         if self.model is None:
-            name = self.roles[-1].model if self.roles else self.services.settings.model
+            name = self.model_name
             inherited = self._parent.model if self._parent and not name else None
             self.use(inherited.sibling() if inherited else open_model(self.services, name, emit, cancel))
+
+    def change_model(self, name: str, emit: Emit, cancel: Cancel) -> None:
+        old = self.model
+        self.use(open_model(self.services, name, emit, cancel))
+        self.model_name = name
+        if old:
+            old.close()
+
+    def take_steering(self) -> list[str]:
+        return [self.steering.popleft() for _ in range(len(self.steering))]
+
+    def forget_deliveries(self) -> None:
+        self._delivered.clear()
 
     def use(self, model: ChatModel) -> None:
         """Take this model, and fix the tools and the system prompt for it."""
@@ -153,6 +169,12 @@ class Worker:
         self._check_halt()
         for warning in self.services.take_warnings():
             emit(Notice(well_formed(warning)))
+        for text in self.take_steering():
+            outcome = self.hooks.fire("UserPromptSubmit", {"prompt": text}, emit, cancel)
+            self._check_halt()
+            if not outcome.blocks:
+                kept = tuple(as_sections("UserPromptSubmit hook", outcome))
+                self.conversation.append(UserMessage(text, kept=kept, is_steering=True))
         self.compactor.before_request(emit, cancel)
         self._record_setup()
 
@@ -203,7 +225,7 @@ class Worker:
         """The cache is lost anyway, so this is the moment to reload instructions, memory and tools."""
         assert self.model is not None
         services = self.services
-        self._delivered.clear()
+        self.forget_deliveries()
         services.instructions = Instructions(services.sources, services.settings.claude_md_excludes)
         self.use(self.model)
         outcome = self.hooks.fire(
@@ -238,6 +260,8 @@ class Worker:
             tuple(model.tools),
             model.temperature,
             self._fixed_sizes(),
+            info.vision,
+            *model.wire(),
         )
         if setup != self.conversation.setup:
             self.conversation.append(setup)
@@ -253,7 +277,7 @@ class Worker:
             return list(self.services.own_tools)
         on_files = [make(self.workspace) for make in (read_tool, write_tool, edit_tool, glob_tool, grep_tool)]
         return [
-            self._shell.tool,
+            self.shell.tool,
             *on_files,
             *delegating_tools(self),
             todo_tool(),

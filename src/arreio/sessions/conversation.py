@@ -7,52 +7,24 @@ from msgspec.structs import replace
 from arreio.core.messages import AssistantMessage, Message, ToolCall, ToolResult, UserMessage
 from arreio.sessions.ledger import Ledger
 from arreio.sessions.log import Log
-from arreio.sessions.records import CallStarted, Record, ResultsShrunk, Setup, Summarised
+from arreio.sessions.records import CallStarted, Record, ResultsShrunk, Rewound, Setup, Summarised
 
 MAY_HAVE_RUN = "Interrupted while running, so it may have partly happened. Check before you repeat it."
 NEVER_RAN = "Not run: the session was interrupted first."
 
 
-class Conversation:
-    def __init__(self, project: Path, path: Path) -> None:
-        """Resumes the file at `path` if there is one."""
-        self.path = path
-        self._log = Log(path, project)
+class History:
+    """What a run of records adds up to."""
+
+    def __init__(self) -> None:
+        self.messages: list[Message] = []
+        self.setup: Setup | None = None
         self.ledger = Ledger()
         self.rewritten_up_to = 0
         """Token counts in the replies before this index describe requests that have since been shortened."""
-        self.messages: list[Message] = []
-        self.setup: Setup | None = None
         self._unanswered: dict[str, ToolCall] = {}
         self._started: set[str] = set()
-        for record in self._log.load() if path.exists() else ():
-            self._apply(record)
-
-    @property
-    def id(self) -> str:
-        return self._log.path.stem
-
-    @property
-    def project(self) -> str:
-        """The folder in which the conversation began."""
-        return self._log.header.project
-
-    def append(self, record: Record) -> None:
-        self._log.append(record)
-        self._apply(record)
-
-    def mark_started(self, call: ToolCall) -> None:
-        self.append(CallStarted(call.id))
-
-    def answer_open_calls(self) -> list[ToolResult]:
-        """Give every call that lacks a result an error result. No logged call is ever run again."""
-        results = self._stand_in_results()
-        for result in results:
-            self.append(result)
-        return results
-
-    def close(self) -> None:
-        self._log.close()
+        self._before_turns: list[tuple[list[Message], Ledger, int]] = []
 
     def _stand_in_results(self) -> list[ToolResult]:
         return [
@@ -60,8 +32,14 @@ class Conversation:
             for call in self._unanswered.values()
         ]
 
-    def _apply(self, record: Record) -> None:
+    def apply(self, record: Record) -> None:
+        if isinstance(record, UserMessage) and not (record.from_harness or record.is_steering):
+            self._before_turns.append(([*self.messages], self.ledger.copy(), self.rewritten_up_to))
         match record:
+            case Rewound():
+                if self._before_turns:
+                    self.messages, self.ledger, self.rewritten_up_to = self._before_turns.pop()
+                    self._unanswered = {}
             case UserMessage() | AssistantMessage():
                 # Servers reject an unpaired call or result for ever, even if a line was deleted by hand.
                 self.messages += [*self._stand_in_results(), record]
@@ -85,3 +63,39 @@ class Conversation:
                 for index, message in enumerate(self.messages):
                     if isinstance(message, ToolResult) and message.call_id in outputs:
                         self.messages[index] = replace(message, output=outputs[message.call_id], images=())
+
+
+class Conversation(History):
+    def __init__(self, project: Path, path: Path) -> None:
+        """Resumes the file at `path` if there is one."""
+        super().__init__()
+        self.path = path
+        self._log = Log(path, project)
+        for record in self._log.load() if path.exists() else ():
+            self.apply(record)
+
+    @property
+    def id(self) -> str:
+        return self._log.path.stem
+
+    @property
+    def project(self) -> str:
+        """The folder in which the conversation began."""
+        return self._log.header.project
+
+    def append(self, record: Record) -> None:
+        self._log.append(record)
+        self.apply(record)
+
+    def mark_started(self, call: ToolCall) -> None:
+        self.append(CallStarted(call.id))
+
+    def answer_open_calls(self) -> list[ToolResult]:
+        """Give every call that lacks a result an error result. No logged call is ever run again."""
+        results = self._stand_in_results()
+        for result in results:
+            self.append(result)
+        return results
+
+    def close(self) -> None:
+        self._log.close()

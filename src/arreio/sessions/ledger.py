@@ -1,6 +1,9 @@
 """The facts about a conversation that must outlive any summary."""
 
+import copy
+
 from msgspec import Struct
+from msgspec.structs import replace
 
 from arreio.core.messages import AssistantMessage, Message, Section, ToolResult, UserMessage
 
@@ -19,6 +22,11 @@ class Ledger:
         self.folder = ""
         self.summary = ""
 
+    def copy(self) -> "Ledger":
+        twin = copy.copy(self)
+        twin.requests, twin.kept, twin.changed_files = [*self.requests], {**self.kept}, {**self.changed_files}
+        return twin
+
     def note(self, message: Message) -> None:
         if isinstance(message, AssistantMessage):
             if self.requests:
@@ -32,6 +40,9 @@ class Ledger:
             self.folder = message.details.get("folder", self.folder)
             if "changed" in message.details:
                 self.changed_files[message.details["changed"]] = None
+        elif message.is_steering and self.requests:
+            request = self.requests[-1]
+            request.message = replace(request.message, text=f"{request.message.text}\n\n{message.text}")
         elif not message.from_harness:
             self.requests.append(Request(message))
         elif self.requests:

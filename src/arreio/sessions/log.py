@@ -25,18 +25,22 @@ def new_path(project: Path) -> Path:
     return _conversations() / key_for(project) / f"{os.urandom(6).hex()}.jsonl"
 
 
+def all_paths(project: Path | None) -> list[Path]:
+    return list(_conversations().glob(f"{key_for(project) if project else '*'}/*.jsonl"))
+
+
 def latest_path(project: Path) -> Path:
-    paths = list((_conversations() / key_for(project)).glob("*.jsonl"))
+    paths = all_paths(project)
     if not paths:
-        raise ArreioError(f"There is no conversation to continue in {project}. Start one without -c.")
+        raise ArreioError(f"There is no conversation to continue in {project}. See: arreio sessions --all")
     return max(paths, key=lambda path: path.stat().st_mtime_ns)
 
 
 def find_path(id_prefix: str) -> Path:
     prefix = id_prefix.strip().lower()
-    paths = [path for path in _conversations().glob("*/*.jsonl") if prefix and path.stem.startswith(prefix)]
+    paths = [path for path in all_paths(None) if prefix and path.stem.startswith(prefix)]
     if not paths:
-        raise ArreioError(f"No conversation has the id {id_prefix!r}. Use -c for this folder's latest.")
+        raise ArreioError(f"No conversation has the id {id_prefix!r}. See: arreio sessions --all")
     if len(paths) > 1:
         ids = ", ".join(sorted(path.stem for path in paths)[:5])
         raise ArreioError(f"Several conversations start with {id_prefix!r} ({ids}). Give more of the id.")
@@ -99,35 +103,51 @@ class Log:
         self._size += len(content)
 
     def _read(self, file: BinaryIO) -> list[Record]:
-        records = []
-        has_header = False
-        with self.path.open("rb") as reader:
-            for number, line in enumerate(reader, 1):
-                content = line.removeprefix(codecs.BOM_UTF8).strip()
-                try:
-                    if content and has_header:
-                        records.append(_decode_line(content).record)
-                    elif content:
-                        self.header = self._decode_header(content)
-                        has_header = True
-                except (msgspec.DecodeError, UnicodeDecodeError) as error:
-                    if line.endswith(b"\n"):
-                        raise ArreioError(
-                            f"{self.path}, line {number}, is damaged ({error}). "
-                            "Mend or delete that line, or start a new conversation."
-                        ) from error
-                    with open_private(self.path.with_suffix(".torn")) as torn:
-                        write_all(torn, line + b"\n")
-                    file.truncate(self._size)
-                    break
-                self._size += len(line)
-                if not line.endswith(b"\n"):
-                    self._write(file, b"\n")
-                    break
-        return records
+        header, lines, torn = _parse(self.path)
+        self.header = header or self.header
+        self._size = file.seek(0, os.SEEK_END) - len(torn) if header else 0
+        if torn:
+            with open_private(self.path.with_suffix(".torn")) as kept:
+                write_all(kept, torn + b"\n")
+        if self._size < file.seek(0, os.SEEK_END):
+            file.truncate(self._size)
+        if self._size and os.pread(file.fileno(), 1, self._size - 1) != b"\n":
+            self._write(file, b"\n")
+        return [line.record for line in lines]
 
-    def _decode_header(self, content: bytes) -> Header:
-        version = msgspec.json.decode(content, type=dict).get("version")
-        if isinstance(version, int) and version > FORMAT_VERSION:
-            raise ArreioError(f"{self.path} is in format {version}, from a newer Arreio. Upgrade to open it.")
-        return msgspec.json.decode(content, type=Header)
+
+def read_log(path: Path) -> tuple[Header, list[Line]]:
+    """Without locking or changing the file, so that a running conversation can be read."""
+    header, lines, _ = _parse(path)
+    if header is None:
+        raise ArreioError(f"{path} is empty.")
+    return header, lines
+
+
+def _parse(path: Path) -> tuple[Header | None, list[Line], bytes]:
+    """Also returns the last line if it is torn."""
+    header = None
+    lines: list[Line] = []
+    with path.open("rb") as reader:
+        for number, line in enumerate(reader, 1):
+            content = line.removeprefix(codecs.BOM_UTF8).strip()
+            try:
+                if content and header:
+                    lines.append(_decode_line(content))
+                elif content:
+                    header = _decode_header(path, content)
+            except (msgspec.DecodeError, UnicodeDecodeError) as error:
+                if not line.endswith(b"\n"):
+                    return header, lines, line
+                raise ArreioError(
+                    f"{path}, line {number}, is damaged ({error}). "
+                    "Mend or delete that line, or start a new conversation."
+                ) from error
+    return header, lines, b""
+
+
+def _decode_header(path: Path, content: bytes) -> Header:
+    version = msgspec.json.decode(content, type=dict).get("version")
+    if isinstance(version, int) and version > FORMAT_VERSION:
+        raise ArreioError(f"{path} is in format {version}, from a newer Arreio. Upgrade to open it.")
+    return msgspec.json.decode(content, type=Header)

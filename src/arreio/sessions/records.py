@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from arreio.core.messages import AssistantMessage, ToolMode, ToolResult, UserMessage
+from arreio.core.messages import AssistantMessage, JsonObject, ToolMode, ToolResult, UserMessage
 from arreio.core.tools import ToolSpec
 
 FORMAT_VERSION = 1
@@ -27,6 +27,9 @@ class Setup(Struct, frozen=True, tag="setup"):
     temperature: float | None = None
     sizes: dict[str, int] = {}
     """Characters by source, in the system prompt and the tools."""
+    vision: bool = False
+    protocol: str = ""
+    envelope: JsonObject = {}
 
 
 class CallStarted(Struct, frozen=True, tag="call_started"):
@@ -45,7 +48,13 @@ class Summarised(Struct, frozen=True, tag="summarised"):
     summary: str
 
 
-Record = UserMessage | AssistantMessage | ToolResult | Setup | CallStarted | ResultsShrunk | Summarised
+class Rewound(Struct, frozen=True, tag="rewound"):
+    """The latest request, and all that followed it, no longer counts."""
+
+
+Record = (
+    UserMessage | AssistantMessage | ToolResult | Setup | CallStarted | ResultsShrunk | Summarised | Rewound
+)
 
 
 class Line(Struct, frozen=True):

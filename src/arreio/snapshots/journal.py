@@ -27,6 +27,8 @@ class Change(Struct, frozen=True):
     after: Snapshot | None = None
     """Missing while the turn runs, and for good if it was killed."""
     is_undo: bool = False
+    turn: int = 0
+    """Which of the conversation's requests made it, from 1."""
     version: int = FORMAT_VERSION
 
 

@@ -16,12 +16,13 @@ from arreio.snapshots.store import Store, is_listed
 class TurnRecorder:
     """A turn that changes nothing costs nothing. A failure is said aloud and does not stop the turn."""
 
-    def __init__(self, store: Store, session_id: str, prompt: str, emit: Emit) -> None:
+    def __init__(self, store: Store, session_id: str, prompt: str, emit: Emit, turn: int = 0) -> None:
         self._store = store
         self._journal = Journal(store)
         self._session_id = session_id
         self._prompt = shorten(prompt, 200)
         self._emit = emit
+        self._turn = turn
         self._exit = ExitStack()
         self._lock = threading.Lock()
         self._open: tuple[Path, Path, Change] | None = None
@@ -65,7 +66,7 @@ class TurnRecorder:
             if store.project == store.project.parent:
                 raise ArreioError("the project is the whole disk")
             index = self._exit.enter_context(store.working_index())
-            change = Change(self._prompt, self._session_id, store.take(index))
+            change = Change(self._prompt, self._session_id, store.take(index), turn=self._turn)
             self._open = index, self._journal.save(change), change
         if target is None or store.project not in target.parents:
             return

@@ -23,16 +23,41 @@ class Plan(Struct, frozen=True):
     """Changed, but beyond reach: too large, or something else is in their place."""
 
 
-def plan_undo(store: Store, redo: bool = False) -> Plan | None:
-    """For the latest turn, or with `redo` the latest undo, that still has an effect."""
+def plan_undo(store: Store, redo: bool = False, turn: tuple[str, int] | None = None) -> Plan | None:
+    """For the latest turn, or with `redo` the latest undo, that still has an effect.
+
+    `turn` limits it to one request of one conversation.
+    """
     journal = Journal(store)
     for record in journal.newest_first():
         change = journal.load(record)
-        if change.is_undo == redo:
+        if change.is_undo == redo and turn in (None, (change.session_id, change.turn)):
             plan = _plan(store, record, change)
             if plan.steps or plan.uncovered:
                 return plan
     return None
+
+
+def changes_since_start(store: Store, session_id: str) -> str:
+    """A unified diff, from before the conversation's first change to now."""
+    journal = Journal(store)
+    changes = [each for each in map(journal.load, journal.newest_first()) if each.session_id == session_id]
+    if not (changes := [each for each in changes if not each.is_undo]):
+        return ""
+    start = min(changes, key=lambda each: each.turn).before
+    with store.working_index() as index:
+        now = store.take(index, also=store.versions(start))
+    options = (
+        "-c",
+        "core.quotepath=false",
+        "diff-tree",
+        "-r",
+        "-p",
+        "--no-color",
+        "--no-ext-diff",
+        "--no-textconv",
+    )
+    return store.git(*options, start.tree, now.tree).decode(errors="replace")
 
 
 def _plan(store: Store, record: Path, change: Change) -> Plan:

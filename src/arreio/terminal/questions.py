@@ -1,10 +1,11 @@
-"""The questions that only a person can answer."""
+"""Trust and approvals for the plain prompt loop."""
 
 import json
 import signal
 from collections.abc import Callable
 
 from arreio.core.events import ApprovalRequested
+from arreio.display.approval import approval_lines, visible
 from arreio.display.safe import printable
 from arreio.runtime.agent import Agent, session_of
 from arreio.runtime.trust import record_trust
@@ -26,11 +27,8 @@ def open_with_trust(make_agent: Callable[..., Agent]) -> Agent:
 
 
 def ask_for_approval(agent: Agent, request: ApprovalRequested) -> None:
-    subject = (
-        request.arguments.get("command") or request.diff or json.dumps(request.arguments, ensure_ascii=False)
-    )
-    print(printable(f"? {request.name} needs approval: {request.reason}"))
-    print(printable("\n".join(f"  │ {line}" for line in str(subject).split("\n"))))
+    print(visible(f"? {request.name} needs approval: {request.reason}"))
+    print("\n".join(f"  │ {line}" for line in approval_lines(request)))
     always = f" [a]lways allow {', '.join(request.always)}," if request.always else ""
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:

@@ -70,8 +70,8 @@ class Shell:
 
     @property
     def tool(self) -> Tool:
-        description = "Run a shell command. timeout is in ms."
-        unlisted = ("description", "allow_network", "dangerouslyDisableSandbox")
+        description = "Run a shell command."
+        unlisted = ("timeout", "description", "allow_network", "dangerouslyDisableSandbox")
         return typed_tool(
             "Bash", description, BashArguments, self._run, unlisted=unlisted, runs_commands=True
         )
@@ -182,7 +182,7 @@ def _outcome(ending: Ending, exit_code: int | None, seconds: float) -> str:
         case "timed_out":
             return (
                 f"[Timed out after {seconds:g} s and was stopped. "
-                "Raise timeout (in milliseconds), or use run_in_background.]"
+                "Give timeout=MILLISECONDS, or use run_in_background.]"
             )
         case "interrupted":
             return "[Interrupted by the user and stopped.]"

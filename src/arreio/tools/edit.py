@@ -32,6 +32,7 @@ def edit_tool(workspace: Workspace) -> Tool:
         EditArguments,
         partial(_edit, workspace),
         target=workspace.target_of,
+        unlisted=("replace_all",),
         preview=lambda arguments: textfile.diff(arguments.file_path, *_planned(workspace, arguments)[1:3]),
     )
 
@@ -78,7 +79,9 @@ def replace_text(content: bytes, old: str, new: str, everywhere: bool) -> tuple[
     # An overlapping match makes it ambiguous too. A CRLF that opens the match is not a second one.
     if not everywhere and pattern.search(content, first.start() + 1 + first[0].startswith(b"\r\n")):
         places = counted(max(sum(1 for _ in pattern.finditer(content)), 2), "place")
-        raise ToolError(f"old_string matches {places}. Include more surrounding lines, or set replace_all.")
+        raise ToolError(
+            f"old_string matches {places}. Include more surrounding lines, or set replace_all=true."
+        )
     usual = b"\r\n" if content.count(b"\r\n") * 2 > content.count(b"\n") else b"\n"
     lines = replacement.encode()
     if "\r\n" in new or old.replace("\r\n", "\n") == new:  # The model chose the endings itself.

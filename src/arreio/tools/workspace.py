@@ -74,6 +74,7 @@ class Workspace:
         return self._seen.get(well_formed(str(path)))
 
     def restore(self, messages: Iterable[Message], folder: str) -> None:
+        self._seen.clear()
         for details in (message.details for message in messages if isinstance(message, ToolResult)):
             if "seen_version" in details:
                 self._seen[details["file_path"]] = details["seen_version"]

@@ -32,7 +32,7 @@ class WriteArguments(Struct):
 def write_tool(workspace: Workspace) -> Tool:
     return typed_tool(
         "Write",
-        "Create a file, or replace one you have read.",
+        "Create or replace a file.",
         WriteArguments,
         partial(_write, workspace),
         target=workspace.target_of,

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from arreio.core.cancel import Cancel
 from arreio.core.events import Emit, Notice
+from arreio.core.messages import JsonObject
 from arreio.providers.embedded import catalogue, store
 from arreio.providers.embedded.daemon import Launch, Running, serving
 from arreio.providers.embedded.fetch import fetch
@@ -15,6 +16,8 @@ from arreio.providers.wire import Chunk, ModelOptions, Provider, Request
 
 
 class Embedded:
+    protocol = "openai"
+
     def __init__(self, options: ModelOptions, idle_seconds: float, emit: Emit, cancel: Cancel) -> None:
         entry = store.find(options.model) or fetch(options.model, emit, cancel)
         if not options.model and entry.name == catalogue.FALLBACK:
@@ -24,7 +27,9 @@ class Embedded:
         with serving(self._launch, emit, cancel) as running:
             self._running = running
             self._chat = self._open(running, emit)
-        self.info = replace(self._chat.info, provider="embedded")
+        self.info = replace(
+            self._chat.info, provider="embedded", alternatives=tuple(each.name for each in store.entries())
+        )
 
     def stream(self, request: Request, cancel: Cancel) -> Iterator[Chunk]:
         notices: list[Notice] = []
@@ -39,6 +44,9 @@ class Embedded:
                 self._running, self._chat = running, self._open(running, keep)
             yield from notices
             yield from self._chat.stream(request, cancel)
+
+    def envelope(self) -> JsonObject:
+        return self._chat.envelope()
 
     def count_tokens(self, texts: Sequence[str]) -> list[int] | None:
         return self._chat.count_tokens(texts)

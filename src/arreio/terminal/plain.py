@@ -1,4 +1,4 @@
-"""The interactive loop: read a line, stream the run, repeat."""
+"""The loop for dumb terminals and piped output: read a line, stream the run, repeat."""
 
 import signal
 import sys

@@ -1,0 +1,1 @@
+"""Past conversations: listing them, and explaining each step."""

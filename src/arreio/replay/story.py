@@ -1,0 +1,143 @@
+"""A conversation's log as the steps that a person wants to read."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from arreio.context.budget import CHARACTERS_PER_TOKEN, estimate, history_sections
+from arreio.core.errors import ArreioError
+from arreio.core.messages import AssistantMessage, JsonObject, ToolCall, ToolResult, UserMessage
+from arreio.providers.rebuild import rebuild_request
+from arreio.sessions.conversation import History
+from arreio.sessions.records import CallStarted, Line, ResultsShrunk, Rewound, Setup, Summarised
+
+GROUPS = ("system and instructions", "tools", "attached context", "requests", "replies", "tool results")
+
+
+class Call(Struct):
+    call: ToolCall
+    result: ToolResult | None = None
+    seconds: float = 0
+
+
+class Step(Struct):
+    number: int
+    reply: AssistantMessage
+    seconds: float
+    window: int
+    tokens: dict[str, int]
+    """By group. The total is the server's where it reported one; the split is estimated."""
+    calls: list[Call]
+    follows_compaction: bool
+
+
+Entry = Step | UserMessage | str
+"""A string is a remark, such as a change of model."""
+
+
+def _by_group(history: History, total: int) -> dict[str, int]:
+    sizes: Counter[str] = Counter()
+    for source, characters in history.setup.sizes.items() if history.setup else ():
+        sizes[GROUPS[source.startswith("tool ")]] += characters // CHARACTERS_PER_TOKEN
+    for section in history_sections(history.messages):
+        group = section.source.removeprefix("history: ")
+        sizes[group if section.source.startswith("history: ") and group in GROUPS else GROUPS[2]] += estimate(
+            section.text
+        )
+    scale = total / max(sizes.total(), 1) if total else 1
+    return {group: round(sizes[group] * scale) for group in GROUPS}
+
+
+def tell(lines: Sequence[Line]) -> list[Entry]:
+    entries: list[Entry] = []
+    history, calls, started = History(), dict[str, Call](), dict[str, float]()
+    steps, previous, was_compacted = 0, lines[0].time if lines else 0, False
+    for line in lines:
+        match record := line.record:
+            case Setup():
+                setup = history.setup
+                if setup is None or (setup.model, setup.tool_mode) != (record.model, record.tool_mode):
+                    entries.append(
+                        f"{record.model} ({record.provider}, {record.context_window} tokens, "
+                        f"{record.tool_mode} tools)"
+                    )
+            case UserMessage():
+                entries.append(record)
+            case AssistantMessage():
+                steps += 1
+                calls = {call.id: Call(call) for call in record.calls}
+                window = history.setup.context_window if history.setup else 0
+                tokens = _by_group(history, record.usage.input_tokens)
+                entries.append(
+                    Step(
+                        steps,
+                        record,
+                        line.time - previous,
+                        window,
+                        tokens,
+                        list(calls.values()),
+                        was_compacted,
+                    )
+                )
+                was_compacted = False
+            case CallStarted():
+                started[record.call_id] = line.time
+            case ToolResult() if record.call_id in calls:
+                calls[record.call_id].result = record
+                calls[record.call_id].seconds = line.time - started.pop(record.call_id, line.time)
+            case ResultsShrunk():
+                was_compacted = True
+                entries.append(f"Compacted: {len(record.outputs)} old tool results became pointers.")
+            case Summarised():
+                was_compacted = True
+                entries.append(f"Compacted into a summary: {record.summary}")
+            case Rewound():
+                entries.append("The last turn was undone.")
+        history.apply(record)
+        previous = line.time
+    return entries
+
+
+def request_of(lines: Sequence[Line], number: int) -> JsonObject:
+    """The body that was sent for that step."""
+    history, steps = History(), 0
+    for record in (line.record for line in lines):
+        if isinstance(record, AssistantMessage) and (steps := steps + 1) == number:
+            setup = history.setup
+            if setup is None or not setup.protocol:
+                raise ArreioError("This conversation does not record how its requests were sent.")
+            return rebuild_request(
+                setup.protocol,
+                setup.envelope,
+                record.tool_mode,
+                setup.system,
+                history.messages,
+                setup.tools,
+                setup.vision,
+                setup.temperature,
+            )
+        history.apply(record)
+    raise ArreioError(f"There is no step {number}. This conversation has {steps}.")
+
+
+def step_figures(step: Step) -> str:
+    usage = step.reply.usage
+    if not usage.input_tokens:
+        return f"{step.seconds:.1f} s, about {sum(step.tokens.values())} tokens in"
+    cached = f" ({usage.cached_tokens} cached)" * bool(usage.cached_tokens)
+    return f"{step.seconds:.1f} s, {usage.input_tokens} tokens in{cached}, {usage.output_tokens} out"
+
+
+def totals(entries: Sequence[Entry]) -> str:
+    steps = [each for each in entries if isinstance(each, Step)]
+    model, tools = (
+        sum(each.seconds for each in steps),
+        sum(call.seconds for each in steps for call in each.calls),
+    )
+    read, written, cached = (
+        sum(getattr(each.reply.usage, field) for each in steps)
+        for field in ("input_tokens", "output_tokens", "cached_tokens")
+    )
+    times = f"Model {model:.1f} s, tools {tools:.1f} s"
+    return f"Steps: {len(steps)}. {times}. {read} tokens in ({cached} cached), {written} out."

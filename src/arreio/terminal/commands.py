@@ -1,0 +1,228 @@
+"""The slash commands."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+from rich.text import Text
+
+from arreio.context.markdown import read_text
+from arreio.core.errors import ArreioError
+from arreio.core.messages import AssistantMessage
+from arreio.core.model import PERMISSION_MODES
+from arreio.core.text import shorten
+from arreio.display.conversations import describe_conversation
+from arreio.display.reports import describe_context, describe_findings
+from arreio.display.safe import printable
+from arreio.display.undo import describe_conflicts, describe_undo
+from arreio.runtime import doctor
+from arreio.runtime.boundaries import snapshot_store
+from arreio.runtime.inspection import context_report
+from arreio.runtime.trust import decisions_path
+from arreio.sessions.index import summaries
+from arreio.snapshots.undo import apply, changes_since_start, plan_undo
+from arreio.terminal.render import Gutter, diff_lines, markdown, plain
+
+if TYPE_CHECKING:
+    from arreio.terminal.controller import Controller
+
+MAX_DIFF_LINES = 2000
+MAX_CHOICES = 50
+
+INIT_PROMPT = (
+    "Look through this project, then write a short AGENTS.md for a new contributor: what it is, the commands "
+    "to build and test it, and its layout. If AGENTS.md or CLAUDE.md exists, improve that one instead."
+)
+KEYS = {
+    "Enter": "send; during a run, steer its next step",
+    "Ctrl-J": "new line (also Alt-Enter, or \\ then Enter)",
+    "Esc": "stop the model or the command (also Ctrl-C)",
+    "↑, Ctrl-R": "history, and its search",
+    "Ctrl-G": "edit the input in $EDITOR",
+    "Ctrl-T": "fold or unfold thinking",
+    "Shift-Tab": "change mode",
+    "@file": "attach a file",
+    "!command": "run it yourself, outside the sandbox",
+}
+
+
+class Command(Struct, frozen=True):
+    purpose: str
+    run: Callable[["Controller", str], object]
+
+
+def _help(terminal: "Controller", _: str) -> None:
+    for table in (terminal.screen.completions.commands, KEYS):
+        rows = [
+            Text.assemble(plain(f"{name:<13} ", "cyan"), plain(shorten(text, 90)))
+            for name, text in table.items()
+        ]
+        terminal.show(*rows, *[Text()] * (table is not KEYS))
+
+
+def _model(terminal: "Controller", name: str) -> None:
+    session = terminal.session
+    if not name:
+        session.get_ready(terminal.emit, terminal.cancel)
+        info = session.main.info
+        terminal.note(f"{info.name} ({info.provider}, {info.window} tokens)")
+        choices = [printable(each) for each in info.alternatives[:MAX_CHOICES]]
+        name = terminal.screen.ask("Change to which model? Pick or type one; Esc keeps this", choices) or ""
+    if name:
+        terminal.screen.status.doing("loading")
+        session.main.change_model(name, terminal.emit, terminal.cancel)
+        terminal.note(f"Now using {session.main.info.name}.")
+
+
+def _context(terminal: "Controller", _: str) -> None:
+    terminal.session.get_ready(terminal.emit, terminal.cancel)
+    terminal.show(plain(describe_context(context_report(terminal.session))))
+
+
+def _compact(terminal: "Controller", focus: str) -> None:
+    terminal.session.get_ready(terminal.emit, terminal.cancel)
+    terminal.screen.status.doing("summarising")
+    terminal.session.services.halt = None
+    if not terminal.session.main.compactor.summarise("manual", focus, terminal.emit, terminal.cancel):
+        terminal.note("Nothing was summarised.")
+
+
+def _clear(terminal: "Controller", _: str) -> None:
+    terminal.switch("clear", False)
+    terminal.note("New conversation. /resume brings the last one back.")
+    terminal.prepare()
+
+
+def _resume(terminal: "Controller", chosen: str) -> None:
+    if not chosen:
+        others = [
+            each
+            for each in summaries(terminal.session.services.project, limit=MAX_CHOICES)
+            if each.id != terminal.agent.session_id
+        ]
+        if not others:
+            raise ArreioError("This folder has no other conversation.")
+        choices = [printable(describe_conversation(each)) for each in others]
+        chosen = terminal.screen.ask("Resume which? Type to filter, ↓ to pick", choices) or ""
+        chosen = next((each for each in choices if chosen and chosen.lower() in each.lower()), chosen)
+    if chosen:
+        terminal.switch("resume", chosen.split()[0])
+        recap(terminal)
+        terminal.prepare()
+
+
+def recap(terminal: "Controller") -> None:
+    conversation = terminal.session.conversation
+    if conversation.ledger.requests:
+        terminal.note(
+            f"Resumed {conversation.id}: {shorten(conversation.ledger.requests[-1].message.text, 200)}"
+        )
+        if isinstance(last := conversation.messages[-1], AssistantMessage):
+            terminal.show(markdown(last.text))
+
+
+def _undo(terminal: "Controller", _: str) -> None:
+    session, conversation = terminal.session, terminal.session.conversation
+    if not conversation.ledger.requests:
+        raise ArreioError(
+            "This conversation has no turn to undo. For an earlier one's files, run: arreio undo"
+        )
+    store, turn = (
+        snapshot_store(session.services.project),
+        (conversation.id, len(conversation.ledger.requests)),
+    )
+    if plan := plan_undo(store, turn=turn):
+        answer = "k"
+        if plan.conflicts:
+            terminal.show(plain(describe_conflicts(plan)))
+            answer = (terminal.screen.ask("[r]evert them too, [k]eep them, or [c]ancel?") or "c").lower()[0]
+            if answer not in "rk" or plan != plan_undo(store, turn=turn):
+                terminal.note("Nothing was changed.")
+                return
+        terminal.show(plain(describe_undo(plan, apply(store, plan, answer == "r"))))
+    terminal.note(f"Took back: {shorten(session.rewind(), 200)}")
+
+
+def _diff(terminal: "Controller", _: str) -> None:
+    store = snapshot_store(terminal.session.services.project)
+    if not (diff := changes_since_start(store, terminal.agent.session_id)):
+        terminal.note("No file has changed in this conversation.")
+        return
+    lines = diff.rstrip("\n").split("\n")
+    shown = [line[:1000] for line in lines[:MAX_DIFF_LINES] if not line.startswith(("diff --git ", "index "))]
+    more = [f"… {len(lines) - MAX_DIFF_LINES} more lines"] * (len(lines) > MAX_DIFF_LINES)
+    terminal.show(Gutter(diff_lines("\n".join([*shown, *more])), "  "))
+
+
+def _memory(terminal: "Controller", _: str) -> None:
+    services = terminal.session.services
+    names = ", ".join(section.source for section in services.instructions.at_start)
+    terminal.show(plain(f"Instructions: {names or 'none. /init writes some'}"))
+    ours, *theirs = services.safety.boundaries.memory or (None,)
+    for folder in [ours, *(each for each in theirs if each and each.is_dir())]:
+        if folder is None:
+            terminal.show(plain("Memory is off (autoMemoryEnabled)."))
+            return
+        index = folder / "MEMORY.md"
+        terminal.show(
+            plain(f"Notes: {index}"),
+            Gutter([plain(read_text(index).strip() if index.is_file() else "none yet")]),
+        )
+
+
+def _mcp(terminal: "Controller", _: str) -> None:
+    findings = doctor.servers(terminal.session.services, terminal.cancel)
+    terminal.show(plain(describe_findings(findings) or "No servers. Add one with: arreio mcp add"))
+
+
+def _hooks(terminal: "Controller", _: str) -> None:
+    services = terminal.session.services
+    lines = [
+        f"⚡ {each.event} {each.matcher or '*'}: {each.handler.label} ({each.source})"
+        for each in services.hooks.hooks
+    ]
+    terminal.show(plain("\n".join(lines) or "No hooks are active."))
+
+
+def _permissions(terminal: "Controller", wanted: str) -> None:
+    services = terminal.session.services
+    safety = services.safety
+    if wanted:
+        mode = PERMISSION_MODES.get(wanted.lower())
+        if mode is None or (mode == "bypassPermissions" and services.settings.default_mode != mode):
+            raise ArreioError(
+                "Choose auto, default, acceptEdits, plan or dontAsk. Bypassing needs its flag at the start."
+            )
+        safety.mode = mode
+        terminal.working_mode = terminal.working_mode if mode == "plan" else mode
+    lines = [f"Mode: {safety.mode}", f"Writable: {', '.join(map(str, safety.boundaries.writable))}"]
+    lines += [f"{rule.effect:<6}{rule.written}" for rule in safety.rules]
+    lines += [f"Not trusted: {name}" for name in services.configuration.trust.withheld]
+    if decisions_path(services.project).exists():
+        lines.append(f"Saved answers: {decisions_path(services.project)}")
+    terminal.show(plain("\n".join(lines)))
+
+
+def _plan(terminal: "Controller", request: str) -> None:
+    terminal.session.services.safety.mode = "plan"
+    if request:
+        terminal.run(request)
+
+
+COMMANDS = {
+    "/help": Command("list commands and keys", _help),
+    "/model": Command("show or change the model", _model),
+    "/context": Command("show what fills the window", _context),
+    "/compact": Command("summarise the history, with an optional focus", _compact),
+    "/clear": Command("start a new conversation", _clear),
+    "/resume": Command("pick an earlier conversation", _resume),
+    "/undo": Command("take back the last turn: files and conversation", _undo),
+    "/diff": Command("show what has changed in this conversation", _diff),
+    "/plan": Command("explore read-only, then ask to go ahead", _plan),
+    "/memory": Command("show instructions and notes", _memory),
+    "/mcp": Command("show MCP servers", _mcp),
+    "/hooks": Command("show hooks", _hooks),
+    "/permissions": Command("show the rules, or set the mode", _permissions),
+    "/init": Command("write an AGENTS.md for this project", lambda terminal, _: terminal.run(INIT_PROMPT)),
+    "/exit": Command("leave", lambda terminal, _: terminal.leave()),
+}

@@ -1,0 +1,46 @@
+"""Starting the terminal. The prompt is drawn first, and the agent loads behind it."""
+
+import signal
+import threading
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from arreio.core.errors import EXIT_ERROR, EXIT_INTERRUPTED
+from arreio.terminal.screen import Screen
+
+if TYPE_CHECKING:
+    from arreio.runtime.agent import Agent
+
+SECONDS_TO_CLOSE = 10
+
+
+def run_terminal(make_agent: "Callable[..., Agent]", prompt: str) -> int:
+    screen = Screen()
+    failures: list[BaseException] = []
+
+    def work() -> None:
+        try:
+            from arreio.terminal.controller import Controller
+
+            Controller(screen, make_agent).serve()
+        except BaseException as error:
+            failures.append(error)
+            screen.close(EXIT_ERROR)
+
+    if prompt.strip():
+        screen.lines.put(prompt)
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda *_: screen.close(EXIT_INTERRUPTED))
+    worker = threading.Thread(target=work, daemon=True)
+    try:
+        exit_code = screen.run(worker.start)
+    except EOFError:  # The terminal itself has gone.
+        exit_code = EXIT_INTERRUPTED
+    finally:
+        if leave := screen.actions.get("leave"):
+            leave()
+        if worker.is_alive():
+            worker.join(SECONDS_TO_CLOSE)
+    if failures:
+        raise failures[0]
+    return exit_code
