@@ -150,6 +150,12 @@ def test_a_reply_that_is_only_a_fenced_call_runs(user, play):
     assert (user.project / "marker").exists()
 
 
+def test_what_follows_an_invented_result_is_dropped(user, server, play):
+    first, second = FORMATS["hermes"]("Bash", {"command": "echo real"}), FORMATS["hermes"](*TOUCH)
+    play(f"{first}\n<tool_response>made up</tool_response>\n{second}")
+    assert (server.results, (user.project / "marker").exists()) == (["real"], False)
+
+
 def test_an_empty_list_means_no_call(agent, server):
     server.script = ["Hello.<tool_call>[]</tool_call>"]
     assert agent.run("go").answer == "Hello."

@@ -113,6 +113,11 @@ def test_memory_is_written_without_asking_and_its_index_loads_next_time(user, se
     assert (server.results[0], theirs.read_text()) == ("1\tUse tox", "From Claude")
 
 
+def test_a_weak_model_is_offered_neither_notes_nor_a_to_do_list(server, attempt):
+    attempt(tool_mode="grammar")
+    assert not re.search("MEMORY|TodoWrite", system(server))
+
+
 def test_a_skill_costs_a_line_until_it_is_used(user, server, attempt):
     head = "\ufeff---\r\nname: x\r\ndescription: Ship it: fast # really\r\n"
     head += "argument-hint: [a] [b]\r\narguments: [who]\r\n---\r\n"

@@ -13,6 +13,7 @@ import msgspec
 from arreio import events
 from arreio.cli.main import COMMANDS
 from arreio.runtime.settings import Settings
+from arreio.terminal.commands import COMMANDS as SLASH_COMMANDS
 from scripted import call
 
 ROOT = Path(__file__).parents[1]
@@ -43,6 +44,7 @@ def test_the_help_in_the_manual_is_current(monkeypatch):
 def test_every_setting_and_event_is_documented():
     for field in msgspec.structs.fields(Settings):
         assert f"| `{field.encode_name}` |" in page("docs/settings.md")
+    assert [name for name in SLASH_COMMANDS if f"`{name}" not in page("docs/terminal.md")] == []
     for event in typing.get_args(events.Event):
         assert f"| `{event.__name__}` | `{event.__struct_config__.tag}` |" in page("docs/python-api.md")
 

@@ -178,11 +178,12 @@ def test_plan_mode_reads_and_then_asks_to_proceed(user, server, start):
 
 
 def test_diff_and_undo_cover_files_and_conversation(user, server, start):
-    terminal = start(bash("echo one > a"), "R0", "R1", bash("echo two > a"), "R2", "R3")
+    terminal = start(bash("echo one > a"), "R0", "R1", bash("echo two > a; touch empty"), "R2", "R3")
     for at, prompt in enumerate(["first", "just talk", "third"]):
         terminal.enter(prompt, then=f"R{at}")
         terminal.idle()
     terminal.enter("/diff", then="+two")
+    assert ("b/empty" in terminal.text, "a/a b/a" in terminal.text) == (True, False)
     terminal.enter("/undo", then="Took back: third")
     terminal.enter("/undo", then="Took back: just talk")
     terminal.enter("next", then="R3")

@@ -21,9 +21,11 @@ def memory_folders(root: Path, claudes: str | None) -> tuple[Path, Path]:
     return (data_folder() / "memory1" / key_for(root)[:10]).resolve(), theirs.resolve()
 
 
-def memory_sections(sources: Sources, folders: tuple[Path, Path], window: int) -> list[Section]:
+def memory_sections(
+    sources: Sources, folders: tuple[Path, Path], window: int, invites_notes: bool
+) -> list[Section]:
     ours, theirs = (folder / "MEMORY.md" for folder in folders)
-    sections = [Section("memory", f"To remember something, add it to {sources.name(ours)}.")]
+    sections = [Section("memory", f"To remember something, add it to {sources.name(ours)}.")] * invites_notes
     for index in (each for each in (theirs, ours) if each.is_file()):
         try:
             text = read_text(index).strip()

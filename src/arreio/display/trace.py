@@ -23,6 +23,12 @@ def describe_call(name: str, arguments: JsonObject) -> str:
         ),
         None,
     )
+    if isinstance(todos := arguments.get("todos"), list):
+        marks = {"completed": "☑", "in_progress": "◐"}
+        items = (each for each in todos if isinstance(each, dict))
+        subject = "  ".join(
+            f"{marks.get(str(each.get('status')), '☐')} {each.get('content')}" for each in items
+        )
     if not isinstance(subject, str):
         subject = msgspec.json.encode(arguments).decode() if arguments else ""
     return shorten(f"{name} {subject}", LINE_WIDTH)

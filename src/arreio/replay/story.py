@@ -91,7 +91,7 @@ def tell(lines: Sequence[Line]) -> list[Entry]:
                 entries.append(f"Compacted: {len(record.outputs)} old tool results became pointers.")
             case Summarised():
                 was_compacted = True
-                entries.append(f"Compacted into a summary: {record.summary}")
+                entries.append(f"Compacted into a summary, in {line.time - previous:.1f} s: {record.summary}")
             case Rewound():
                 entries.append("The last turn was undone.")
         history.apply(record)

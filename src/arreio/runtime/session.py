@@ -37,6 +37,8 @@ from arreio.sessions.records import Rewound
 from arreio.snapshots.turn import TurnRecorder
 from arreio.tools.bash import MAX_TIMEOUT_MS
 
+USERS_CALL = "user"
+"""The call id of a command that the user typed."""
 PLANNING = Section("mode", "Plan mode: only read and search. Change nothing, and answer with your plan.")
 MOST_CHARACTERS_PER_TOKEN = 10
 """No tokenizer does better on real text, so a prompt past this cannot fit."""
@@ -136,15 +138,15 @@ class Session:
     def run_users_command(self, command: str, emit: Emit, cancel: Cancel) -> None:
         """The user typed it, so it needs no gate and no sandbox. The model sees it with the next prompt."""
         limit = self.main.info.result_limit if self.main.model else 4096
-        emit(ToolStarted("user", "Bash", {"command": command}))
+        emit(ToolStarted(USERS_CALL, "Bash", {"command": command}))
         arguments = {"command": command, "dangerouslyDisableSandbox": True, "timeout": MAX_TIMEOUT_MS}
         self.services.safety.sandbox.put_back()
         try:
-            output = self.main.shell.tool.run(arguments, ToolContext("user", emit, cancel, limit, False))
+            output = self.main.shell.tool.run(arguments, ToolContext(USERS_CALL, emit, cancel, limit, False))
         except ToolError as error:
             output = ToolOutput(str(error), is_error=True)
         self.services.safety.sandbox.accept_changes()
-        emit(ToolFinished("user", "Bash", well_formed(output.text), output.is_error))
+        emit(ToolFinished(USERS_CALL, "Bash", well_formed(output.text), output.is_error))
         self.pending.append(Section("your command", well_formed(f"The user ran `{command}`:\n{output.text}")))
 
     def end(self, reason: str) -> list[Event]:

@@ -121,7 +121,10 @@ class Worker:
         self.model = model
         self.hooks.context_limit = min(MAX_CONTEXT_CHARACTERS, model.info.result_limit)
         skills = [(each.name, each.description) for each in services.skills.values() if each.is_for_model]
-        toolbox = Toolbox(services, self._tools(), ["Skill"] * (not skills), self.roles, window)
+        # A model weak enough to need a grammar takes to-do lists and notes for the task's own files.
+        keeps_notes = model.tool_mode != "grammar"
+        unlisted = ["Skill"] * (not skills) + ["TodoWrite"] * (not keeps_notes)
+        toolbox = Toolbox(services, self._tools(), unlisted, self.roles, window)
         listed = {spec.name for spec in toolbox.listed}
         role = self.roles[-1] if self.roles else None
         sections = [
@@ -135,7 +138,9 @@ class Worker:
             sections += catalogue("subagents", "Subagent types:", roles, window // 2)
         sections += toolbox.sections
         if services.safety.boundaries.memory and not role and "Write" in listed:
-            sections += memory_sections(services.sources, services.safety.boundaries.memory, window)
+            sections += memory_sections(
+                services.sources, services.safety.boundaries.memory, window, keeps_notes
+            )
         model.system, model.tools = "\n\n".join(section.text for section in sections), toolbox.listed
         self._fixed = [*sections, *model.tool_sections()]
         modes = [each.mode for each in self.roles if each.mode]

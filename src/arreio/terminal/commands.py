@@ -1,5 +1,6 @@
 """The slash commands."""
 
+import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
@@ -148,8 +149,9 @@ def _diff(terminal: "Controller", _: str) -> None:
     if not (diff := changes_since_start(store, terminal.agent.session_id)):
         terminal.note("No file has changed in this conversation.")
         return
-    lines = diff.rstrip("\n").split("\n")
-    shown = [line[:1000] for line in lines[:MAX_DIFF_LINES] if not line.startswith(("diff --git ", "index "))]
+    # A file's first line is needed only where no other names it, as for an empty file or a new mode.
+    lines = re.sub(r"(?m)^diff --git .*\n(?=(?:(?!diff )[a-z].*\n)*--- )", "", diff).rstrip("\n").split("\n")
+    shown = [line[:1000] for line in lines[:MAX_DIFF_LINES] if not line.startswith("index ")]
     more = [f"… {len(lines) - MAX_DIFF_LINES} more lines"] * (len(lines) > MAX_DIFF_LINES)
     terminal.show(Gutter(diff_lines("\n".join([*shown, *more])), "  "))
 

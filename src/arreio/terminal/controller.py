@@ -19,7 +19,7 @@ from arreio.runtime.agent import Agent, session_of
 from arreio.runtime.session import Session
 from arreio.runtime.trust import record_trust
 from arreio.terminal.commands import COMMANDS, recap
-from arreio.terminal.render import Gutter, diff_lines, plain, to_ansi
+from arreio.terminal.render import Gutter, diff_lines, plain, remark, to_ansi
 from arreio.terminal.screen import Screen
 from arreio.terminal.view import View
 from arreio.tools.listing import files_under
@@ -69,7 +69,7 @@ class Controller:
         self.screen.write(to_ansi(renderables, self.screen.width))
 
     def note(self, text: str) -> None:
-        self.show(plain(f"· {text}", "dim"))
+        self.show(remark(text))
 
     def emit(self, event: events.Event) -> None:
         self.view.take(event)
@@ -161,14 +161,14 @@ class Controller:
             if not self._is_leaving:
                 action()
         except Interrupted:
-            self.show(plain("· Interrupted.", "yellow"))
+            self.show(remark("Interrupted.", "yellow"))
         except (ArreioError, ToolError, OSError) as error:
-            self.show(plain(f"· {error}", "red"))
+            self.show(remark(str(error), "red"))
         self.screen.status.activity = ""
         self.refresh_status()
 
-    def _echo(self, line: str, remark: str = "") -> None:
-        self.show(Text(), Gutter([Text.assemble(plain(line, "bold"), (remark, "dim"))], "> "))
+    def _echo(self, line: str, aside: str = "") -> None:
+        self.show(Text(), Gutter([Text.assemble(plain(line, "bold"), (aside, "dim"))], "> ", hangs=True))
 
     def _take(self, line: str) -> None:
         self._echo(line)

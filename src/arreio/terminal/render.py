@@ -60,14 +60,23 @@ def one_line(*parts: tuple[str, str]) -> Text:
 class Gutter:
     """Every row starts with the bar, wrapped ones too, so the text cannot pass for the harness's own."""
 
-    def __init__(self, lines: Iterable[Text], bar: str = "  │ ") -> None:
+    def __init__(self, lines: Iterable[Text], bar: str = "  │ ", hangs: bool = False) -> None:
+        """With `hangs`, only the first row has the bar, and the others are indented."""
+        self._hangs = hangs
         self._lines = list(lines)
         self._bar = bar
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        bar = self._bar
         for line in self._lines:
             for row in line.wrap(console, max(options.max_width - len(self._bar), 4), overflow="fold"):
-                yield Text.assemble((self._bar, "dim"), row)
+                yield Text.assemble((bar, "dim"), row)
+                bar = " " * len(bar) if self._hangs else bar
+
+
+def remark(text: str, style: str = "dim") -> Gutter:
+    """The harness's own word."""
+    return Gutter([plain(text, style)], "· ", hangs=True)
 
 
 def diff_lines(diff: str) -> list[Text]:

@@ -10,8 +10,9 @@ from rich.text import Text
 from arreio.core import events
 from arreio.core.text import byte_size, counted
 from arreio.display.trace import describe_call, describe_compaction, describe_hook, mark_for, result_lines
+from arreio.runtime.session import USERS_CALL
 from arreio.terminal.blocks import Blocks
-from arreio.terminal.render import Gutter, diff_lines, markdown, one_line, plain, to_ansi
+from arreio.terminal.render import Gutter, diff_lines, markdown, one_line, plain, remark, to_ansi
 from arreio.terminal.status import Status
 
 MAX_DIFF_LINES = 30
@@ -64,7 +65,7 @@ class View:
         if self.is_unfolded and self._last_thought:
             self._show(Gutter([plain(self._last_thought, "dim italic")], "∴ "))
         else:
-            self._show(plain(f"· Thinking is now {'unfolded' if self.is_unfolded else 'folded'}.", "dim"))
+            self._show(remark(f"Thinking is now {'unfolded' if self.is_unfolded else 'folded'}."))
 
     def take(self, event: events.Event) -> None:
         status = self._status
@@ -87,7 +88,7 @@ class View:
                 status.note_usage(event.usage, time.monotonic() - self._writing_since)
             case events.Retrying():
                 self._end_reply()
-                self._show(plain(f"· {event.reason} Trying again in {event.seconds:g} s.", "yellow"))
+                self._show(remark(f"{event.reason} Trying again in {event.seconds:g} s.", "yellow"))
             case events.ToolStarted():
                 self._descriptions[event.call_id] = description = describe_call(event.name, event.arguments)
                 self._running = self._running | {event.call_id: call_line(event.name, description)}
@@ -99,9 +100,9 @@ class View:
             case events.HookFinished():
                 self._show(plain(describe_hook(event), "dim" if event.status == "ok" else "yellow"))
             case events.Compacted():
-                self._show(plain(f"· {describe_compaction(event)}", "dim"))
+                self._show(remark(describe_compaction(event)))
             case events.Notice():
-                self._show(plain(f"· {event.text}", "dim"))
+                self._show(remark(event.text))
             case events.Progress():
                 share = event.done / max(event.total, 1)
                 status.activity = f"{event.label.lower()} {share:.0%} of {byte_size(event.total)}"
@@ -109,7 +110,7 @@ class View:
                 self._end_reply()
                 self._running, self._output = {}, ""
                 if event.reason:
-                    self._show(plain(f"· {event.reason}", "red" if event.status == "error" else "yellow"))
+                    self._show(remark(event.reason, "red" if event.status == "error" else "yellow"))
 
     def _commit(self, blocks: list[tuple[str, bool]]) -> None:
         self._tail = self._blocks.tail
@@ -139,6 +140,8 @@ class View:
                 len(lines) > MAX_DIFF_LINES
             )
             self._show(heading, Gutter([*lines[:MAX_DIFF_LINES], *more], "  "))
+        elif event.call_id == USERS_CALL:  # They ran it in order to read it.
+            self._show(heading, Gutter([plain(event.output)], "  "))
         else:
             lines = [one_line((f"  {line}", "dim")) for line in result_lines(event.output, event.is_error)]
             self._show(heading, *lines)

@@ -145,7 +145,7 @@ class Shell:
             lambda output: self._sandbox.start(
                 Launch(command, folder, environment, output), confined, network
             ),
-            Capture(self._outputs, max(context.output_limit - ROOM_FOR_NOTES, 200)),
+            Capture(self._outputs, max(context.output_limit - ROOM_FOR_NOTES, context.output_limit // 2)),
         )
 
     def _move_to(self, reported: bytes) -> str:

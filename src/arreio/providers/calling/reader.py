@@ -42,7 +42,7 @@ class ReplyReader:
             self._emit(delta)
 
     def finish(self, end: ReplyEnd) -> AssistantMessage:
-        written = "".join(self._text)
+        written = self._without_invented_result("".join(self._text))
         thinking = "".join(self._thinking)
         text = written
         if not thinking:
@@ -68,6 +68,16 @@ class ReplyReader:
         self._live.finish(found.prose)
         return AssistantMessage(
             found.prose, thinking, self._with_ids(calls), end.stop, end.usage, self._mode, raw, end.extras
+        )
+
+    def _without_invented_result(self, text: str) -> str:
+        """Nothing stops a model from making up its call's result, and then acting on it."""
+        before, found, _ = text.partition("<tool_response>")
+        calls = find_calls(before, self._tools) if found else Found(text, [])
+        return (
+            before.rstrip()
+            if calls.ends_with_call and not any(each.problem for each in calls.calls)
+            else text
         )
 
     def _read_grammar(self, text: str) -> Found:
