@@ -30,7 +30,7 @@ def seconds_until(terminal, is_there):
     started = time.perf_counter()
     while not is_there():
         terminal.read(0.005)
-        assert time.perf_counter() - started < 600, terminal.text
+        assert time.perf_counter() - started < 300, terminal.text
     return time.perf_counter() - started
 
 
@@ -49,7 +49,7 @@ def stopping(user, server, reply, sign):
     terminal = Terminal(user, *server.flags, "go")
     terminal.shows(sign)
     terminal.type("\x1b")
-    seconds = seconds_until(terminal, lambda: "· Interrupted.".encode() in terminal.raw)
+    seconds = seconds_until(terminal, lambda: b"Interrupted." in terminal.raw)
     terminal.close()
     return seconds
 

@@ -12,7 +12,7 @@ from arreio.core.text import shorten, well_formed
 from arreio.storage.programs import Git
 
 SOURCE = "environment"
-LISTING_CHARACTERS = 100
+LISTING_CHARACTERS = 80
 
 
 def environment_section(project: Path, names: list[str], in_repository: bool) -> Section:

@@ -13,7 +13,7 @@ _MARKS = {"pending": "[ ]", "in_progress": "[>]", "completed": "[x]"}
 class Todo(Struct):
     # Claude Code's `activeForm` is accepted and dropped.
     content: str
-    status: Literal["pending", "in_progress", "completed"]
+    status: Literal["pending", "in_progress", "completed"] = "pending"
 
 
 class TodoArguments(Struct):
@@ -21,7 +21,7 @@ class TodoArguments(Struct):
 
 
 def todo_tool() -> Tool:
-    return typed_tool("TodoWrite", "Set your to-do list.", TodoArguments, _write, is_internal=True)
+    return typed_tool("TodoWrite", "Set your plan.", TodoArguments, _write, is_internal=True)
 
 
 def _write(arguments: TodoArguments, _: ToolContext) -> ToolOutput:
