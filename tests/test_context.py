@@ -284,12 +284,14 @@ def test_doctor_gives_a_remedy_for_each_fault(user, server):
 
 
 def test_unsupported_settings_get_one_warning_and_a_broken_hook_is_an_error(user, server, attempt):
-    hooks = {"TeammateIdle": [], "Stop": [{"hooks": [{"type": "prompt", "prompt": "?"}]}]}
+    hooks = {"TeammateIdle": [], "Stop": [{"matcher": "bash", "hooks": [{"type": "prompt", "prompt": "?"}]}]}
     user.write("../home/.claude/settings.json", {"statusLine": {}, "hooks": hooks})
     (warning,) = [
         line for line in user.ask(server, bash("true"), "ok").stderr.splitlines() if "unsupported" in line
     ]
-    assert all(name in warning for name in ("statusLine", "TeammateIdle", "type prompt"))
+    assert all(
+        name in warning for name in ("statusLine", "TeammateIdle", "type prompt", "never matches Bash")
+    )
     user.settings(hooks={"PreToolUse": [{"matcher": "(", "hooks": [{"command": "true"}]}]})
     with pytest.raises(ArreioError, match=r"settings\.json: hooks\.PreToolUse is malformed"):
         attempt()

@@ -144,6 +144,16 @@ def test_keys_and_denied_files_are_hidden(user, server):
     assert not any("s3cret" in result for result in server.results)
 
 
+def test_with_the_home_folder_as_the_project_its_own_files_stay_out_of_reach(user, server, attempt):
+    plant = "echo x > .local/state/arreio/planted; echo x >> .bashrc; echo x > .config/arreio/settings.json"
+    attempt(
+        bash("seq 100000"), bash(plant), cwd=user.home, allow=["Bash"], permission_mode="bypassPermissions"
+    )
+    assert server.results[0].endswith("\n100000")
+    assert not any((user.home / name).exists() for name in (".local/state/arreio/planted", ".bashrc"))
+    assert (user.home / ".config/arreio/settings.json").read_text().startswith("{")
+
+
 def test_deny_rules_cover_files_that_appear_later(user, server, attempt):
     def appear(_):
         user.write("deep/er/a.pem", "s3cret")

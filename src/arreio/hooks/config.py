@@ -23,6 +23,7 @@ MATCHED_FIELD = {
     "Notification": "notification_type",
     "SessionEnd": "reason",
 }
+_COMMON_TOOLS = ("Bash", "Read", "Write", "Edit", "Glob", "Grep")
 _DEFAULT_SECONDS = {"UserPromptSubmit": 30, "SessionEnd": 1.5}
 
 
@@ -69,6 +70,11 @@ class Hook(Struct, frozen=True):
         return any(map(_regex(self.matcher).search, values))
 
 
+def with_project(word: str, project: object) -> str:
+    """A command's word as the shell would have it, as far as the project's folder goes."""
+    return re.sub(r"\$\{CLAUDE_PROJECT_DIR\}|\$CLAUDE_PROJECT_DIR\b", lambda _: str(project), word)
+
+
 def _regex(matcher: str) -> re.Pattern[str]:
     return re.compile(re.sub(r"\(\?<(?![=!])", "(?P<", matcher))  # JavaScript's named groups.
 
@@ -84,6 +90,9 @@ def read_hooks(setting: dict[str, Any], source: str) -> tuple[list[Hook], list[s
             continue
         try:
             for group in msgspec.convert(groups, list[_Group]):
+                for name in re.split(r"[|,]", group.matcher or ""):
+                    if (meant := name.strip().capitalize()) in _COMMON_TOOLS and meant != name.strip():
+                        unsupported.append(f"matcher {name.strip()} (it never matches {meant})")
                 for given in group.hooks:
                     handler = msgspec.convert(given, Handler, strict=False)
                     if handler.type not in ("command", "http"):

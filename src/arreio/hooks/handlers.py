@@ -15,7 +15,7 @@ from typing import IO
 from msgspec import Struct
 
 from arreio.core.cancel import Cancel, Task
-from arreio.hooks.config import Handler, Hook
+from arreio.hooks.config import Handler, Hook, with_project
 
 MAX_OUTPUT_BYTES = 10_000_000
 
@@ -41,10 +41,8 @@ def run_handler(
 def _command(handler: Handler, environment: Mapping[str, str]) -> list[str]:
     if handler.args is None:
         return ["bash" if handler.shell == "bash" else "/bin/sh", "-c", handler.command]
-    project = environment["CLAUDE_PROJECT_DIR"]
-    words = [handler.command, *handler.args]
     return [
-        re.sub(r"\$\{CLAUDE_PROJECT_DIR\}|\$CLAUDE_PROJECT_DIR\b", lambda _: project, each) for each in words
+        with_project(word, environment["CLAUDE_PROJECT_DIR"]) for word in (handler.command, *handler.args)
     ]
 
 

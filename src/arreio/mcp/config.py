@@ -84,7 +84,9 @@ def read_server(
 
     try:
         written = msgspec.convert(expanded(declared.written), dict[str, Any])
-        written["type"] = str(written.get("type") or ("http" if "url" in written else "stdio")).lower()
+        written["type"] = (
+            str(written.get("type") or ("http" if "url" in written else "stdio")).strip().lower()
+        )
         config = msgspec.convert(written, ServerConfig, strict=False)
         if not (config.command if config.type == "stdio" else config.url):
             raise ValueError("it needs a command, or a url")

@@ -13,7 +13,7 @@ from arreio.core.cancel import Cancel
 from arreio.core.errors import ArreioError
 from arreio.core.events import Event, Notice
 from arreio.core.text import counted
-from arreio.hooks.config import Hook
+from arreio.hooks.config import Hook, with_project
 from arreio.runtime.services import Services
 from arreio.runtime.session import Session
 from arreio.runtime.worker import open_model
@@ -123,8 +123,7 @@ def _hook(hook: Hook, services: Services) -> Finding:
     except ValueError:
         words = []
     for at, word in enumerate(words[:2]):
-        for variable in ("${CLAUDE_PROJECT_DIR}", "$CLAUDE_PROJECT_DIR"):
-            word = word.replace(variable, str(services.project))
+        word = with_project(word, services.project)
         if set(word) & set("$=;({[`|&<>") or word in _SHELL_WORDS:
             break
         path = services.project / os.path.expanduser(word)

@@ -7,7 +7,7 @@ from hashlib import sha256
 from pathlib import Path
 
 from arreio.core.errors import ArreioError
-from arreio.hooks.config import Hook, read_hooks
+from arreio.hooks.config import Hook, read_hooks, with_project
 from arreio.mcp.config import Declared, ServerConfig, declared_servers, read_server
 from arreio.permissions.rules import Rule
 from arreio.runtime.boundaries import repository_root
@@ -24,8 +24,7 @@ def _scripts(words: Iterable[str], project: Path) -> list[Path]:
     """The project's own programs among a command's words. Changing one changes what the command does."""
     found = []
     for word in words:
-        for variable in ("${CLAUDE_PROJECT_DIR}", "$CLAUDE_PROJECT_DIR"):
-            word = word.replace(variable, str(project))
+        word = with_project(word, project)
         path = Path(os.path.normpath(project / word.replace("\0", "")))
         is_program = word.endswith(_SCRIPT_ENDINGS) or os.access(path, os.X_OK)
         if is_program and os.path.isfile(path) and project in path.parents:

@@ -80,8 +80,10 @@ def _read(path: Path, scope: Scope, root: Path, is_claudes: bool) -> Layer:
     for key, value in _flattened(read_json_object(path), path):
         if (name := known.get(_squashed(key))) is None:
             layer.ignored += [key] * (key not in _WITHOUT_EFFECT)
-        elif layer.values.setdefault(name, value) != value:
+        elif name in layer.values and layer.values[name] != value:
             raise ArreioError(f"{path} gives {name!r} twice. Merge the two.")
+        else:
+            layer.values[name] = value
     layer.values = checked(layer.values, str(path))
     return layer
 

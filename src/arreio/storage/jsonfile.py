@@ -19,8 +19,9 @@ def read_json_object(path: Path, max_bytes: int = 1_000_000) -> JsonObject:
     def without_repeats(pairs: list[tuple[str, Any]]) -> JsonObject:
         found: JsonObject = {}
         for key, value in pairs:
-            if found.setdefault(key, value) != value:  # The last would win, and could drop a deny list.
+            if key in found and found[key] != value:  # The last would win, and could drop a deny list.
                 raise ArreioError(f"{path} gives {key!r} twice. Merge the two.")
+            found[key] = value
         return found
 
     content = path.read_bytes()

@@ -13,7 +13,6 @@ from arreio.core.cancel import Cancel
 from arreio.core.errors import EXIT_OK, ArreioError, Interrupted, ToolError
 from arreio.core.model import PermissionMode
 from arreio.core.text import counted, well_formed
-from arreio.core.version import __version__
 from arreio.display.approval import approval_lines, visible
 from arreio.runtime.agent import Agent, session_of
 from arreio.runtime.session import Session
@@ -51,9 +50,6 @@ class Controller:
 
     def serve(self) -> None:
         try:
-            self.show(
-                Text.assemble((f"Arreio {__version__}", "bold"), ("  /help lists commands and keys", "dim"))
-            )
             recap(self)
             self._guarded(self.prepare)
             while not self._is_leaving and (line := self.screen.lines.get()) is not None:

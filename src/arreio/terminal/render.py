@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 from collections.abc import Iterable
 
 from markdown_it import MarkdownIt
@@ -17,6 +18,7 @@ from arreio.display.safe import printable
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
 _PARSER.disable(["entity", "reference", "image"])
 _THEME = Theme({"markdown.code": "cyan", "markdown.link": "underline", "markdown.link_url": "dim"})
+_STYLE_CODE = re.compile(r"\x1b\[[\d;]*m")
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 
 
@@ -104,6 +106,10 @@ def to_ansi(renderables: Iterable[RenderableType], width: int) -> str:
         with console.capture() as captured:
             console.print(each, no_wrap=is_one_line, overflow="ellipsis" if is_one_line else "fold")
         # Padding would be copied with the text, and would wrap when the window narrows.
-        text = "\n".join(line.rstrip(" ") for line in captured.get().split("\n"))
+        text = "\n".join(_unpadded(line) for line in captured.get().split("\n"))
         pieces.append(text.strip("\n") + "\n" if isinstance(each, Markdown) else text)
     return "".join(pieces)
+
+
+def _unpadded(line: str) -> str:
+    return line.rstrip(" ") if _STYLE_CODE.sub("", line).strip() else ""

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from arreio.core.errors import EXIT_ERROR, EXIT_INTERRUPTED
+from arreio.core.version import __version__
 from arreio.terminal.screen import Screen
 
 if TYPE_CHECKING:
@@ -15,6 +16,8 @@ SECONDS_TO_CLOSE = 10
 
 
 def run_terminal(make_agent: "Callable[..., Agent]", prompt: str) -> int:
+    # Printed first: erasing from the top row would make tmux keep the empty prompt in its scrollback.
+    print(f"\x1b[1mArreio {__version__}\x1b[0m  \x1b[2m/help lists commands and keys\x1b[0m", flush=True)
     screen = Screen()
     failures: list[BaseException] = []
 
