@@ -94,7 +94,8 @@ class Boundaries:
         ]
         for folder in (*own, folders.data_folder(), folders.state_folder()):
             if is_within(_real(folder), self.writable):  # Only what exists can be covered by a mount.
-                folders.make_private(folder)
+                with suppress(OSError):  # Whatever needs the folder will say so, with the remedy.
+                    folders.make_private(folder)
         if "site-packages" in __file__ and sys.prefix != sys.base_prefix:
             own.append(Path(sys.prefix))  # Arreio's own code runs outside the sandbox.
         in_home = [_real(Path.home()) / name for name in _PROTECTED_IN_HOME.split()]
