@@ -152,6 +152,7 @@ def test_a_slash_command_inlines_files_and_commands_and_arguments_stay_text(user
 
 
 def test_a_skills_grants_need_trust_and_last_one_turn(user, server, attempt):
+    user.settings(permissions={})
     user.write(".claude/skills/s/SKILL.md", "---\nallowed-tools: Bash(touch *), Read\n---\nGo.")
     script = [call("Skill", skill="s"), bash("touch a")]
     assert attempt(*script, permission_mode="default").status == "needs_approval"
