@@ -49,8 +49,9 @@ def main(arguments: list[str]) -> int:
         from arreio.terminal.start import run_terminal
 
         return run_terminal(make_agent, prompt)
+    from arreio.terminal.answers import open_with_trust
     from arreio.terminal.plain import run_interactive
-    from arreio.terminal.questions import open_with_trust
+    from arreio.terminal.questions import ask_for_trust
 
-    with open_with_trust(make_agent) as agent:
+    with open_with_trust(make_agent, ask_for_trust) as agent:
         return run_interactive(agent, prompt)

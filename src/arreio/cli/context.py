@@ -47,8 +47,7 @@ def main(arguments: list[str]) -> int:
         for connection in (each for each in services.hub.connections if not each.catalogue):
             connection.wait(cancel)
         session.main.use(model)
-        for warning in services.take_warnings():
-            show(Notice(warning))
+        services.emit_warnings(show)
         report = context_report(session)
     print(msgspec.json.encode(report).decode() if parsed.json else printable(describe_context(report)))
     return EXIT_OK

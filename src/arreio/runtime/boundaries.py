@@ -43,26 +43,23 @@ def snapshot_store(project: Path) -> Store:
     return Store(project, [*_secrets(), _real(folders.cache_folder())])
 
 
-def repository_root(project: Path) -> Path | None:
-    """A repository of dotfiles in the home folder does not make every project a part of it."""
+def repository_root(project: Path) -> Path:
+    """The project itself if it is in none. Dotfiles in the home folder do not take in every project."""
     above = [folder for folder in project.parents if not _real(Path.home()).is_relative_to(folder)]
-    return next((folder for folder in (project, *above) if (folder / ".git").exists()), None)
+    return next((folder for folder in (project, *above) if (folder / ".git").exists()), project)
 
 
 def _git_folders(project: Path) -> list[Path]:
     """Where a commit writes, which for a subfolder, worktree or submodule is outside the project."""
     root = repository_root(project)
+    marker = root / ".git"
     found = []
     with suppress(OSError):
-        if root:
-            marker = root / ".git"
-            link = (
-                marker.read_text(errors="replace").removeprefix("gitdir:").strip()
-                if marker.is_file()
-                else marker
-            )
-            found.append(_real(root / link))
-            found.append(_real(found[0] / (found[0] / "commondir").read_text(errors="replace").strip()))
+        link = (
+            marker.read_text(errors="replace").removeprefix("gitdir:").strip() if marker.is_file() else marker
+        )
+        found.append(_real(root / link))
+        found.append(_real(found[0] / (found[0] / "commondir").read_text(errors="replace").strip()))
     return [folder for folder in found if (folder / "HEAD").is_file()]
 
 

@@ -86,7 +86,7 @@ def load_servers(
 ) -> tuple[dict[str, ServerConfig], list[Path]]:
     servers: dict[str, ServerConfig] = {}
     environment = {"CLAUDE_PROJECT_DIR": str(project), **os.environ, **settings.variables}
-    for declared in declared_servers(project, repository_root(project) or project):
+    for declared in declared_servers(project, repository_root(project)):
         is_disabled = declared.is_projects and declared.name in settings.disabled_mcpjson_servers
         if (
             declared.name in servers

@@ -41,7 +41,7 @@ def file_layers(project: Path) -> Iterator[Layer]:
         managed / "managed-settings.json",
     ]:
         yield _read(path, "managed", project, is_claudes=True)
-    root = repository_root(project) or project
+    root = repository_root(project)
     own = [project / ".arreio/settings.local.json", project / ".arreio/settings.json"]
     claudes = [folder / ".claude/settings.local.json" for folder in dict.fromkeys([project, root])]
     for path in [*own, *claudes, project / ".claude/settings.json"]:

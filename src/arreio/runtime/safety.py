@@ -34,7 +34,7 @@ class Safety:
         self._project = project = configuration.project
         self._granted: list[Rule] = []
         self._has_warned = False
-        root = repository_root(project) or project
+        root = repository_root(project)
         memory = (
             memory_folders(root, settings.auto_memory_directory) if settings.auto_memory_enabled else None
         )

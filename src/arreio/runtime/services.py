@@ -7,7 +7,9 @@ from arreio.context.agents import load_roles
 from arreio.context.instructions import Instructions
 from arreio.context.skills import load_skills
 from arreio.context.sources import Sources
+from arreio.core.events import Emit, Notice
 from arreio.core.messages import Usage
+from arreio.core.text import well_formed
 from arreio.core.tools import Tool
 from arreio.hooks.runner import HookRunner
 from arreio.mcp.connection import Connection
@@ -35,7 +37,7 @@ class Services:
         self.warnings = list(configuration.warnings)
         self.outputs = OutputStore(cache_folder() / "output" / log.stem)
         self.safety = Safety(configuration, self.outputs.folder)
-        root = repository_root(project) or project
+        root = repository_root(project)
         self.sources = Sources(
             project, root, self.safety.is_readable, configuration.trust.allows, self.warnings
         )
@@ -65,6 +67,10 @@ class Services:
         )
         self.warnings.clear()
         return new
+
+    def emit_warnings(self, emit: Emit) -> None:
+        for warning in self.take_warnings():
+            emit(Notice(well_formed(warning)))
 
     def close(self) -> None:
         self.hub.close()

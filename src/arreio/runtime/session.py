@@ -93,7 +93,7 @@ class Session:
             status, reason = "error", well_formed(str(error))
         finally:
             recorder.finish()
-        self._warn(emit)
+        self.services.emit_warnings(emit)
         unapproved = tuple(services.safety.unanswered)
         if unapproved and (status in ("done", "stalled") or run is None):
             status, reason = "needs_approval", _explain_unapproved(unapproved)
@@ -112,7 +112,7 @@ class Session:
         )
 
     def get_ready(self, emit: Emit, cancel: Cancel) -> None:
-        self._warn(emit)
+        self.services.emit_warnings(emit)
         self.main.get_ready(emit, cancel)
         self.services.hub.start()
         if not self._has_started:
@@ -162,10 +162,6 @@ class Session:
         self.end("other")
         self.services.close()
         self.main.close()
-
-    def _warn(self, emit: Emit) -> None:
-        for warning in self.services.take_warnings():
-            emit(Notice(well_formed(warning)))
 
     def _prepare(self, prompt: str, emit: Emit, cancel: Cancel) -> Run:
         main, conversation = self.main, self.conversation

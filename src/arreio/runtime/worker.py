@@ -15,10 +15,9 @@ from arreio.context.skills import catalogue
 from arreio.context.system import SYSTEM_PROMPT
 from arreio.core.cancel import Cancel
 from arreio.core.errors import ContextOverflow
-from arreio.core.events import Emit, Notice, Retrying
+from arreio.core.events import Emit, Retrying
 from arreio.core.messages import Message, Section, UserMessage
 from arreio.core.model import ModelInfo
-from arreio.core.text import well_formed
 from arreio.core.tools import Tool
 from arreio.loop.run import Halted, Run
 from arreio.providers.connect import Target, connect
@@ -172,8 +171,7 @@ class Worker:
 
     def before_request(self, emit: Emit, cancel: Cancel) -> None:
         self._check_halt()
-        for warning in self.services.take_warnings():
-            emit(Notice(well_formed(warning)))
+        self.services.emit_warnings(emit)
         for text in self.take_steering():
             outcome = self.hooks.fire("UserPromptSubmit", {"prompt": text}, emit, cancel)
             self._check_halt()

@@ -1,6 +1,5 @@
 """The terminal's side of a conversation: it takes each line, runs it, and answers the agent's questions."""
 
-import json
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -16,7 +15,7 @@ from arreio.core.text import counted, well_formed
 from arreio.display.approval import approval_lines, visible
 from arreio.runtime.agent import Agent, session_of
 from arreio.runtime.session import Session
-from arreio.runtime.trust import record_trust
+from arreio.terminal.answers import TRUST_HEADING, answer_approval, open_with_trust
 from arreio.terminal.commands import COMMANDS, recap
 from arreio.terminal.render import Gutter, diff_lines, plain, remark, to_ansi
 from arreio.terminal.screen import Screen
@@ -133,23 +132,13 @@ class Controller:
         self.screen.redraw()
 
     def _open(self, **options: object) -> Agent:
-        agent = self._make_agent(**options)
-        services = session_of(agent).services
-        if withheld := services.configuration.trust.withheld:
-            lines = [
-                plain(visible(f"{name}: {json.dumps(value, ensure_ascii=False)}"))
-                for name, value in withheld.items()
-            ]
-            self.show(
-                plain("This folder has new or changed settings that can act on your behalf:", "bold"),
-                Gutter(lines),
-            )
-            if (self.screen.ask("Trust them? [y]es or [n]o") or "").lower() in ("y", "yes"):
-                record_trust(services.project, withheld)  # Exactly what was shown.
-                agent.close()
-                agent = self._make_agent(**options)
+        agent = open_with_trust(lambda: self._make_agent(**options), self._ask_for_trust)
         session_of(agent).attaches_mentions = True
         return agent
+
+    def _ask_for_trust(self, lines: list[str]) -> str | None:
+        self.show(plain(TRUST_HEADING, "bold"), Gutter(map(plain, lines)))
+        return self.screen.ask("Trust them? [y]es or [n]o")
 
     def _guarded(self, action: Callable[[], None]) -> None:
         self.cancel = Cancel()
@@ -210,10 +199,8 @@ class Controller:
         )
         if answer is None:
             self.agent.interrupt()
-        elif answer.lower() in ("y", "yes", "a", "always"):
-            self.agent.answer(request, "once" if answer[0] in "yY" else "always")
         else:
-            self.agent.answer(request, "no", "" if answer.lower() in ("n", "no") else well_formed(answer))
+            answer_approval(self.agent, request, answer)
 
     def _steer(self, text: str) -> bool:
         if not self._is_running or text.startswith(("/", "!")):

@@ -1,29 +1,17 @@
 """Trust and approvals for the plain prompt loop."""
 
-import json
 import signal
-from collections.abc import Callable
 
 from arreio.core.events import ApprovalRequested
 from arreio.display.approval import approval_lines, visible
 from arreio.display.safe import printable
-from arreio.runtime.agent import Agent, session_of
-from arreio.runtime.trust import record_trust
+from arreio.runtime.agent import Agent
+from arreio.terminal.answers import TRUST_HEADING, answer_approval
 
 
-def open_with_trust(make_agent: Callable[..., Agent]) -> Agent:
-    agent = make_agent()
-    services = session_of(agent).services
-    if not (withheld := services.configuration.trust.withheld):
-        return agent
-    print("This folder has new or changed settings that can act on your behalf:")
-    for name, value in withheld.items():
-        print(printable(f"  {name}: {json.dumps(value, ensure_ascii=False)}"))
-    if _input("Trust them? [y/N] ").lower() not in ("y", "yes"):
-        return agent
-    record_trust(services.project, withheld)  # Exactly what was shown.
-    agent.close()
-    return make_agent()
+def ask_for_trust(lines: list[str]) -> str:
+    print("\n  ".join([TRUST_HEADING, *lines]))
+    return _input("Trust them? [y/N] ")
 
 
 def ask_for_approval(agent: Agent, request: ApprovalRequested) -> None:
@@ -38,10 +26,7 @@ def ask_for_approval(agent: Agent, request: ApprovalRequested) -> None:
         return
     finally:
         signal.signal(signal.SIGINT, previous)
-    if typed.lower() in ("y", "yes", "a", "always"):
-        agent.answer(request, "once" if typed[0] in "yY" else "always")
-    else:
-        agent.answer(request, "no", "" if typed.lower() in ("n", "no") else typed)
+    answer_approval(agent, request, typed)
 
 
 def _input(prompt: str) -> str:
