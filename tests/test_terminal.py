@@ -280,3 +280,12 @@ def test_blocks_lose_no_word_and_keep_the_tail_small():
             assert len(blocks.tail) <= 2 * MAX_CHARACTERS + 100
         shown = " ".join(block for block, _ in [*finished, *blocks.finish()])
         assert re.findall(r"w\d+", shown) == re.findall(r"w\d+", text)
+
+
+def test_a_hook_that_halts_compaction_does_not_end_the_terminal(user, start):
+    halt = """echo '{"continue": false, "stopReason": "not now"}'"""
+    user.settings(hooks={"PreCompact": [{"hooks": [{"command": halt}]}]})
+    terminal = start("R0", "R1")
+    terminal.enter("one", then="R0")
+    terminal.enter("/compact", then="· A hook stopped the run: not now")
+    terminal.enter("two", then="R1")

@@ -13,6 +13,7 @@ from arreio.core.errors import EXIT_OK, ArreioError, Interrupted, ToolError
 from arreio.core.model import PermissionMode
 from arreio.core.text import counted, well_formed
 from arreio.display.approval import approval_lines, visible
+from arreio.loop.run import Halted
 from arreio.runtime.agent import Agent, session_of
 from arreio.runtime.session import Session
 from arreio.terminal.answers import TRUST_HEADING, answer_approval, open_with_trust
@@ -147,7 +148,7 @@ class Controller:
                 action()
         except Interrupted:
             self.show(remark("Interrupted.", "yellow"))
-        except (ArreioError, ToolError, OSError) as error:
+        except (ArreioError, Halted, ToolError, OSError) as error:
             self.show(remark(str(error), "red"))
         self.screen.status.activity = ""
         self.refresh_status()
