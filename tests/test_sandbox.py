@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from arreio.sandbox import container, seatbelt
+from arreio.sandbox import bubblewrap, container, seatbelt
 from arreio.sandbox.launcher import Confinement, Launch
 from harness import HAS_SANDBOX, git, is_running, unique_sleep, wait_until
 from scripted import bash, call
@@ -273,3 +273,9 @@ def test_odd_paths_stay_paths_in_the_other_sandboxes_commands():
     options = container.run_options(Launch([], odd, {}, 0), confinement, "holder")
     assert options[0] == "--network=container:holder"
     assert '--mount="type=bind","source=/p/a ""b""),c","target=/p/a ""b""),c"' in options
+
+
+def test_a_host_socket_that_vanishes_while_a_command_starts_breaks_nothing(play, monkeypatch, tmp_path):
+    listings = iter([[tmp_path / "gone"], [tmp_path / "gone"]])
+    monkeypatch.setattr(bubblewrap, "_host_sockets", lambda: next(listings, []))
+    assert play(bash("echo once >> a; cat a")).output == "once"

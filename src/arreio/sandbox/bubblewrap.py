@@ -18,6 +18,9 @@ from arreio.core.text import shorten
 from arreio.sandbox.launcher import Confinement, Launch, Unavailable
 from arreio.storage.programs import find_program
 
+START_ATTEMPTS = 5
+# Says, on the pipe that it gets as stdin, that the mounts are in place.
+_ANNOUNCE = ("/bin/sh", "-c", 'echo >&0; exec "$@" </dev/null 2>&1', "sh")
 INSTALL = "Install it with: sudo apt install bubblewrap (or dnf, or pacman -S)."
 # /run holds the sockets of Docker, D-Bus and key agents. These parts of it are needed and harmless.
 _KEPT_IN_RUN = ("/etc/resolv.conf", "/run/current-system", "/run/opengl-driver", "/run/media")
@@ -34,7 +37,7 @@ class Bubblewrap:
         # As process 1, bash collects orphans, cannot be killed from inside, and takes everything with it.
         self._init_command = [find_program("bash", writable) or "/bin/bash", "--norc", "-c", "echo; read; :"]
         self._holder, self._init = self._hold()
-        trial = [*self._enter(False), *_mounts(Confinement((), (), (), False)), "/bin/sh", "-c", ":"]
+        trial = [*self._enter(False), *_mounts(Confinement((), (), (), False), ()), "/bin/sh", "-c", ":"]
         done = subprocess.run(trial, stdin=subprocess.DEVNULL, capture_output=True, env={})
         if done.returncode:
             self.close()
@@ -44,10 +47,28 @@ class Bubblewrap:
         if self._holder.poll() is not None:
             self.close()
             self._holder, self._init = self._hold()
+        for _ in range(START_ATTEMPTS):
+            sockets = list(_host_sockets())
+            process, complaint = self._try_start(launch, confinement, sockets)
+            # A socket that closed since it was listed cannot be covered, and needs no cover.
+            if complaint is None or all(map(os.path.exists, sockets)):
+                break
+        if complaint:
+            os.write(launch.output, complaint[:4096])
+        return process
+
+    def _try_start(
+        self, launch: Launch, confinement: Confinement, sockets: Sequence[Path]
+    ) -> tuple["_Process", bytes | None]:
+        """Also returns bubblewrap's complaint if the command never began."""
         reader, writer = os.pipe()
-        with open(reader, "rb") as report, open(os.memfd_create("mounts"), "w+b", buffering=0) as mounts:
+        with (
+            open(reader, "rb") as report,
+            open(os.memfd_create("mounts"), "w+b", buffering=0) as mounts,
+            open(os.memfd_create("errors"), "w+b", buffering=0) as errors,
+        ):
             # Through a file, so that `pkill -f` on a path does not match the sandbox itself.
-            mounts.write(b"".join(os.fsencode(each) + b"\0" for each in _mounts(confinement)))
+            mounts.write(b"".join(os.fsencode(each) + b"\0" for each in _mounts(confinement, sockets)))
             mounts.seek(0)
             options = [
                 "--args",
@@ -59,17 +80,22 @@ class Bubblewrap:
             ]
             try:
                 child = subprocess.Popen(
-                    [*self._enter(confinement.network), *options, "--", *launch.command],
-                    stdin=subprocess.DEVNULL,
+                    [*self._enter(confinement.network), *options, "--", *_ANNOUNCE, *launch.command],
+                    stdin=writer,
                     stdout=launch.output,
-                    stderr=launch.output,
+                    stderr=errors,
                     env=launch.environment,
                     pass_fds=[writer, mounts.fileno()],
                     start_new_session=True,
                 )
             finally:
                 os.close(writer)
-            return _Process(child, _child_pid(report), f"/proc/{self._init}/root/proc")
+            process = _Process(child, _child_pid(report), f"/proc/{self._init}/root/proc")
+            if report.read(1):
+                return process, None
+            child.wait()
+            errors.seek(0)
+            return process, errors.read()
 
     def close(self) -> None:
         with self._holder:
@@ -185,7 +211,7 @@ def _host_sockets() -> Iterator[Path]:
                     yield Path(os.path.realpath(name))
 
 
-def _mounts(confinement: Confinement) -> list[str]:
+def _mounts(confinement: Confinement, sockets: Sequence[Path]) -> list[str]:
     whole = Path("/") in confinement.writable
     mounts = ["--bind" if whole else "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"]
     if os.path.isdir("/run"):
@@ -197,7 +223,7 @@ def _mounts(confinement: Confinement) -> list[str]:
         mounts += ["--bind", str(path), str(path)] if path != Path("/") else []
     for path in confinement.read_only:
         mounts += ["--ro-bind", str(path), str(path)]
-    hidden = {*confinement.hidden, *(each for each in _host_sockets() if Path("/run") not in each.parents)}
+    hidden = {*confinement.hidden, *(each for each in sockets if Path("/run") not in each.parents)}
     for path in sorted(each for each in hidden if hidden.isdisjoint(each.parents)):
         # Unreadable rather than empty, so that git does not commit a hidden file as deleted.
         folder = ["--perms", "000", "--tmpfs", str(path), "--remount-ro", str(path)]
