@@ -17,7 +17,16 @@ def with_tools(user, server):
 
 
 def test_the_public_names():
-    assert arreio.__all__ == ["Agent", "ArreioError", "Result", "ToolError", "__version__", "events", "tool"]
+    assert arreio.__all__ == [
+        "Agent",
+        "ArreioError",
+        "Result",
+        "ToolError",
+        "__version__",
+        "events",
+        "tool",
+        "verdicts",
+    ]
     assert all(getattr(arreio, name) for name in arreio.__all__)
 
 

@@ -9,13 +9,14 @@ from typing import TYPE_CHECKING
 from arreio.core.version import __version__
 
 if TYPE_CHECKING:
+    from arreio import verdicts
     from arreio.core import events
     from arreio.core.errors import ArreioError, ToolError
     from arreio.core.events import Result
     from arreio.runtime.agent import Agent
     from arreio.tools.typed import tool
 
-__all__ = ["Agent", "ArreioError", "Result", "ToolError", "__version__", "events", "tool"]
+__all__ = ["Agent", "ArreioError", "Result", "ToolError", "__version__", "events", "tool", "verdicts"]
 
 _HOMES = {
     "Agent": "arreio.runtime.agent",
@@ -29,6 +30,8 @@ _HOMES = {
 def __getattr__(name: str) -> object:
     if name == "events":
         return import_module("arreio.core.events")
+    if name == "verdicts":
+        return import_module("arreio.verdicts")
     if name in _HOMES:
         return getattr(import_module(_HOMES[name]), name)
     raise AttributeError(f"module 'arreio' has no attribute {name!r}")

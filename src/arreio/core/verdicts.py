@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import Literal, Self
 
 from msgspec import Struct
+from msgspec.structs import astuple
 
 from arreio.core.errors import EXIT_DECIDE, EXIT_ERROR, EXIT_OK
 
@@ -82,3 +83,33 @@ class Report(Struct, frozen=True, omit_defaults=True):
         if self.errors:
             return EXIT_ERROR
         return EXIT_DECIDE if any(entry.is_open for entry in self.entries) else EXIT_OK
+
+
+class OpenEntry(Entry, frozen=True, omit_defaults=True, kw_only=True, gc=False):
+    """An entry that awaits a decision, with what its report said about it."""
+
+    tool: str
+    folder: str | None = None
+    settle: str | None = None
+
+    @classmethod
+    def of(cls, report: Report, entry: Entry, folder: str | None = None) -> Self:
+        return cls(*astuple(entry), tool=report.tool, folder=folder, settle=report.settle)
+
+
+EntryKey = tuple[str, str, str]
+"""The tool, the place and the id. Two files may use the same id."""
+
+
+class Held(Struct, frozen=True):
+    """An open entry as a conversation stores it."""
+
+    entry: OpenEntry
+    place: str
+    """Its real path or, if it has none, a digest of the paths that its report covered."""
+    was_on_disk: bool
+    """Tells a deleted file from a name such as `<stdin>`."""
+
+    @property
+    def key(self) -> EntryKey:
+        return self.entry.tool, self.place, self.entry.id
