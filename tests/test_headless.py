@@ -36,6 +36,7 @@ def test_json_is_one_result(user, server):
         "num_turns": 2,
         "usage": {"input_tokens": 200, "output_tokens": 20, "cached_tokens": 0},
         "unapproved": [],
+        "open_entries": [],
     }
 
 

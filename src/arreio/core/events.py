@@ -10,9 +10,18 @@ from msgspec import Struct, field
 
 from arreio.core.errors import EXIT_DECIDE, EXIT_ERROR, EXIT_INTERRUPTED, EXIT_OK
 from arreio.core.messages import JsonObject, ToolMode, Usage
+from arreio.core.verdicts import OpenEntry
 
 Status = Literal[
-    "done", "max_turns", "stalled", "refused", "needs_approval", "halted", "interrupted", "error"
+    "done",
+    "max_turns",
+    "stalled",
+    "refused",
+    "needs_approval",
+    "needs_review",
+    "halted",
+    "interrupted",
+    "error",
 ]
 
 
@@ -128,6 +137,8 @@ class Result(Struct, frozen=True, tag="result"):
     usage: Usage = Usage()
     unapproved: tuple[ApprovalRequested, ...] = ()
     """The calls that were refused because nobody answered."""
+    open_entries: tuple[OpenEntry, ...] = ()
+    """The verdict entries that still await a decision."""
 
 
 def exit_code_for(status: Status) -> int:

@@ -6,10 +6,14 @@ from typing import Any
 import msgspec
 from msgspec import Struct, field
 
+from arreio.core.errors import EXIT_DECIDE
 from arreio.core.messages import JsonObject
 from arreio.core.text import shorten, well_formed
+from arreio.core.verdicts import Report
 from arreio.hooks.config import Hook
 from arreio.hooks.handlers import Ran
+from arreio.verdicts.finder import find_reports
+from arreio.verdicts.render import summary
 
 _PLAIN_OUTPUT_IS_CONTEXT = ("SessionStart", "UserPromptSubmit")
 _CANNOT_BLOCK = ("SessionStart", "SubagentStart", "PostCompact", "SessionEnd", "Notification")
@@ -26,6 +30,8 @@ class Outcome(Struct):
     updated_output: str | None = None
     halt: str | None = None
     """Why the whole run must stop."""
+    reports: list[Report] = []
+    report_problems: list[str] = []
 
 
 class _Decision(Struct, rename="camel"):
@@ -55,6 +61,22 @@ class _Said(Struct, rename="camel"):
 
 def absorb(outcome: Outcome, hook: Hook, ran: Ran) -> tuple[str, str]:
     """Adds one hook's answer. Returns `ok`, `blocked` or `failed`, and what the user should see."""
+    out, err = find_reports(ran.stdout), find_reports(ran.stderr)
+    reports, problems = out.reports + err.reports, out.problems + err.problems
+    if not reports and not problems:
+        return _absorb_plain(outcome, hook, ran)
+    outcome.reports += reports
+    outcome.report_problems += problems
+    if problems and ran.exit_code != 2:
+        ran = Ran(None, stderr=f"printed an unusable verdict report: {problems[0]}")
+    else:
+        exit_code = 0 if ran.exit_code == EXIT_DECIDE else ran.exit_code
+        ran = Ran(exit_code, out.rest.strip(), err.rest or "See its report.")
+    status, message = _absorb_plain(outcome, hook, ran)
+    return status, "\n".join(filter(None, [message, *map(summary, reports[:5])]))[:2000]
+
+
+def _absorb_plain(outcome: Outcome, hook: Hook, ran: Ran) -> tuple[str, str]:
     said, failure = None, ""
     if ran.stdout.startswith("{"):
         try:

@@ -11,6 +11,7 @@ from arreio.core.cancel import Cancel, Task
 from arreio.core.errors import Interrupted
 from arreio.core.events import Emit, HookFinished
 from arreio.core.messages import JsonObject
+from arreio.core.verdicts import FORMAT_VARIABLE
 from arreio.hooks.config import MATCHED_FIELD, Hook
 from arreio.hooks.handlers import run_handler, tool_input_variable
 from arreio.hooks.outcome import Outcome, absorb
@@ -56,6 +57,7 @@ class HookRunner:
         if not chosen:
             return outcome
         environment = {**self._environment(), "CLAUDE_PROJECT_DIR": str(self._project), "CLAUDECODE": "1"}
+        environment[FORMAT_VARIABLE] = "json"
         if "tool_input" in given:
             environment["TOOL_INPUT"] = tool_input_variable(given["tool_input"])
         environment |= variables or {}

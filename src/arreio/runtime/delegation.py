@@ -189,6 +189,7 @@ def _delegate(parent: "Worker", role: Role, prompt: str, emit: events.Emit, canc
         worker.close()
     cancel.check()
     details = {"agent_id": worker.conversation.id}
+    answer = "\n".join(filter(None, [run.answer, worker.reporting.handed_back()]))
     if status == "done":
-        return ToolOutput(run.answer, details=details)
-    return ToolOutput(f"The subagent did not finish. {reason}\n{run.answer}".strip(), True, details=details)
+        return ToolOutput(answer, details=details)
+    return ToolOutput(f"The subagent did not finish. {reason}\n{answer}".strip(), True, details=details)

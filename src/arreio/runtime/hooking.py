@@ -10,6 +10,7 @@ from arreio.core.events import Emit
 from arreio.core.messages import JsonObject, Section
 from arreio.core.text import well_formed
 from arreio.hooks.outcome import Outcome
+from arreio.runtime.reporting import Reporting, unusable
 from arreio.runtime.services import Services
 from arreio.tools.workspace import Workspace
 
@@ -17,7 +18,10 @@ MAX_CONTEXT_CHARACTERS = 10_000
 
 
 class AgentHooks:
-    def __init__(self, services: Services, workspace: Workspace, identity: JsonObject) -> None:
+    def __init__(
+        self, services: Services, workspace: Workspace, reporting: Reporting, identity: JsonObject
+    ) -> None:
+        self._reporting = reporting
         self._services = services
         self._workspace = workspace
         self._identity = identity
@@ -45,6 +49,12 @@ class AgentHooks:
             event, common | self._identity | fields, emit, cancel, satisfies, variables
         )
         services.halt = services.halt or outcome.halt
+        if outcome.reports or outcome.report_problems:
+            subject = fields.get("tool_input", {}).get("file_path")
+            told = self._reporting.from_hooks(outcome.reports, subject, self.context_limit)
+            # At a stop, any context sends the model back. Open entries do that by themselves.
+            if outcome.blocks or event not in ("Stop", "SubagentStop"):
+                outcome.contexts += filter(None, [told, *map(unusable, outcome.report_problems[:1])])
         for texts in (outcome.contexts, outcome.blocks):
             texts[:] = [services.outputs.clip(well_formed(text), self.context_limit) for text in texts]
         return outcome

@@ -1,7 +1,6 @@
 """What a session's main agent and its subagents share."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 from arreio.context.agents import load_roles
 from arreio.context.instructions import Instructions
@@ -16,8 +15,10 @@ from arreio.mcp.connection import Connection
 from arreio.mcp.hub import Hub
 from arreio.runtime.boundaries import repository_root
 from arreio.runtime.configuration import Configuration
+from arreio.runtime.reviews import Reviews
 from arreio.runtime.safety import Safety
 from arreio.sandbox.sandbox import environment_without_keys
+from arreio.sessions.conversation import Conversation
 from arreio.snapshots.turn import TurnRecorder
 from arreio.storage.folders import cache_folder
 from arreio.storage.outputs import OutputStore
@@ -26,12 +27,17 @@ from arreio.tools.bash import Shell
 
 class Services:
     def __init__(
-        self, configuration: Configuration, log: Path, own_tools: Sequence[Tool], builtin_tools: bool
+        self,
+        configuration: Configuration,
+        conversation: Conversation,
+        own_tools: Sequence[Tool],
+        builtin_tools: bool,
     ) -> None:
         self.configuration = configuration
         self.settings = configuration.settings
         self.project = project = configuration.project
-        self.log = log
+        self.log = log = conversation.path
+        self.reviews = Reviews(conversation)
         self.own_tools = own_tools
         self.builtin_tools = builtin_tools
         self.warnings = list(configuration.warnings)

@@ -53,8 +53,12 @@ class Session:
         resume: Path | None,
     ) -> None:
         project, log = configuration.project, resume or new_path(configuration.project)
-        self.services = Services(configuration, log, own_tools, builtin_tools)
         self.conversation = Conversation(project, log)
+        try:
+            self.services = Services(configuration, self.conversation, own_tools, builtin_tools)
+        except BaseException:
+            self.conversation.close()
+            raise
         self.main = Worker(self.services, self.conversation)
         self.start_source = "resume" if resume else "startup"
         self.pending: list[Section] = []
@@ -97,8 +101,14 @@ class Session:
         unapproved = tuple(services.safety.unanswered)
         if unapproved and (status in ("done", "stalled") or run is None):
             status, reason = "needs_approval", _explain_unapproved(unapproved)
+        waiting = services.reviews.waiting()
+        if waiting and status == "done":
+            status, reason = "needs_review", self.main.reporting.explain(waiting)
+        entries = tuple(each.entry for each in waiting)
         if run is None:
-            return Result(status, exit_code_for(status), reason=reason, unapproved=unapproved)
+            return Result(
+                status, exit_code_for(status), reason=reason, unapproved=unapproved, open_entries=entries
+            )
         usage = run.usage + services.side_usage
         return Result(
             status,
@@ -109,6 +119,7 @@ class Session:
             run.steps,
             usage,
             unapproved,
+            entries,
         )
 
     def get_ready(self, emit: Emit, cancel: Cancel) -> None:

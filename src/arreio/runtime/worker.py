@@ -17,7 +17,7 @@ from arreio.core.cancel import Cancel
 from arreio.core.errors import ContextOverflow
 from arreio.core.events import Emit, Retrying
 from arreio.core.messages import Message, Section, UserMessage
-from arreio.core.model import ModelInfo
+from arreio.core.model import ModelInfo, PermissionMode
 from arreio.core.tools import Tool
 from arreio.loop.run import Halted, Run
 from arreio.providers.connect import Target, connect
@@ -26,6 +26,7 @@ from arreio.providers.wire import ModelOptions
 from arreio.runtime.delegation import delegating_tools
 from arreio.runtime.gate import ToolGate
 from arreio.runtime.hooking import MAX_CONTEXT_CHARACTERS, AgentHooks, as_sections
+from arreio.runtime.reporting import REMINDER_CHARACTERS, Reporting
 from arreio.runtime.services import Services
 from arreio.runtime.toolbox import Toolbox
 from arreio.sessions.conversation import Conversation
@@ -72,12 +73,15 @@ class Worker:
         self.workspace = Workspace(services.project, services.safety.searchable)
         self.compactor = Compactor(self, services.outputs)
         identity = {"agent_id": conversation.id, "agent_type": role.name} if role else {}
-        self.hooks = AgentHooks(services, self.workspace, identity)
+        self.reporting = Reporting(services.reviews, self.workspace, services.outputs)
+        self.hooks = AgentHooks(services, self.workspace, self.reporting, identity)
         self.model: ChatModel | None = None
         self.model_name = role.model if role else services.settings.model
         self.steering: deque[str] = deque()
         self._parent = parent
-        self.shell = Shell(self.workspace, services.safety.sandbox, services.outputs)
+        self.shell = Shell(
+            self.workspace, services.safety.sandbox, services.outputs, self.reporting.from_command
+        )
         services.shells.append(self.shell)
         self._fixed: list[Section] = []
         self._delivered: set[Section] = set()
@@ -142,13 +146,14 @@ class Worker:
             )
         model.system, model.tools = "\n\n".join(section.text for section in sections), toolbox.listed
         self._fixed = [*sections, *model.tool_sections()]
-        modes = [each.mode for each in self.roles if each.mode]
-        mode = "plan" if "plan" in modes else next(reversed(modes), None)
-        self.gate = ToolGate(services, toolbox, self.workspace, self.hooks, model.info, mode, self._is_known)
+        self.gate = ToolGate(
+            services, toolbox, self.workspace, self.hooks, model.info, self._mode(), self._is_known
+        )
 
     def begin(self, prompt: UserMessage, max_turns: int | None, emit: Emit, cancel: Cancel) -> Run:
         assert self.model is not None
         self._stop_blocks = 0
+        self.reporting.begin(is_subagent=bool(self.roles))
         self._record_setup()
         self.conversation.append(replace(prompt, kept=(*self.opening_sections(), *prompt.kept)))
         return Run(self.conversation, self.model, self.gate, self, emit, cancel, max_turns)
@@ -192,7 +197,11 @@ class Worker:
         outcome = self.hooks.fire("SubagentStop" if self.roles else "Stop", fields, emit, cancel)
         self._check_halt()
         if not (feedback := "\n".join([*outcome.blocks, *outcome.contexts])):
-            return None
+            if self.services.safety.mode_for(self._mode()) == "plan":  # It may change nothing.
+                return None
+            # A Stop hook's entries are news to the model, so they get more room than a reminder.
+            room = self.info.result_limit if outcome.reports else REMINDER_CHARACTERS
+            return self.reporting.objection(room, emit)
         self._stop_blocks += 1
         if self._stop_blocks > MAX_STOP_BLOCKS:
             raise Halted(f"A Stop hook still objects after {MAX_STOP_BLOCKS} more tries: {feedback[:300]}")
@@ -246,6 +255,10 @@ class Worker:
         )
         self._delivered.add(section)
         return is_known
+
+    def _mode(self) -> PermissionMode | None:
+        modes = [each.mode for each in self.roles if each.mode]
+        return "plan" if "plan" in modes else next(reversed(modes), None)
 
     def _check_halt(self) -> None:
         if self.services.halt:

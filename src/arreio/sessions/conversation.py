@@ -1,5 +1,6 @@
 """The messages that the model sees, derived from the log. Every change is logged before it applies."""
 
+import threading
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -7,7 +8,15 @@ from msgspec.structs import replace
 from arreio.core.messages import AssistantMessage, Message, ToolCall, ToolResult, UserMessage
 from arreio.sessions.ledger import Ledger
 from arreio.sessions.log import Log
-from arreio.sessions.records import CallStarted, Record, ResultsShrunk, Rewound, Setup, Summarised
+from arreio.sessions.records import (
+    CallStarted,
+    EntriesChanged,
+    Record,
+    ResultsShrunk,
+    Rewound,
+    Setup,
+    Summarised,
+)
 
 MAY_HAVE_RUN = "Interrupted while running, so it may have partly happened. Check before you repeat it."
 NEVER_RAN = "Not run: the session was interrupted first."
@@ -53,6 +62,8 @@ class History:
                     self.ledger.note(record)
             case CallStarted():
                 self._started.add(record.call_id)
+            case EntriesChanged():
+                self.ledger.note_entries(record)
             case Setup():
                 self.setup = record
             case Summarised(stand_in, keep, summary):
@@ -71,6 +82,8 @@ class Conversation(History):
         super().__init__()
         self.path = path
         self._log = Log(path, project)
+        self._lock = threading.Lock()
+        self._unwritten: list[Record] = []
         for record in self._log.load() if path.exists() else ():
             self.apply(record)
 
@@ -84,8 +97,15 @@ class Conversation(History):
         return self._log.header.project
 
     def append(self, record: Record) -> None:
-        self._log.append(record)
-        self.apply(record)
+        with self._lock:  # Entries change on the threads that run calls.
+            if isinstance(record, EntriesChanged) and self.setup is None:
+                self._unwritten.append(record)  # A session that never gets a prompt leaves no file.
+            else:
+                while self._unwritten:
+                    self._log.append(self._unwritten[0])
+                    del self._unwritten[0]
+                self._log.append(record)
+            self.apply(record)
 
     def mark_started(self, call: ToolCall) -> None:
         self.append(CallStarted(call.id))

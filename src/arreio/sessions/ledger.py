@@ -6,6 +6,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from arreio.core.messages import AssistantMessage, Message, Section, ToolResult, UserMessage
+from arreio.core.verdicts import EntryKey, Held
+from arreio.sessions.records import EntriesChanged
 
 
 class Request(Struct):
@@ -21,11 +23,20 @@ class Ledger:
         self.todos = ""
         self.folder = ""
         self.summary = ""
+        self.open_entries: dict[EntryKey, Held] = {}
+        self.dismissed: set[EntryKey] = set()
 
     def copy(self) -> "Ledger":
         twin = copy.copy(self)
         twin.requests, twin.kept, twin.changed_files = [*self.requests], {**self.kept}, {**self.changed_files}
+        twin.open_entries, twin.dismissed = {**self.open_entries}, {*self.dismissed}
         return twin
+
+    def note_entries(self, change: EntriesChanged) -> None:
+        for key in (*change.settled, *change.dismissed):
+            self.open_entries.pop(key, None)
+        self.open_entries |= {each.key: each for each in change.opened}
+        self.dismissed.update(change.dismissed)
 
     def note(self, message: Message) -> None:
         if isinstance(message, AssistantMessage):

@@ -4,6 +4,7 @@ from msgspec import Struct
 
 from arreio.core.messages import AssistantMessage, JsonObject, ToolMode, ToolResult, UserMessage
 from arreio.core.tools import ToolSpec
+from arreio.core.verdicts import EntryKey, Held
 
 FORMAT_VERSION = 1
 
@@ -52,8 +53,24 @@ class Rewound(Struct, frozen=True, tag="rewound"):
     """The latest request, and all that followed it, no longer counts."""
 
 
+class EntriesChanged(Struct, frozen=True, omit_defaults=True, tag="entries_changed"):
+    """What a verdict report, or the user, did to the open entries."""
+
+    opened: tuple[Held, ...] = ()
+    settled: tuple[EntryKey, ...] = ()
+    dismissed: tuple[EntryKey, ...] = ()
+
+
 Record = (
-    UserMessage | AssistantMessage | ToolResult | Setup | CallStarted | ResultsShrunk | Summarised | Rewound
+    UserMessage
+    | AssistantMessage
+    | ToolResult
+    | Setup
+    | CallStarted
+    | ResultsShrunk
+    | Summarised
+    | Rewound
+    | EntriesChanged
 )
 
 

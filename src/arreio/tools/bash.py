@@ -4,16 +4,17 @@ import os
 import shutil
 import tempfile
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
 from msgspec import Struct, field
 
-from arreio.core.errors import ToolError
+from arreio.core.errors import EXIT_DECIDE, ToolError
 from arreio.core.text import byte_size, well_formed
 from arreio.core.tools import Tool, ToolContext, ToolOutput
+from arreio.core.verdicts import FORMAT_VARIABLE
 from arreio.sandbox.blocked import explain
 from arreio.sandbox.launcher import Launch
 from arreio.sandbox.sandbox import Sandbox
@@ -29,6 +30,11 @@ MAX_TIMEOUT_MS = 600_000
 MAX_BACKGROUND_JOBS = 32
 SECONDS_TO_SEE_A_JOB_START = 0.3
 ROOM_FOR_NOTES = 500
+MAX_REPORT_BYTES = 32_000_000
+
+TOO_LARGE = (
+    f"[Over {byte_size(MAX_REPORT_BYTES)}, so no verdict report in it was read. Run the tool on fewer files.]"
+)
 
 # Nobody is at the keyboard, so nothing may wait for an editor, a pager or a password.
 _UNATTENDED = {
@@ -42,6 +48,7 @@ _UNATTENDED = {
     "TERM": "dumb",
     "NO_COLOR": "1",
     "PYTHONUNBUFFERED": "1",
+    FORMAT_VARIABLE: "json",
 }
 # The command comes in a file, since an argument has a size limit. The last folder is appended to it.
 _WRAPPER = (
@@ -61,8 +68,25 @@ class BashArguments(Struct):
     outside_sandbox: bool = field(default=False, name="dangerouslyDisableSandbox")
 
 
+class Printed(Struct, frozen=True):
+    """All that a command printed, when that may hold a verdict report."""
+
+    command: str
+    output: str
+    exit_code: int | None
+    folder: Path
+    """Where it started."""
+
+
+ReadReports = Callable[[Printed, int], tuple[str, bool] | None]
+"""Given a size limit: the text to show instead, and whether it stands for a usable report."""
+
+
 class Shell:
-    def __init__(self, workspace: Workspace, sandbox: Sandbox, outputs: OutputStore) -> None:
+    def __init__(
+        self, workspace: Workspace, sandbox: Sandbox, outputs: OutputStore, read_reports: ReadReports
+    ) -> None:
+        self._read_reports = read_reports
         self._workspace = workspace
         self._sandbox = sandbox
         self._outputs = outputs
@@ -89,6 +113,7 @@ class Shell:
 
     def _run(self, arguments: BashArguments, context: ToolContext) -> ToolOutput:
         self._check(arguments)
+        folder = self._workspace.folder
         confined = self._sandbox.works() and not arguments.outside_sandbox
         with _handover(self._sandbox.handover_folder(confined), arguments.command) as (path, handover):
             job = self._start(path, confined, arguments.allow_network, context)
@@ -99,11 +124,17 @@ class Shell:
                 detached = arguments.run_in_background and ending == "timed_out"
                 if ending != "exited" and not detached:
                     job.end()
-                notes = [] if detached else [_outcome(ending, job.exit_code, seconds)]
+                notes = []
                 if ending == "exited" and not arguments.run_in_background:
                     notes.append(self._move_to(handover.read(2 * MAX_PATH_CHARACTERS + 2)))
                 lives_on = detached or (ending == "exited" and job.is_running)
-                output = job.capture.text(is_final=not lives_on)
+                told, has_report = None, False
+                if job.capture.may_hold_report and job.capture.size > MAX_REPORT_BYTES:
+                    notes.append(TOO_LARGE)
+                elif job.capture.may_hold_report and not detached:
+                    printed = Printed(arguments.command, job.capture.whole(), job.exit_code, folder)
+                    told, has_report = self._read_reports(printed, _room(context)) or (None, False)
+                output = told or job.capture.text(is_final=not lives_on)
                 if lives_on:
                     notes.append(self._keep_in_background(job))
                 else:
@@ -112,7 +143,10 @@ class Shell:
                 job.kill()
                 job.close()
                 raise
-        failed = not detached and (ending != "exited" or job.exit_code != 0)
+        awaits_decision = has_report and job.exit_code == EXIT_DECIDE
+        failed = not detached and (ending != "exited" or not (job.exit_code == 0 or awaits_decision))
+        if failed:
+            notes.insert(0, _outcome(ending, job.exit_code, seconds))
         if confined:
             notes.append(explain(output, failed, arguments.allow_network or self._sandbox.limits.network))
         return ToolOutput(
@@ -145,7 +179,7 @@ class Shell:
             lambda output: self._sandbox.start(
                 Launch(command, folder, environment, output), confined, network
             ),
-            Capture(self._outputs, max(context.output_limit - ROOM_FOR_NOTES, context.output_limit // 2)),
+            Capture(self._outputs, _room(context)),
         )
 
     def _move_to(self, reported: bytes) -> str:
@@ -175,10 +209,14 @@ def _handover(folder: Path, command: str) -> Iterator[tuple[str, BinaryIO]]:
         Path(path).unlink(missing_ok=True)
 
 
+def _room(context: ToolContext) -> int:
+    return max(context.output_limit - ROOM_FOR_NOTES, context.output_limit // 2)
+
+
 def _outcome(ending: Ending, exit_code: int | None, seconds: float) -> str:
     match ending:
         case "exited":
-            return f"Exit code {exit_code}" if exit_code else ""
+            return f"Exit code {exit_code}"
         case "timed_out":
             return (
                 f"[Timed out after {seconds:g} s and was stopped. "

@@ -11,6 +11,8 @@ from arreio.storage.outputs import OutputStore, head_and_tail
 
 MAX_SAVED_BYTES = 2_000_000_000
 
+_REPORT_MARK = re.compile(rb'"verdict\\?/1"')
+_MARK_BYTES = 12
 _ESCAPES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
 
 
@@ -19,9 +21,14 @@ def readable(output: bytes) -> str:
     return _ESCAPES.sub("", output.decode(errors="replace")).replace("\r\n", "\n").replace("\0", "\ufffd")
 
 
+def _has_mark(block: bytes) -> bool:
+    return b'"verdict' in block and _REPORT_MARK.search(block) is not None  # `in` is the faster by far.
+
+
 class Capture:
     def __init__(self, store: OutputStore, limit: int) -> None:
         self.size = 0
+        self.may_hold_report = False
         self._store = store
         self._limit = limit
         self._kept = 4 * limit
@@ -41,6 +48,9 @@ class Capture:
             self.to_file()
         if self._file:
             write_all(self._file, block)
+        if not self.may_hold_report:
+            seam = self._tail[-_MARK_BYTES:] + block[:_MARK_BYTES]
+            self.may_hold_report = _has_mark(seam) or _has_mark(block)
         self._head += block[: self._kept - len(self._head)]
         self._tail = (self._tail + block[-self._kept :])[-self._kept :]
         self._checksum = zlib.crc32(block, self._checksum)
@@ -53,6 +63,10 @@ class Capture:
             self._file = open_private(self._path)
             write_all(self._file, self._head)
         return self._path
+
+    def whole(self) -> str:
+        """Unbounded, so look at `size` first, and call it before `text` renames the file."""
+        return readable(self._path.read_bytes() if self._file else self._head)
 
     def text(self, is_final: bool) -> str:
         """At most the limit. A final text names the saved file by its content."""
