@@ -19,6 +19,7 @@ from arreio.runtime.session import Session
 from arreio.terminal.answers import TRUST_HEADING, answer_approval, open_with_trust
 from arreio.terminal.commands import COMMANDS, recap
 from arreio.terminal.render import Gutter, diff_lines, plain, remark, to_ansi
+from arreio.terminal.reviewing import ask_about_entries
 from arreio.terminal.screen import Screen
 from arreio.terminal.view import View
 from arreio.tools.listing import files_under
@@ -100,14 +101,15 @@ class Controller:
         self.agent = new
 
     def run(self, prompt: str) -> None:
-        result = self._stream(prompt)
+        result, has_asked = self._stream(prompt), False
         while not self._is_leaving:
+            has_answered = result.status in ("done", "needs_review")
             if left := self.session.main.take_steering():  # Typed too late for the last step.
-                if result.status != "done":
+                if not has_answered:
                     self.screen.offer("\n".join(left))
                     return
                 result = self._stream("\n".join(left))
-            elif result.status == "done" and self.session.services.safety.mode == "plan":
+            elif has_answered and self.session.services.safety.mode == "plan":
                 answer = self.screen.ask("Go ahead with this plan? [y]es, [n]o, or say what to change")
                 if answer is None or answer.lower() in ("n", "no"):
                     return
@@ -115,6 +117,10 @@ class Controller:
                     self.session.services.safety.mode, answer = self.working_mode, "Go ahead with the plan."
                 self._echo(answer)
                 result = self._stream(answer)
+            elif result.status == "needs_review" and (
+                choices := ask_about_entries(self.session, self._show_entry, self.screen.ask, has_asked)
+            ):
+                result, has_asked = self._stream(choices), True
             else:
                 return
 
@@ -202,6 +208,9 @@ class Controller:
             self.agent.interrupt()
         else:
             answer_approval(self.agent, request, answer)
+
+    def _show_entry(self, heading: str, lines: list[str]) -> None:
+        self.show(plain(heading, "bold yellow"), Gutter(map(plain, lines)))
 
     def _steer(self, text: str) -> bool:
         if not self._is_running or text.startswith(("/", "!")):

@@ -10,7 +10,7 @@ from arreio.display.safe import printable
 from arreio.display.signals import on_signals
 from arreio.display.trace import Trace
 from arreio.runtime.agent import Agent
-from arreio.terminal.questions import ask_for_approval
+from arreio.terminal.questions import ask_for_approval, ask_for_decisions
 
 
 def run_interactive(agent: Agent, prompt: str) -> int:
@@ -20,7 +20,7 @@ def run_interactive(agent: Agent, prompt: str) -> int:
     trace.line("Arreio. Ctrl-C stops a run, and Ctrl-D or /exit leaves.")
     while True:
         if prompt.strip():
-            _run(agent, prompt, trace)
+            _converse(agent, prompt, trace)
         try:
             prompt = input("> ")
         except KeyboardInterrupt:
@@ -33,7 +33,13 @@ def run_interactive(agent: Agent, prompt: str) -> int:
             return EXIT_OK
 
 
-def _run(agent: Agent, prompt: str, trace: Trace) -> None:
+def _converse(agent: Agent, prompt: str, trace: Trace) -> None:
+    result, has_asked = _run(agent, prompt, trace), False
+    while result.status == "needs_review" and (choices := ask_for_decisions(agent, has_asked)):
+        result, has_asked = _run(agent, choices, trace), True
+
+
+def _run(agent: Agent, prompt: str, trace: Trace) -> events.Result:
     mid_line = False
     with on_signals(agent.interrupt, signal.SIGINT):
         for event in agent.stream(prompt):
@@ -48,3 +54,5 @@ def _run(agent: Agent, prompt: str, trace: Trace) -> None:
                     ask_for_approval(agent, event)
                 if isinstance(event, events.Result) and event.reason:
                     trace.line(f"· {event.reason}")
+    assert isinstance(event, events.Result)
+    return event

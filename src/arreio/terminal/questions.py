@@ -1,12 +1,13 @@
-"""Trust and approvals for the plain prompt loop."""
+"""Trust, approvals and open entries for the plain prompt loop."""
 
 import signal
 
 from arreio.core.events import ApprovalRequested
 from arreio.display.approval import approval_lines, visible
 from arreio.display.safe import printable
-from arreio.runtime.agent import Agent
+from arreio.runtime.agent import Agent, session_of
 from arreio.terminal.answers import TRUST_HEADING, answer_approval
+from arreio.terminal.reviewing import ask_about_entries
 
 
 def ask_for_trust(lines: list[str]) -> str:
@@ -27,6 +28,20 @@ def ask_for_approval(agent: Agent, request: ApprovalRequested) -> None:
     finally:
         signal.signal(signal.SIGINT, previous)
     answer_approval(agent, request, typed)
+
+
+def ask_for_decisions(agent: Agent, is_follow_up: bool) -> str | None:
+    def show(heading: str, lines: list[str]) -> None:
+        print("\n  │ ".join([heading, *lines]))
+
+    def ask(question: str) -> str | None:
+        try:
+            return input(f"{question}: ").strip()
+        except (EOFError, KeyboardInterrupt):
+            print()
+            return None
+
+    return ask_about_entries(session_of(agent), show, ask, is_follow_up)
 
 
 def _input(prompt: str) -> str:
