@@ -1,0 +1,126 @@
+"""One text, read as words: where each stands, what surrounds it, and the id that names it."""
+
+import re
+from bisect import bisect_right
+from collections import Counter, defaultdict
+from functools import cached_property
+from hashlib import blake2b
+from itertools import accumulate
+
+from arreio.accents.lexicon import Lexicon, Word
+from arreio.accents.prose import OPAQUE, mask
+from arreio.accents.tokens import Tokens
+
+CONTEXT_CHARACTERS = 45
+PASSAGE_PULL = 5
+"""The most that the words on one side can say about a word's language."""
+PULL_ACROSS_SENTENCES = 2
+WRAPPED_LINE_CHARACTERS = 60
+_TITLES = re.compile("sr|sra|srs|dr|dra|prof|profa|av|sto|sta|gen|cel|pe|dep|sen|min|gov|eng")
+_LINKS = re.compile("[dn]?[oa]s?|de|em|com|para|por|pel[oa]s?|aos?|e")
+
+
+class Document:
+    def __init__(self, name: str, text: str, lexicon: Lexicon, indent_is_code: bool = True) -> None:
+        self.name = name
+        self.text = text
+        self.tokens = Tokens(mask(text, indent_is_code))
+        self.written = self.tokens.texts
+        self.words = [*map(lexicon.__getitem__, self.written)]
+        self._from_left = _pull(self.words)
+        self._from_right = _pull(self.words[::-1])[::-1]
+        self._ids: dict[int, str] = {}
+
+    def is_in_foreign_passage(self, at: int) -> bool:
+        return self._from_left[at] + self.words[at].foreignness + self._from_right[at + 1] > 0
+
+    def is_among_portuguese(self, at: int) -> bool:
+        """Whether its neighbours alone say so, as they do around a loanword."""
+        return self._from_left[at] + self._from_right[at + 1] <= 0
+
+    def starts_sentence(self, at: int) -> bool:
+        """Whether a capital letter here says nothing about the word being a name."""
+        back = at - 1
+        while at - back < Tokens.MARGIN and (self.words[back].role in '("-' or self._is_symbol(back)):
+            back -= 1
+        before = self.words[back]
+        if self.written[back] == "." and not self.tokens.space_before(back):
+            shortened = self.words[back - 1]
+            return not _TITLES.fullmatch(shortened.key) and not (
+                len(shortened.key) == 1 and self.written[back - 1].isupper()
+            )
+        if before.role in ".:" or "\u2026" in self.written[back] or self.written[back].startswith(".."):
+            return True
+        if "\n" not in self.tokens.space_before(back + 1) or _LINKS.fullmatch(before.key):
+            return False
+        return self.place(back)[1] < WRAPPED_LINE_CHARACTERS  # A short line was ended on purpose.
+
+    def place(self, at: int) -> tuple[int, int]:
+        offset = self.tokens.offset(at)
+        line = bisect_right(self._line_starts, offset)
+        return line, offset - self._line_starts[line - 1] + 1
+
+    def context(self, at: int) -> str:
+        """Its line, cut at spaces."""
+        offset, (line, _) = self.tokens.offset(at), self.place(at)
+        end = offset + len(self.written[at])
+        first, last = self._line_starts[line - 1], self._line_starts[line]
+        left = self.text[max(first, offset - CONTEXT_CHARACTERS) : offset]
+        right = self.text[end : min(last, end + CONTEXT_CHARACTERS)]
+        if offset - CONTEXT_CHARACTERS > first:
+            left = "…" + left.partition(" ")[2]
+        if end + CONTEXT_CHARACTERS < last - 2:
+            right = right.rpartition(" ")[0] + "…"
+        return f"{left}{self.written[at]}{right}".strip()
+
+    def id_of(self, at: int) -> str:
+        """It outlasts new accents and edits further away. An edit among its neighbours makes it stale."""
+        if at not in self._ids:
+            seen: Counter[str] = Counter()
+            for each in self._places[self.words[at].key]:
+                around = self._neighbourhood(each)
+                seen[around] += 1
+                self._ids[each] = self.id_for(f"{around} {seen[around]}")
+        return self._ids[at]
+
+    def id_for(self, subject: str) -> str:
+        return blake2b(f"{self.name}\0{subject}".encode(errors="replace"), digest_size=5).hexdigest()
+
+    def _neighbourhood(self, at: int) -> str:
+        keys, reach = self._keys, Tokens.MARGIN
+        left = " ".join(keys[at - reach : at]).rpartition(".")[2]
+        right = " ".join(keys[at + 1 : at + 1 + reach]).partition(".")[0]
+        return f"{left}|{keys[at]}|{right}"
+
+    def _is_symbol(self, at: int) -> bool:
+        """A bullet, an emoji or the like."""
+        token = self.written[at]
+        is_sign = len(token) == 1 and not token.isalnum() and token not in ("…", OPAQUE)
+        return is_sign and self.words[at].role == "`"
+
+    @cached_property
+    def _keys(self) -> list[str]:
+        return [word.key for word in self.words]
+
+    @cached_property
+    def _places(self) -> dict[str, list[int]]:
+        places = defaultdict(list)
+        for at, key in enumerate(self._keys):
+            places[key].append(at)
+        return places
+
+    @cached_property
+    def _line_starts(self) -> list[int]:
+        starts = (found.end() for found in re.finditer(r"\r\n?|\n", self.text))
+        return [int(self.text.startswith("\ufeff")), *starts, len(self.text) + 1]
+
+
+def _pull(words: list[Word]) -> list[int]:
+    """For each place, how foreign the words before it are: the best path through a two-language chain."""
+
+    def step(pull: int, word: Word) -> int:
+        most = PULL_ACROSS_SENTENCES if word.role == "." else PASSAGE_PULL
+        pull += word.foreignness
+        return most if pull > most else -most if pull < -most else pull
+
+    return [*accumulate(words, step, initial=0)]

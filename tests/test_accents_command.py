@@ -1,0 +1,264 @@
+"""`arreio accents` as a command, a hook and an agent's tool."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import jsonschema
+import pytest
+
+from arreio import verdicts
+from harness import COMMAND, git
+from scripted import bash, call
+
+EXAMPLE = Path(__file__).parents[1] / "examples/accents"
+DRAFT = (EXAMPLE / "rascunho.md").read_text("utf-8")
+FINAL = (
+    "# Relatório da semana\n\nO dashboard já está no ar, e você não precisa rodar `make relatorio`.\n"
+    "A secretaria de Fazenda também recebeu os dados.\n"
+)
+
+
+def accents(user, *arguments, **options):
+    done = user.run("accents", "--json", *arguments, **options)
+    return done.returncode, json.loads(done.stdout)
+
+
+def reviews(report):
+    return {each["id"]: each["original"] for each in report["entries"] if each["verdict"] == "REVIEW"}
+
+
+def decisions(open_entries):
+    return [f"--decide={key}={'está' if word == 'esta' else word}" for key, word in open_entries.items()]
+
+
+def files(user):
+    return {path.name: path.read_bytes() for path in user.project.rglob("*") if path.is_file()}
+
+
+@pytest.fixture
+def on_path(user):
+    user.environment["PATH"] = f"{Path(COMMAND).parent}{os.pathsep}{user.environment['PATH']}"
+
+
+def test_the_designs_example(user):
+    user.write("a.md", "Voce esta no dashboard?")
+    code, report = accents(user, "a.md")
+    jsonschema.validate(report, verdicts.json_schema())
+    assert [{key: value for key, value in each.items() if key != "id"} for each in report["entries"]] == [
+        {"verdict": "FIX", "path": "a.md", "line": 1, "column": 1, "original": "Voce", "replacement": "Você"}
+        | {"reason": "one valid form"},
+        {"verdict": "REVIEW", "path": "a.md", "line": 1, "column": 6, "original": "esta"}
+        | {"candidates": ["está", "esta"], "context": "Voce esta no dashboard?"}
+        | {"reason": "also a word as written"},
+        {"verdict": "SKIP", "path": "a.md", "line": 1, "column": 14, "original": "dashboard"}
+        | {"reason": "English loanword"},
+    ]
+    assert (code, (user.project / "a.md").read_text()) == (10, "Você esta no dashboard?")
+
+
+def test_a_draft_goes_from_audit_through_decide_to_exit_0(user):
+    draft = user.write("notas/meu rascunho é.md", DRAFT)
+    code, first = accents(user, "notas")
+    assert (code, set(reviews(first).values())) == (10, {"esta", "secretaria"})
+    before = files(user)
+    code, second = accents(user, "notas")
+    assert (code, reviews(second), second["counts"]["fix"], files(user)) == (10, reviews(first), 0, before)
+    code, decided = accents(user, *decisions(reviews(first)), draft.name, cwd=draft.parent)
+    assert (code, {each["reason"] for each in decided["entries"]} >= {"decided", "kept by decision"}) == (
+        0,
+        True,
+    )
+    assert (accents(user, ".")[0], draft.read_text()) == (0, FINAL)
+
+
+def test_decisions_of_version_1_keep_opening(user):
+    user.write("a.md", "Ele esta muito cansado.\n")
+    assert accents(user, "a.md")[0] == 10
+    shutil.copy(Path(__file__).with_name("data") / "accents-v1.json", user.project / ".accents.json")
+    assert accents(user, "a.md")[0] == 0
+
+
+def test_a_stale_id_or_a_wrong_word_changes_nothing(user):
+    user.write("a.md", "Voce esta no dashboard?\n")
+    (key,) = reviews(accents(user, "--check", "a.md")[1])
+    wrong = user.run("accents", "a.md", "--decide", f"{key}=estava")
+    assert (wrong.returncode, "Choose está or esta" in wrong.stderr) == (2, True)
+    user.write("a.md", "Voce viu esta casa?\n")
+    before = files(user)
+    stale = user.run("accents", "a.md", "--decide", f"{key}=está")
+    assert (stale.returncode, f"{key}: it is stale" in stale.stderr, files(user)) == (2, True, before)
+
+
+def test_ids_outlast_distant_edits_and_tell_twins_apart(user):
+    path = user.write("a.md", "Ele esta cansado. Ele esta cansado.\n")
+    first, second = reviews(accents(user, "a.md")[1])
+    path.write_text("# Novo\n\n" + path.read_text())
+    assert list(reviews(accents(user, "a.md", "--decide", f"{first}=ESTA\u0301")[1])) == [second]
+    assert path.read_text() == "# Novo\n\nEle está cansado. Ele esta cansado.\n"
+
+
+def test_a_names_decision_holds_everywhere(user):
+    path = user.write("a.md", "Fui a Sao Paulo com Joao. Gosto de Sao Paulo e de Joao.\n")
+    names = {word: key for key, word in reviews(accents(user, "a.md")[1]).items()}
+    accents(user, "a.md", f"--decide={names['Sao']}=São", f"--decide={names['Joao']}=Joao")
+    assert path.read_text() == "Fui a São Paulo com Joao. Gosto de São Paulo e de Joao.\n"
+    assert not {"Sao", "Joao"} & set(reviews(accents(user, "a.md")[1]).values())
+
+
+def test_strict_raises_everything_and_its_ids_can_be_decided(user):
+    path = user.write("a.md", "Você não viu esta casa.\n")
+    assert accents(user, "a.md")[0] == 0
+    ((key, word),) = reviews(accents(user, "a.md", "--strict")[1]).items()
+    assert (word, accents(user, "a.md", f"--decide={key}=está")[0]) == ("esta", 0)
+    assert path.read_text() == "Você não viu está casa.\n"
+
+
+def test_accept_best_logs_each_choice(user):
+    path = user.write("a.md", DRAFT)
+    code, report = accents(user, "a.md", "--accept-best")
+    accepted = [(each["verdict"], each["original"]) for each in report["entries"] if "top" in each["reason"]]
+    assert (code, accepted, path.read_text()) == (0, [("FIX", "esta"), ("SKIP", "secretaria")], FINAL)
+    assert accents(user, "a.md")[0] == 0
+
+
+def test_check_and_diff_write_nothing_and_the_diff_applies(user):
+    path = user.write("um é.md", "Voce\r\n\r\n" + "Bom dia.\r\n" * 9 + "\r\nNao")
+    before = files(user)
+    code, report = accents(user, "--check", path.name)
+    assert (code, [each["applied"] for each in report["entries"]]) == (10, [False, False])
+    diff = user.run("accents", "--diff", path.name)
+    assert (diff.returncode, files(user), diff.stdout.count("@@ -")) == (10, before, 2)
+    subprocess.run(["git", "apply", "-p0"], input=diff.stdout.encode(), cwd=user.project, check=True)
+    assert path.read_bytes() == before[path.name].replace(b"Voce", "Você".encode()).replace(
+        b"Nao", "Não".encode()
+    )
+
+
+def test_stdin_is_a_filter(user):
+    done = user.run("accents", stdin="\ufeffVoce nao\r\n".encode(), env={"ARREIO_VERDICTS": "json"})
+    assert (done.returncode, done.stdout, "2 fixed" in done.stderr) == (0, "\ufeffVocê não\r\n", True)
+    assert (accents(user, "-", stdin=b"nao")[1]["text"], files(user)) == ("não", {})
+
+
+def test_a_folder_gives_only_its_own_prose(user, tmp_path):
+    left = ["a.py", "requirements.txt", ".hidden/a.md", "node_modules/x/a.md", "Makefile"]
+    for name in [*left, "A.MD", "sub/b.txt"]:
+        user.write(name, "funcao\n")
+    (tmp_path / "outside.md").write_text("funcao\n")
+    (user.project / "link.md").symlink_to(tmp_path / "outside.md")
+    (user.project / "A.MD").chmod(0o640)
+    code, report = accents(user, ".", "a.py", "Makefile", "A.MD")
+    assert (code, report["paths"], (user.project / "A.MD").stat().st_mode & 0o777) == (
+        0,
+        ["A.MD", "sub/b.txt"],
+        0o640,
+    )
+    assert {(user.project / name).read_text() for name in [*left, "link.md"]} == {"funcao\n"}
+    assert [each["path"] for each in report["entries"] if each["verdict"] == "SKIP"] == ["a.py", "Makefile"]
+
+
+@pytest.mark.parametrize("encoding", ["latin-1", "utf-16", "utf-16-le"])
+def test_a_file_that_is_not_utf8_is_refused_by_name(user, encoding):
+    content = ("voce" if encoding == "utf-16-le" else "voce é").encode(encoding)
+    bad, good = user.write("velho.md", content), user.write("novo.md", "voce")
+    done = user.run("accents", ".")
+    assert (done.returncode, "velho.md is not UTF-8" in done.stderr) == (2, True)
+    assert (bad.read_bytes(), good.read_text()) == (content, "você")
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "arguments", "message"),
+    [
+        ("x", "", ["missing.md"], "missing.md does not exist"),
+        ("x", "", ["a.md", "--lexicon", "."], "lexicon is missing or damaged"),
+        ("lexicon.marisa", "junk", ["a.md", "--lexicon", "."], "lexicon is missing or damaged"),
+        ("x", "", ["a.md", "--words", "none.txt"], "none.txt does not exist"),
+        ("x", "", ["a.md", "--decide", "abc"], "takes ID=WORD"),
+        ("x", "", ["--decide", "abc=x"], "Name a file"),
+        (".accents.json", "{", ["a.md"], ".accents.json is damaged"),
+        (".accents.json", '{"version": 2}', ["a.md"], "newer Arreio"),
+        (".accents-words", b"\xe9", ["a.md"], ".accents-words is not UTF-8"),
+        ("big.md", "a" * 20_000_001, ["big.md"], "over 20 MB"),
+    ],
+    ids=range(10),
+)
+def test_bad_input_is_exit_2_and_changes_nothing(user, name, content, arguments, message):
+    user.write("a.md", "voce")
+    user.write(name, content)
+    before = files(user)
+    done = user.run("accents", *arguments)
+    assert (done.returncode, message in done.stderr, files(user) == before) == (2, True, True), done.stderr
+
+
+def test_a_linked_decisions_file_is_refused(user, tmp_path):
+    user.write("a.md", DRAFT)
+    (user.project / ".accents.json").symlink_to(tmp_path / "victim")
+    assert (user.run("accents", "a.md").returncode, (tmp_path / "victim").exists()) == (2, False)
+
+
+def test_the_word_list_is_found_above_the_file(user):
+    user.write(".accents-words", "\ufeff# marcas\r\n\r\n  VOCE \r\nSao Paulo\r\n")
+    path = user.write("docs/a.md", "O voce fica em Sao Paulo, nao aqui.")
+    assert (accents(user, "a.md", cwd=path.parent)[0], path.read_text()) == (
+        0,
+        "O voce fica em Sao Paulo, não aqui.",
+    )
+
+
+def test_text_stays_text_in_the_terminal(user):
+    user.write("a\x1b[2J.md", "Ele esta \x1b[2J cansado.")
+    assert "\x1b" not in user.run("accents", ".", "--strict").stdout
+
+
+def test_an_agent_writes_is_audited_and_decides_in_its_sandbox(user, server, on_path):
+    shutil.copytree(EXAMPLE / ".claude", user.project / ".claude")
+
+    def decide(request):
+        told = server.results[0]
+        found = dict(re.findall(r"^([0-9a-f]{10}) \S+ (\w+) →", told, re.MULTILINE))
+        return bash(re.search(r"(arreio accents \S+) --decide", told)[1] + " " + " ".join(decisions(found)))
+
+    script = [call("Write", file_path="aviso.md", content=DRAFT), "Pronto.", decide, "Pronto."]
+    done = user.ask(server, *script, flags=["--trust"])
+    assert (done.returncode, (user.project / "aviso.md").read_text()) == (0, FINAL), done.stderr
+    assert ("voce → você" in server.results[0], "esta → está" in server.results[1]) == (True, True)
+
+
+def test_an_agent_that_never_decides_exits_10(user, server, on_path):
+    user.write("a.md", DRAFT)
+    done = user.ask(server, bash("arreio accents a.md"), *["Pronto."] * 4)
+    assert (done.returncode, "secretaria" in done.stderr) == (10, True)
+
+
+def test_the_hook_speaks_claude_codes_format_elsewhere(user):
+    def hook(name, text):
+        event = {"tool_name": "Write", "tool_input": {"file_path": str(user.write(name, text))}}
+        done = user.run("accents", "--hook", stdin=json.dumps(event).encode())
+        assert done.returncode == 0
+        return done.stdout and json.loads(done.stdout)
+
+    assert hook("a.md", DRAFT)["decision"] == "block"
+    assert "voce → você" in hook("b.md", "voce")["hookSpecificOutput"]["additionalContext"]
+    assert (hook("c.md", "Bom dia."), hook("d.py", "voce"), (user.project / "d.py").read_text()) == (
+        "",
+        "",
+        "voce",
+    )
+
+
+def test_the_git_hook_judges_what_is_staged(user, on_path, monkeypatch):
+    monkeypatch.setenv("PATH", user.environment["PATH"])
+    git(user.project, "init", "-q")
+    shutil.copy(EXAMPLE / "pre-commit", user.project / ".git/hooks")
+    user.write("docs/um é.md", DRAFT)
+    git(user.project, "add", "-A")
+    accents(user, ".", "--accept-best")
+    with pytest.raises(subprocess.CalledProcessError):
+        git(user.project, "commit", "-qm", "draft")
+    git(user.project, "add", "-A")
+    git(user.project, "commit", "-qm", "draft")
+    assert git(user.project, "status", "--short") == ""
