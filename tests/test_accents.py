@@ -101,7 +101,7 @@ def test_a_careful_text_raises_only_what_its_context_doubts():
 
 
 def test_a_passage_without_accents_is_doubted_inside_a_careful_text():
-    doubtful = "A secretaria chegou."
+    doubtful = "Ele pediu, e sua secretaria ligou."
     assert verdicts(CAREFUL * 30 + doubtful, "REVIEW") == []
     assert "secretaria" in verdicts(CAREFUL * 300 + f"Voce nao viu. {doubtful} Tambem sai.", "REVIEW")
 

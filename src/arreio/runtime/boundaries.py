@@ -78,6 +78,8 @@ class Boundaries:
         self.network = network
         self.scratch = _real(folders.cache_folder() / "scratch" / folders.key_for(project))
         self.writable = [project, self.scratch, *map(_real, added)]
+        self.frozen: list[Path] = []
+        """Read-only for commands, on top of what is protected."""
         self._project = project
         self._rules = rules
         self.readable = [_real(outputs), *(memory or ())]
@@ -124,7 +126,7 @@ class Boundaries:
         writable = [folder for folder in (*self.writable, *self._git) if folder.is_dir()]
         # The repository itself stays writable, or nothing could be committed.
         protected = [path for path in self.protected() if not (path.name == ".git" and path.is_dir())]
-        read_only = _existing([*protected, *self._denied("Edit")])
+        read_only = _existing([*protected, *self.frozen, *self._denied("Edit")])
         hidden = _existing([*self._secrets, *self._denied("Read")])
         return Confinement(
             writable,

@@ -25,7 +25,8 @@ SCRATCH_DAYS = 14
 
 
 class Safety:
-    def __init__(self, configuration: Configuration, outputs: Path) -> None:
+    def __init__(self, configuration: Configuration, outputs: Path, sandbox: Sandbox | None = None) -> None:
+        """With `sandbox`, commands run beside its owner's, and can reach the servers there."""
         settings = configuration.settings
         self.mode: PermissionMode = settings.default_mode
         self.rules = list(configuration.rules)
@@ -43,7 +44,7 @@ class Safety:
             project, added, outputs, self.rules, network, configuration.scripts, memory
         )
         self._follow_network_rules()
-        self.sandbox = Sandbox(settings.sandbox, self.boundaries, settings.variables)
+        self.sandbox = sandbox or Sandbox(settings.sandbox, self.boundaries, settings.variables)
 
     def begin_turn(self) -> None:
         self.unanswered.clear()

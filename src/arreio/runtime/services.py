@@ -17,7 +17,7 @@ from arreio.runtime.boundaries import repository_root
 from arreio.runtime.configuration import Configuration
 from arreio.runtime.reviews import Reviews
 from arreio.runtime.safety import Safety
-from arreio.sandbox.sandbox import environment_without_keys
+from arreio.sandbox.sandbox import Sandbox, environment_without_keys
 from arreio.sessions.conversation import Conversation
 from arreio.snapshots.turn import TurnRecorder
 from arreio.storage.folders import cache_folder
@@ -32,6 +32,7 @@ class Services:
         conversation: Conversation,
         own_tools: Sequence[Tool],
         builtin_tools: bool,
+        sandbox: Sandbox | None = None,
     ) -> None:
         self.configuration = configuration
         self.settings = configuration.settings
@@ -42,7 +43,8 @@ class Services:
         self.builtin_tools = builtin_tools
         self.warnings = list(configuration.warnings)
         self.outputs = OutputStore(cache_folder() / "output" / log.stem)
-        self.safety = Safety(configuration, self.outputs.folder)
+        self.safety = Safety(configuration, self.outputs.folder, sandbox)
+        self._owns_sandbox = sandbox is None
         root = repository_root(project)
         self.sources = Sources(
             project, root, self.safety.is_readable, configuration.trust.allows, self.warnings
@@ -83,4 +85,5 @@ class Services:
         self.hooks.close()
         for shell in self.shells:
             shell.close()
-        self.safety.sandbox.close()
+        if self._owns_sandbox:
+            self.safety.sandbox.close()

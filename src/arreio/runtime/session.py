@@ -31,6 +31,7 @@ from arreio.runtime.delegation import slash_command
 from arreio.runtime.hooking import as_sections
 from arreio.runtime.services import Services
 from arreio.runtime.worker import Worker
+from arreio.sandbox.sandbox import Sandbox
 from arreio.sessions.conversation import Conversation
 from arreio.sessions.log import new_path
 from arreio.sessions.records import Rewound
@@ -51,11 +52,12 @@ class Session:
         own_tools: Sequence[Tool],
         builtin_tools: bool,
         resume: Path | None,
+        sandbox: Sandbox | None = None,
     ) -> None:
         project, log = configuration.project, resume or new_path(configuration.project)
         self.conversation = Conversation(project, log)
         try:
-            self.services = Services(configuration, self.conversation, own_tools, builtin_tools)
+            self.services = Services(configuration, self.conversation, own_tools, builtin_tools, sandbox)
         except BaseException:
             self.conversation.close()
             raise
@@ -65,6 +67,9 @@ class Session:
         """What will travel with the next prompt."""
         self.attaches_mentions = False
         """Whether `@file` in a prompt attaches it. Off where prompts may hold piped text."""
+        self.can_be_undone = True
+        self.error: Exception | None = None
+        """What ended the last run with the status `error`."""
         self._has_started = False
         if self.conversation.project == well_formed(str(project)):
             self.main.workspace.restore(self.conversation.messages, self.conversation.ledger.folder)
@@ -84,7 +89,8 @@ class Session:
             emit,
             len(self.conversation.ledger.requests) + 1,
         )
-        services.recorder, services.halt, services.side_usage = recorder, None, Usage()
+        services.recorder = recorder if self.can_be_undone else None
+        services.halt, services.side_usage = None, Usage()
         services.safety.begin_turn()
         try:
             run = self._prepare(prompt, emit, cancel)
@@ -94,7 +100,7 @@ class Session:
         except Interrupted:
             status, reason = "interrupted", "Interrupted."
         except (ArreioError, OSError) as error:
-            status, reason = "error", well_formed(str(error))
+            status, reason, self.error = "error", well_formed(str(error)), error
         finally:
             recorder.finish()
         self.services.emit_warnings(emit)

@@ -16,6 +16,13 @@ def read_json_object(path: Path, max_bytes: int = 1_000_000) -> JsonObject:
     if path.stat().st_size > max_bytes:
         raise ArreioError(f"{path} is over {byte_size(max_bytes).replace('.0', '')}, too large for settings.")
 
+    value = parse_json(path.read_bytes(), str(path), {})
+    if not isinstance(value, dict):
+        raise ArreioError(f"{path} must hold a JSON object: {{…}}.")
+    return value
+
+
+def parse_json(content: bytes, path: str, when_blank: object) -> Any:
     def without_repeats(pairs: list[tuple[str, Any]]) -> JsonObject:
         found: JsonObject = {}
         for key, value in pairs:
@@ -24,10 +31,9 @@ def read_json_object(path: Path, max_bytes: int = 1_000_000) -> JsonObject:
             found[key] = value
         return found
 
-    content = path.read_bytes()
     try:
         is_blank = not content.strip(b"\xef\xbb\xbf \t\r\n")
-        value = {} if is_blank else json.loads(content, object_pairs_hook=without_repeats)
+        return when_blank if is_blank else json.loads(content, object_pairs_hook=without_repeats)
     except json.JSONDecodeError as error:
         raise ArreioError(
             f"{path}, line {error.lineno}: {error.msg}. It must be JSON, without comments or trailing commas."
@@ -36,6 +42,3 @@ def read_json_object(path: Path, max_bytes: int = 1_000_000) -> JsonObject:
         raise ArreioError(f"{path} is not UTF-8. Save it as UTF-8.") from error
     except (RecursionError, ValueError) as error:
         raise ArreioError(f"{path} nests too deeply or holds a number that is too long.") from error
-    if not isinstance(value, dict):
-        raise ArreioError(f"{path} must hold a JSON object: {{…}}.")
-    return value
