@@ -18,6 +18,7 @@ from arreio.mcp.config import ServerConfig
 
 if TYPE_CHECKING:
     import asyncio
+    import socket
 
 DEFAULT_START_SECONDS = 30
 LOGIN_SECONDS = 300
@@ -27,8 +28,14 @@ SECONDS_TO_CLOSE = 1
 
 class Connection:
     def __init__(
-        self, name: str, config: ServerConfig, project: Path, environment: Mapping[str, str]
+        self,
+        name: str,
+        config: ServerConfig,
+        project: Path,
+        environment: Mapping[str, str],
+        channel: "socket.socket | None" = None,
     ) -> None:
+        """`channel` leads to a server that is running already. The caller stops and restarts it."""
         self.name = name
         self.config = config
         self.failure: str | None = None
@@ -37,6 +44,7 @@ class Connection:
         self.open_url: Callable[[str], Awaitable[object]] | None = None
         self._project = project
         self._environment = environment
+        self._channel = channel
         self._cache = cache_path(project, config)
         self.catalogue = load_cached(self._cache)
         self._thread: threading.Thread | None = None
@@ -72,7 +80,7 @@ class Connection:
     def request(self, action: str, *arguments: object, cancel: Cancel) -> ToolOutput:
         """Runs one of the `sdk` module's functions. A server that died earlier is started again."""
         self.wait(cancel)
-        if self.failure and self.catalogue and self._restarts < MAX_RESTARTS:
+        if self.failure and self.catalogue and not self._channel and self._restarts < MAX_RESTARTS:
             self._restart()
             self.wait(cancel)
         if self.failure or self._loop is None:
@@ -168,7 +176,13 @@ class Connection:
         deadline = loop.call_later(self.start_seconds, too_slow)
         with open(f"{self._pid_file}.err", "w") as errors, self._closing.waking(wake):
             async with sdk.connected(
-                self.config, self._project, self._environment, errors, self._pid_file, self.open_url
+                self.config,
+                self._project,
+                self._environment,
+                errors,
+                self._pid_file,
+                self.open_url,
+                self._channel,
             ) as client:
                 self.catalogue = await sdk.read_catalogue(client)
                 deadline.cancel()

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import socket
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
@@ -19,6 +20,7 @@ from arreio.core.text import shorten
 from arreio.core.tools import ToolOutput
 from arreio.core.version import __version__
 from arreio.mcp.catalogue import Catalogue, RemotePrompt, RemoteTool
+from arreio.mcp.channel import channel_client
 from arreio.mcp.config import ServerConfig
 from arreio.storage.folders import data_folder, make_private
 
@@ -51,6 +53,7 @@ async def connected(
     errors: TextIO,
     pid_file: str,
     open_url: Callable[[str], Awaitable[object]] | None,
+    channel: socket.socket | None,
 ) -> AsyncIterator[Client]:
     logging.getLogger("mcp").addHandler(logging.NullHandler())  # Its tracebacks would go to stderr.
     logging.getLogger("client").addHandler(logging.NullHandler())
@@ -60,7 +63,9 @@ async def connected(
 
     async with AsyncExitStack() as stack:
         transport: Any
-        if config.type == "stdio":
+        if channel:
+            transport = channel_client(channel, errors)
+        elif config.type == "stdio":
             # The SDK does not say which process it started, and a stuck one must be ended at once.
             words = ["-c", 'echo $$ >"$1"; shift; exec "$@"', "sh", pid_file, config.command, *config.args]
             launch = StdioServerParameters(
