@@ -13,7 +13,6 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
-from browser import installation  # noqa: F401
 
 from arreio.build.browser import (
     CHECK_GUIDE,
@@ -34,6 +33,7 @@ from arreio.runtime.configuration import load_configuration
 from arreio.runtime.safety import Safety
 from arreio.runtime.session import Session
 from arreio.sandbox.launcher import Launch
+from browser import installation  # noqa: F401
 from harness import HAS_SANDBOX, wait_until
 from scripted import bash, call
 

@@ -17,6 +17,7 @@ COMMANDS = {
     "mcp": "add, list, remove and log in to MCP servers",
     "undo": "put back the files that the last turn changed",
     "models": "list, pull and stop embedded models",
+    "build": "build a project feature by feature, with checks",
     "accents": "audit the accents of Brazilian Portuguese",
 }
 

@@ -68,6 +68,7 @@ class Session:
         self.attaches_mentions = False
         """Whether `@file` in a prompt attaches it. Off where prompts may hold piped text."""
         self.can_be_undone = True
+        self.announces_mode = True
         self.error: Exception | None = None
         """What ended the last run with the status `error`."""
         self._has_started = False
@@ -218,7 +219,7 @@ class Session:
 
     def _mode_change(self) -> list[Section]:
         was_planning = self.conversation.ledger.kept.get(PLANNING.source) == PLANNING
-        if was_planning == (self.services.safety.mode == "plan"):
+        if not self.announces_mode or was_planning == (self.services.safety.mode == "plan"):
             return []
         return [Section(PLANNING.source, "Plan mode is off.") if was_planning else PLANNING]
 

@@ -37,7 +37,7 @@ TOO_LARGE = (
 )
 
 # Nobody is at the keyboard, so nothing may wait for an editor, a pager or a password.
-_UNATTENDED = {
+UNATTENDED = {
     "GIT_EDITOR": "true",
     "GIT_SEQUENCE_EDITOR": "true",
     "GIT_PAGER": "cat",
@@ -174,7 +174,7 @@ class Shell:
         ):
             raise ToolError("bash is not installed. Ask the user to install it.")
         folder = self._workspace.folder
-        command, environment = [bash, "-c", _WRAPPER, "bash", handover], _UNATTENDED | {"PWD": str(folder)}
+        command, environment = [bash, "-c", _WRAPPER, "bash", handover], UNATTENDED | {"PWD": str(folder)}
         return Job(
             lambda output: self._sandbox.start(
                 Launch(command, folder, environment, output), confined, network

@@ -1,0 +1,100 @@
+"""`arreio build`: work through a feature list, with checks deciding what is done."""
+
+import signal
+from contextlib import suppress
+from pathlib import Path
+
+from arreio.build.checkout import Checkout, is_locked, locked, open_repository
+from arreio.build.features import LIST, MAX_BYTES, FeatureList
+from arreio.build.report import standing
+from arreio.build.repository import Repository
+from arreio.build.run import Build
+from arreio.build.state import State, load_state
+from arreio.cli.build.approvals import Unapproved, approve_list, approved_configuration, wanted_browser
+from arreio.cli.build.arguments import build_parser, options_from, specification
+from arreio.cli.build.view import LiveView, show_end, show_status
+from arreio.core.cancel import Cancel
+from arreio.core.errors import EXIT_INTERRUPTED, EXIT_OK, ArreioError, Interrupted
+from arreio.core.text import shorten
+from arreio.display.signals import on_signals
+from arreio.permissions.policy import is_too_wide
+
+__all__ = ["build_parser", "main"]
+
+NOTHING_TO_BUILD = f'There is no {LIST} here. Start with: arreio build "a goal", or --spec FILE.'
+
+
+def main(arguments: list[str]) -> int:
+    parsed = build_parser().parse_intermixed_args(arguments)
+    project = Path.cwd().resolve()
+    if parsed.status:
+        return _status(project, parsed.json)
+    spec = specification(parsed)
+    if is_too_wide(project):
+        raise ArreioError(f"{project} is too wide for a project. Make a folder for it.")
+    if not (project / ".git").exists():
+        _on_disk(project, required=not spec)  # Before a repository is made.
+    repository, view, cancel = open_repository(project), LiveView(), Cancel()
+    with locked(repository):
+        state = load_state(repository.private)
+        checkout = Checkout(repository, state, view.notice)
+        checkout.recover()
+        features = _on_disk(project, required=not (spec or state.plan))
+        if not (features.features or spec or state.plan):
+            raise ArreioError(f'{LIST} is empty. Add features with: arreio build "a goal"')
+        try:
+            configuration = approved_configuration(project, parsed, view)
+        except Unapproved as refusal:
+            return show_end(standing(features, state, stopped=str(refusal)), parsed.json)
+        described = [spec or "", state.plan.spec if state.plan else ""]
+        browser = wanted_browser(parsed, configuration, features, described, view)
+        build = Build(repository, state, configuration, options_from(parsed, browser), view, cancel)
+        stopped = ""
+        with checkout.witnessed(), build.budget.running(), suppress(Interrupted):
+            if spec:
+                build.add_to_plan(spec)
+            with on_signals(cancel.set, signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+                build.plan()
+            if state.needs_approval and not approve_list(_on_disk(project), parsed):
+                stopped = f"The list awaits your approval. Read and edit {LIST}."
+            state.needs_approval = False
+            checkout.save()
+            if not stopped and not parsed.plan_only:
+                _on_disk(project)
+                with on_signals(cancel.set, signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+                    build.run(parsed.retry)
+        if cancel.is_set() and not build.budget.ended:
+            view.notice("Interrupted. To go on: arreio build")
+            return EXIT_INTERRUPTED
+        broken = (
+            build.problem and f"The project is broken, and was not repaired. {shorten(build.problem, 400)}"
+        )
+        stopped = (
+            stopped or build.budget.ended or broken or ("Stopped after planning." if parsed.plan_only else "")
+        )
+        return show_end(
+            standing(_on_disk(project, required=False), state, False, stopped, build.flaky), parsed.json
+        )
+
+
+def _on_disk(project: Path, required: bool = True) -> FeatureList:
+    path = project / LIST
+    if path.is_symlink():
+        raise ArreioError(f"{LIST} is a link, so git cannot guard it. Make it a file.")
+    if not path.exists():
+        if required:
+            raise ArreioError(NOTHING_TO_BUILD)
+        return FeatureList([])
+    with path.open("rb") as file:
+        return FeatureList.parse(file.read(MAX_BYTES + 1))
+
+
+def _status(project: Path, as_json: bool) -> int:
+    repository = Repository(project) if (project / ".git").exists() else None
+    state = load_state(repository.private) if repository else State()
+    if repository and state.attempt:  # The file may hold whatever the model wrote there.
+        features = FeatureList.parse(repository.read(state.attempt.base, LIST) or b"[]")
+    else:
+        features = _on_disk(project, required=state.plan is None)
+    show_status(standing(features, state, repository is not None and is_locked(repository)), as_json)
+    return EXIT_OK

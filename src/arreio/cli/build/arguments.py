@@ -1,0 +1,113 @@
+"""The flags of `arreio build`."""
+
+import argparse
+import re
+from pathlib import Path
+from typing import get_args
+
+from arreio.build.browser import Installation
+from arreio.build.options import Options, Role
+from arreio.cli.parser import Parser, add_agent_flags
+from arreio.core.errors import ArreioError
+from arreio.core.text import well_formed
+
+MAX_SPEC_BYTES = 2_000_000
+_UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or not 0 < len(text) < 16 or not int(text):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
+    return int(text)
+
+
+def _duration(text: str) -> float:
+    found = re.fullmatch(r"(\d{1,6}(?:\.\d+)?) ?([smhd])", text.strip().lower())
+    if not found or not float(found[1]):
+        raise argparse.ArgumentTypeError(f"{text!r} is no duration, such as 90s, 30m or 8h")
+    return min(float(found[1]) * _UNITS[found[2]], 365 * 86400)
+
+
+def build_parser() -> Parser:
+    parser = Parser(
+        prog="arreio build",
+        usage="arreio build [GOAL] [--spec FILE] [options]",
+        description="Build a project feature by feature. With no goal or specification, resume.\n"
+        "Exits 0 when every check passes, and 10 when features are blocked or a limit is reached.\n"
+        "The model and safety flags of `arreio --help` apply.",
+    )
+    add = parser.add_argument
+    add("goal", nargs="*", metavar="GOAL", help="what to build, or to add")
+    add("--spec", type=Path, metavar="FILE", help="a specification to build, or to add")
+    add("--status", action="store_true", help="show progress, attempts and tokens for each feature")
+    add("--json", action="store_true", help="print the status or the final report as JSON")
+    add("--plan-only", action="store_true", help="stop once the list is written, so that you can edit it")
+    add("-y", "--yes", action="store_true", help="ask nothing, as when there is no terminal")
+    add(
+        "--retry",
+        action="append",
+        default=[],
+        metavar="ID",
+        help="unblock a feature, by id or number, or all",
+    )
+    add("--max-sessions", type=_count, metavar="N", help="stop after N rounds")
+    add("--max-attempts", type=_count, default=3, metavar="N", help="block a feature after N failures (3)")
+    add("--max-time", type=_duration, metavar="TIME", help="stop after this long, such as 8h")
+    add("--max-tokens", type=_count, metavar="N", help="stop after N tokens, read and written")
+    add("--check-timeout", type=_duration, default=300, metavar="TIME", help="the limit for one check (5m)")
+    add(
+        "--test",
+        action="append",
+        default=[],
+        metavar="COMMAND",
+        help="a test or lint command; default: found",
+    )
+    add("--no-review", action="store_true", help="let no model review checks or diffs")
+    add(
+        "--browser",
+        type=str.lower,
+        choices=("auto", "on", "off"),
+        default="auto",
+        help="for web features (auto)",
+    )
+    for role in get_args(Role):
+        add(f"--{role}-model", metavar="MODEL", help=f"the {role}'s model; default: --model")
+    add_agent_flags(parser, is_shown=False)
+    return parser
+
+
+def options_from(parsed: argparse.Namespace, browser: Installation | None) -> Options:
+    return Options(
+        parsed.max_attempts,
+        parsed.max_sessions,
+        parsed.max_time,
+        parsed.max_tokens,
+        not parsed.no_review,
+        {role: model for role in get_args(Role) if (model := getattr(parsed, f"{role}_model"))},
+        tuple(parsed.test),
+        parsed.check_timeout,
+        browser,
+    )
+
+
+def specification(parsed: argparse.Namespace) -> str | None:
+    if not parsed.goal and parsed.spec is None:
+        return None
+    parts = [well_formed(" ".join(parsed.goal)), _read(parsed.spec) if parsed.spec else ""]
+    if not (text := "\n\n".join(part.strip() for part in parts if part.strip())):
+        raise ArreioError("The goal or specification is empty. Say what to build.")
+    return text
+
+
+def _read(path: Path) -> str:
+    with path.open("rb") as file:
+        content = file.read(MAX_SPEC_BYTES + 1)
+    if len(content) > MAX_SPEC_BYTES:
+        raise ArreioError(f"{path} is over {MAX_SPEC_BYTES // 10**6} MB. Build it in parts.")
+    try:
+        text = content.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise ArreioError(f"{path} is not UTF-8 (at byte {error.start}). Save it as UTF-8 text.") from error
+    if "\0" in text:
+        raise ArreioError(f"{path} holds NUL bytes, as UTF-16 does. Save it as UTF-8 text.")
+    return re.sub("\r\n?", "\n", text)
