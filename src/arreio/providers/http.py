@@ -1,14 +1,12 @@
-"""HTTP for model servers. The only module that knows the client library."""
+"""HTTP for model servers. The client library loads only for an address that needs it."""
 
 import ipaddress
-import socket
-import weakref
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
-from typing import Any, TypeVar
+from typing import TypeVar
 from urllib.parse import urlsplit
 
-import httpx2
 import msgspec
 
 from arreio.core.cancel import Cancel, Task
@@ -17,8 +15,10 @@ from arreio.core.messages import JsonObject
 from arreio.core.text import shorten
 from arreio.core.version import __version__
 from arreio.providers.faults import Transient, Unreachable, classify
+from arreio.providers.loopback import Loopback
+from arreio.providers.streams import event_data, split_lines
+from arreio.providers.transport import Broken, NoConnection, Response, Silence, Sockets, Transport
 
-CONNECT_SECONDS = 3.0
 ANSWER_SECONDS = 3.0
 SILENCE_SECONDS = 1800.0
 """A model on a CPU can read a long prompt for many minutes before its first word."""
@@ -39,8 +39,11 @@ def normal_url(text: str, default_port: int | None = None) -> str:
         if default_port and not has_scheme and port is None:
             netloc += f":{default_port}"
         url = f"{parts.scheme}://{netloc}{parts.path.rstrip('/').removesuffix('/chat/completions')}"
-        httpx2.URL(url)
-    except (ValueError, httpx2.InvalidURL) as error:
+        if not _is_plain_loopback(url):
+            from arreio.providers.remote import check_url
+
+            check_url(url)
+    except ValueError as error:
         raise ArreioError(f"{text!r} is not a server address: {error}. Try http://localhost:8080.") from error
     return url
 
@@ -53,6 +56,22 @@ def _is_this_machine(host: str) -> bool:
     return address.is_loopback or address.is_unspecified
 
 
+def _is_plain_loopback(url: str) -> bool:
+    """No TLS, no password, and nothing that would have to be escaped."""
+    is_plain = re.fullmatch(r"http://[\w.:\[\]]+(/[\w./~-]*)?", url, re.ASCII) is not None
+    return is_plain and _is_this_machine(urlsplit(url).hostname or "")
+
+
+def _open_transport(url: str, headers: Mapping[str, str], sockets: Sockets) -> Transport:
+    parts = urlsplit(url)
+    host, has_tls = parts.hostname or "", parts.scheme == "https"
+    if _is_plain_loopback(url):
+        return Loopback(host, 80 if parts.port is None else parts.port, headers, sockets)
+    from arreio.providers.remote import Remote
+
+    return Remote(headers, sockets, has_tls, may_proxy=has_tls or not _is_this_machine(host))
+
+
 class Server:
     """Connections to one server. Every failure is an `ArreioError` that says whether to retry."""
 
@@ -63,14 +82,11 @@ class Server:
         self.address = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
         """For messages: it carries no password."""
         self._remedy = remedy
-        self._sockets: weakref.WeakSet[socket.socket] = weakref.WeakSet()
+        self._sockets = Sockets()
         if not all(value.isascii() and value.isprintable() for value in headers.values()):
             raise ArreioError("The API key holds a character that no key has. Copy it again.")
-        self._client = httpx2.Client(
-            headers={"user-agent": f"arreio/{__version__}", "content-type": "application/json", **headers},
-            verify=parts.scheme == "https",  # Loading certificates is a sizeable part of start-up.
-            trust_env=parts.scheme == "https" or not _is_this_machine(self.host),  # No proxy for loopback.
-        )
+        headers = {"user-agent": f"arreio/{__version__}", "content-type": "application/json", **headers}
+        self._transport = _open_transport(url, headers, self._sockets)
 
     def ask(self, url: str, shape: type[T], body: JsonObject | None = None) -> T:
         """A small JSON answer, which must have the given shape."""
@@ -89,26 +105,21 @@ class Server:
             return None
 
     def lines(self, url: str, body: JsonObject, cancel: Cancel) -> Iterator[bytes]:
-        """The lines of a streamed answer. JSON may hold U+2028 and its kin, so only LF ends one."""
+        """The lines of a streamed answer that are not blank."""
         with self._streaming(url, body, cancel) as response:
-            pieces: list[bytes] = []
-            for block in response.iter_bytes():
-                *ends, rest = block.split(b"\n")
-                for end in ends:
-                    if line := b"".join([*pieces, end]).strip():
-                        yield line
-                    pieces.clear()
-                pieces.append(rest)
-            if line := b"".join(pieces).strip():
-                yield line
+            yield from filter(None, map(bytes.strip, split_lines(response.blocks)))
 
     def events(self, url: str, body: JsonObject, cancel: Cancel) -> Iterator[str]:
         """The data of each server-sent event, or the whole body from a server that will not stream."""
         with self._streaming(url, body, cancel) as response:
-            if "json" in response.headers.get("content-type", ""):
+            kind = response.headers.get("content-type", "").partition(";")[0].strip()
+            if "json" in kind:
                 yield response.read().decode(errors="replace")
+            elif kind.lower() == "text/event-stream":
+                yield from event_data(response.blocks)
             else:
-                yield from (event.data for event in httpx2.EventSource(response, None) if event.data)
+                cause = f"Expected response with content type 'text/event-stream', got {kind!r}."
+                raise ArreioError(f"{self.address} is not a model server ({cause}). Check --base-url.")
 
     def decode(self, content: str | bytes, shape: type[T]) -> T:
         try:
@@ -120,12 +131,12 @@ class Server:
         return classify(self.address, 200, error, {})
 
     def close(self) -> None:
-        self._client.close()
+        self._transport.close()
 
     @contextmanager
-    def _streaming(self, url: str, body: JsonObject, cancel: Cancel) -> Iterator[httpx2.Response]:
+    def _streaming(self, url: str, body: JsonObject, cancel: Cancel) -> Iterator[Response]:
         try:
-            with self._translating_errors(silent=ArreioError), cancel.waking(self._hang_up):
+            with self._translating_errors(silent=ArreioError), cancel.waking(self._sockets.hang_up):
                 # Connecting cannot be woken, so it happens where it can be abandoned.
                 response = Task(lambda: self._send(url, body, SILENCE_SECONDS)).result(cancel)
                 with closing(response):
@@ -135,43 +146,24 @@ class Server:
             raise
         cancel.check()
 
-    def _send(self, url: str, body: JsonObject | None, patience: float) -> httpx2.Response:
-        request = self._client.build_request(
-            "GET" if body is None else "POST",
-            url,
-            content=None if body is None else msgspec.json.encode(body),
-            timeout=httpx2.Timeout(patience, connect=CONNECT_SECONDS),
-            extensions={"trace": self._remember_socket},
-        )
-        response = self._client.send(request, stream=True)
-        if response.is_success:
+    def _send(self, url: str, body: JsonObject | None, patience: float) -> Response:
+        response = self._transport.send(url, None if body is None else msgspec.json.encode(body), patience)
+        if 200 <= response.status < 300:
             return response
         with closing(response):
             explanation: object = response.read()[:10_000].decode(errors="replace")
         with suppress(msgspec.DecodeError, RecursionError):
             explanation = msgspec.json.decode(str(explanation))
-        raise classify(self.address, response.status_code, explanation, response.headers)
+        raise classify(self.address, response.status, explanation, response.headers)
 
     @contextmanager
     def _translating_errors(self, silent: type[ArreioError]) -> Iterator[None]:
         try:
             yield
-        except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError) as error:
+        except NoConnection as error:
             cause = shorten(str(error).rpartition("] ")[2], 120)
             raise Unreachable(f"Cannot reach {self.address} ({cause}). {self._remedy}") from error
-        except httpx2.TimeoutException as error:
+        except Silence as error:
             raise silent(f"{self.address} does not answer. {self._remedy}") from error
-        except httpx2.SSEError as error:
-            raise ArreioError(f"{self.address} is not a model server ({error}). Check --base-url.") from error
-        except httpx2.HTTPError as error:
+        except Broken as error:
             raise Transient(f"The connection to {self.address} broke ({error}).") from error
-
-    def _remember_socket(self, event: str, details: dict[str, Any]) -> None:
-        if event.endswith(("connect_tcp.complete", "start_tls.complete")):
-            self._sockets.add(details["return_value"].get_extra_info("socket"))
-
-    def _hang_up(self) -> None:
-        """Wakes a blocked read, and tells the server to stop generating."""
-        for connection in list(self._sockets):
-            with suppress(OSError):
-                connection.shutdown(socket.SHUT_RDWR)

@@ -1,21 +1,11 @@
-"""The WebFetch tool. It follows a redirect only within the host that was approved."""
+"""The WebFetch tool. The HTTP library and the HTML parser load on its first call."""
 
-import re
-import time
-from html.parser import HTMLParser
-
-import httpx2
 from msgspec import Struct
 
 from arreio.core.cancel import Task
-from arreio.core.errors import ToolError
+from arreio.core.messages import JsonObject
 from arreio.core.tools import Tool, ToolContext, ToolOutput
-from arreio.core.version import __version__
 from arreio.tools.typed import typed_tool
-
-MAX_BYTES = 5_000_000
-MAX_REDIRECTS = 5
-SECONDS = 30
 
 
 class FetchArguments(Struct):
@@ -28,107 +18,21 @@ def web_tool() -> Tool:
         "WebFetch",
         "Read a web page.",
         FetchArguments,
-        lambda arguments, context: Task(lambda: _fetch(arguments.url, context)).result(context.cancel),
+        _run,
         read_only=True,
         unlisted=("prompt",),
-        subject=lambda arguments: f"domain:{_host(_url(arguments['url']))}",
+        subject=_subject,
         reaches_outside=True,
     )
 
 
-def _url(written: str) -> httpx2.URL:
-    try:
-        url = httpx2.URL(written.strip() if "://" in written else f"https://{written.strip()}")
-        if url.scheme in ("http", "https") and re.fullmatch(r"[\w.:-]+", _host(url)):
-            return url
-    except (httpx2.InvalidURL, UnicodeError):
-        pass
-    raise ToolError("url must be an http or https address. For a file, use Read.")
+def _run(arguments: FetchArguments, context: ToolContext) -> ToolOutput:
+    from arreio.tools.webpage import fetch
+
+    return Task(lambda: fetch(arguments.url, context)).result(context.cancel)
 
 
-def _host(url: httpx2.URL) -> str:
-    return url.raw_host.decode().lower().rstrip(".")
+def _subject(arguments: JsonObject) -> str:
+    from arreio.tools.webpage import host_of
 
-
-def _fetch(written: str, context: ToolContext) -> ToolOutput:
-    url, deadline = _url(written), time.monotonic() + SECONDS
-    try:
-        with httpx2.Client(timeout=SECONDS, headers={"user-agent": f"arreio/{__version__}"}) as client:
-            for _ in range(MAX_REDIRECTS + 1):
-                with client.stream("GET", url) as response:
-                    if response.next_request is None:
-                        return _page(response, deadline, context)
-                    target = response.next_request.url
-                if _host(target) != _host(url):
-                    return ToolOutput(f"It redirects to another host. To follow, fetch {target}")
-                url = target
-    except (httpx2.HTTPError, httpx2.InvalidURL) as error:
-        raise ToolError(f"Could not fetch it: {error}") from error
-    raise ToolError("It redirects in circles. Try another address.")
-
-
-def _page(response: httpx2.Response, deadline: float, context: ToolContext) -> ToolOutput:
-    content = bytearray()
-    for block in response.iter_bytes():
-        content += block
-        context.cancel.check()
-        if len(content) > MAX_BYTES or time.monotonic() > deadline:
-            raise ToolError(f"The page is over 5 MB, or took over {SECONDS} s. Try a smaller one.")
-    kind = response.headers.get("content-type", "")
-    if b"\0" in content[:8192]:
-        raise ToolError(f"It is not text ({kind}). Download it with Bash.")
-    text = content.decode(response.encoding or "utf-8", "replace")
-    if "html" in kind:
-        page = _PageText()
-        page.feed(text)
-        page.close()
-        text = re.sub(r"\n\s*\n", "\n", "".join(page.pieces)).strip()
-    return ToolOutput(
-        text if response.is_success else f"HTTP {response.status_code}\n{text[:500]}", not response.is_success
-    )
-
-
-class _PageText(HTMLParser):
-    _UNSEEN = ("script", "style", "svg", "template", "noscript")
-    _INLINE = (
-        "a",
-        "b",
-        "i",
-        "em",
-        "strong",
-        "code",
-        "span",
-        "small",
-        "sub",
-        "sup",
-        "kbd",
-        "abbr",
-        "td",
-        "th",
-    )
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.pieces: list[str] = []
-        self._unseen = self._preformatted = 0
-        self._link = ""
-
-    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        self._unseen += tag in self._UNSEEN
-        self._preformatted += tag == "pre"
-        if tag == "a":
-            self._link = dict(attrs).get("href") or ""
-        self.pieces.append(
-            {"li": "\n- ", "td": " | ", "th": " | "}.get(tag, "" if tag in self._INLINE else "\n")
-        )
-
-    def handle_endtag(self, tag: str) -> None:
-        self._unseen = max(self._unseen - (tag in self._UNSEEN), 0)
-        self._preformatted = max(self._preformatted - (tag == "pre"), 0)
-        if tag == "a" and self._link and not self._link.startswith(("#", "javascript:", "data:")):
-            self.pieces.append(f" ({self._link})")
-        self.pieces.append("" if tag in self._INLINE else "\n")
-
-    def handle_data(self, data: str) -> None:
-        if not self._unseen:
-            self.pieces.append(data if self._preformatted else re.sub(r"\s+", " ", data))
+    return f"domain:{host_of(arguments['url'])}"
