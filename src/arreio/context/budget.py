@@ -31,6 +31,21 @@ def message_tokens(message: Message) -> int:
     return tokens + TOKENS_PER_IMAGE * len(message.images) + section_tokens(message.kept)
 
 
+class Tally:
+    """The tokens in a history that mostly grows. Only what is new since the last total is estimated."""
+
+    def __init__(self) -> None:
+        self._counted: tuple[list[Message], int] = [], 0
+
+    def total(self, messages: list[Message]) -> int:
+        now, (counted, tokens) = messages.copy(), self._counted
+        if now[: len(counted)] != counted:  # Quick, since lists compare by identity first.
+            counted, tokens = [], 0
+        tokens += sum(map(message_tokens, now[len(counted) :]))
+        self._counted = now, tokens
+        return tokens
+
+
 def section_tokens(sections: Iterable[Section]) -> int:
     return sum(estimate(section.text) for section in sections)
 

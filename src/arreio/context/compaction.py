@@ -9,7 +9,7 @@ from typing import Protocol
 
 from msgspec.structs import replace
 
-from arreio.context.budget import estimate, history_sections, largest, message_tokens, section_tokens
+from arreio.context.budget import Tally, estimate, history_sections, largest, message_tokens, section_tokens
 from arreio.context.handover import SUMMARY_REQUEST, handover, recent_calls, summary_characters
 from arreio.core.cancel import Cancel
 from arreio.core.errors import ArreioError, ContextOverflow, GarbledCall
@@ -51,11 +51,12 @@ class Compactor:
         self._owner = owner
         self._conversation = owner.conversation
         self._outputs = outputs
+        self._tally = Tally()
 
     def tokens(self) -> int:
         """In the next request."""
         messages = self._conversation.messages
-        guessed = section_tokens(self._owner.fixed_sections()) + sum(map(message_tokens, messages))
+        guessed = section_tokens(self._owner.fixed_sections()) + self._tally.total(messages)
         for at in range(len(messages) - 1, self._conversation.rewritten_up_to - 1, -1):
             if isinstance(reply := messages[at], AssistantMessage) and reply.usage.input_tokens:
                 return max(guessed, reply.usage.input_tokens + sum(map(message_tokens, messages[at:])))

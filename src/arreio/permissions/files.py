@@ -1,7 +1,7 @@
 """Whether a path may be read or changed."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Literal
 
@@ -26,8 +26,8 @@ class Places(Struct, frozen=True):
     readable: Sequence[Path]
     """Outside the project, but the agent's own, such as saved output."""
     secret: Sequence[Path]
-    protected: Sequence[Path]
-    """Run as code later, so no rule approves changing them."""
+    protected: Callable[[], Sequence[Path]]
+    """Run as code later, so no rule approves changing them. Looked up only when a call needs them."""
     notes: Sequence[Path] = ()
     """The agent's memory, which it may always write."""
 
@@ -78,7 +78,7 @@ class FileJudge:
         for form in _forms(path):
             inside = next((each for each in self.places.writable if form.is_relative_to(each)), Path("/"))
             names = {name.lower() for name in form.relative_to(inside).parts}
-            if names & _RUN_CODE_LATER or is_within(form, self.places.protected):
+            if names & _RUN_CODE_LATER or is_within(form, self.places.protected()):
                 return True
         return False
 

@@ -5,6 +5,7 @@ import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from arreio.core.globs import Segment
@@ -103,14 +104,13 @@ class Boundaries:
         ]
 
     def places(self) -> Places:
-        protected = [*map(_real, self.protected()), *self._fixed]
         # Through /proc, the harness's own process would hand over its keys.
         return Places(
             self._project,
             self.writable,
             self.readable,
             [*self._secrets, Path("/proc")],
-            protected,
+            cache(lambda: [*map(_real, self.protected()), *self._fixed]),
             self.memory[:1] if self.memory else (),
         )
 

@@ -13,12 +13,11 @@ from arreio.core.text import shorten
 def find_program(name: str, writable: Sequence[Path]) -> str | None:
     """Never one that the agent could have written, as in a project's activated virtual environment."""
     unsafe = [folder for folder in writable if folder != folder.parent]
-    folders = [
-        folder
-        for folder in os.get_exec_path()
-        if os.path.isabs(folder) and not any(map(Path(os.path.realpath(folder)).is_relative_to, unsafe))
-    ]
-    return shutil.which(name, path=os.pathsep.join(folders))
+    for folder in filter(os.path.isabs, os.get_exec_path()):
+        found = shutil.which(name, path=folder)
+        if found and not any(map(Path(os.path.realpath(folder)).is_relative_to, unsafe)):
+            return found
+    return None
 
 
 class Git:
