@@ -1,0 +1,167 @@
+"""Arreio and its peers: installing them, cutting them off from the network, and starting each one."""
+
+import argparse
+import fcntl
+import json
+import os
+import shutil
+import socket
+import struct
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+NODE = "22.22.3"
+PI = "1.10.0"
+MINI = "2.4.6"
+LITELLM = "1.114.2"
+"""Most of mini-swe-agent's start-up, and it does not pin it."""
+MODEL = "tiny"
+MINI_IS_DONE = "echo COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT"
+SYSTEM_PATH = f"{sys.base_prefix}/bin:/usr/local/bin:/usr/bin:/bin"
+
+_SET_INTERFACE_FLAGS = 0x8914
+_UP = 1
+
+
+@dataclass
+class Job:
+    prompt: str
+    url: str
+    """An OpenAI-compatible server, without `/v1`."""
+    home: Path
+    window: int
+    has_native_tools: bool = True
+
+
+class Arreio:
+    name = "Arreio"
+
+    def prepare(self, job):
+        """Writes its settings, and returns its command and whole environment."""
+        command = [Path(sys.executable).with_name("arreio"), "-p", job.prompt, "--base-url", f"{job.url}/v1"]
+        command += ["--sandbox", "off", "--allow", "Bash"]
+        return command, _environment(job, ARREIO_MANAGED_DIR=str(job.home / "managed"))
+
+
+class Pi:
+    """It has one way to call tools, the native one."""
+
+    name = "pi"
+
+    def __init__(self, cache):
+        self._node = cache / f"node-{NODE}"
+        self._folder = cache / f"pi-{PI}"
+        self._path = f"{self._node}/bin:{SYSTEM_PATH}"
+
+    def install(self):
+        _install(
+            self._node, ["micromamba", "create", "-qyp", self._node, "-c", "conda-forge", f"nodejs={NODE}"]
+        )
+        package = f"@earendil-works/pi-coding-agent@{PI}"
+        _install(
+            self._folder,
+            [self._node / "bin/npm", "install", "--ignore-scripts", "--prefix", self._folder, package],
+            env=os.environ | {"PATH": self._path},
+        )
+
+    def prepare(self, job):
+        provider = {
+            "baseUrl": f"{job.url}/v1",
+            "api": "openai-completions",
+            "apiKey": "none",
+            "models": [{"id": MODEL, "contextWindow": job.window}],
+        }
+        _write(job.home / ".pi/agent/models.json", {"providers": {"local": provider}})
+        _write(job.home / ".pi/agent/settings.json", {"compaction": {"enabled": False}})
+        command = [self._folder / "node_modules/.bin/pi", "--provider", "local", "--model", MODEL]
+        return [*command, "-p", "--", job.prompt], _environment(
+            job, PATH=self._path, PI_OFFLINE="1", PI_TELEMETRY="0", PI_SKIP_VERSION_CHECK="1"
+        )
+
+    def answer(self, job, printed):
+        return printed
+
+
+class Mini:
+    name = "mini-swe-agent"
+
+    def __init__(self, cache):
+        self._folder = cache / f"mini-swe-agent-{MINI}"
+        self.python = self._folder / "bin/python"
+
+    def install(self):
+        _install(
+            self._folder,
+            [sys.executable, "-m", "venv", self._folder],
+            [self.python, "-m", "pip", "install", "-q", f"mini-swe-agent=={MINI}", f"litellm=={LITELLM}"],
+        )
+
+    def prepare(self, job):
+        command = [self._folder / "bin/mini", "--yolo", "--exit-immediately", "--cost-limit", "0"]
+        command += ["--model", f"openai/{MODEL}", "--output", job.home / "run.json", f"--task={job.prompt}"]
+        if not job.has_native_tools:
+            command += ["--config", "mini_textbased.yaml", "--model-class", "litellm_textbased"]
+        return command, _environment(
+            job,
+            OPENAI_API_BASE=f"{job.url}/v1",
+            OPENAI_API_KEY="none",
+            MSWEA_CONFIGURED="true",
+            MSWEA_COST_TRACKING="ignore_errors",
+            LITELLM_LOCAL_MODEL_COST_MAP="True",  # Or it tries to download prices at every start.
+            HF_HUB_DISABLE_TELEMETRY="1",
+        )
+
+    def answer(self, job, printed):
+        """It has no final answer, so its last reply stands for one, with whatever it submitted."""
+        try:
+            run = json.loads((job.home / "run.json").read_text())
+        except (OSError, ValueError):
+            return ""
+        replies = [each.get("content") or "" for each in run["messages"] if each["role"] == "assistant"]
+        return "\n".join([*replies[-1:], run["info"]["submission"]]).strip()
+
+
+def argument_parser(description):
+    parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawTextHelpFormatter)
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "arreio-peers"
+    parser.add_argument(
+        "--cache", type=lambda text: Path(text).resolve(), default=cache, help="where the peers are installed"
+    )
+    return parser
+
+
+def isolate():
+    """Returns only in a network namespace with nothing but loopback, starting this script again in one."""
+    if os.environ.get("ARREIO_BENCHMARK_ISOLATED") != str(os.getpid()):
+        if not shutil.which("unshare"):
+            sys.exit("This needs Linux and `unshare`, from util-linux.")
+        sys.stdout.flush()
+        command = ["unshare", "--map-root-user", "--net", sys.executable, *sys.argv]
+        os.execvpe("unshare", command, os.environ | {"ARREIO_BENCHMARK_ISOLATED": str(os.getpid())})
+    with socket.socket() as handle:
+        fcntl.ioctl(handle, _SET_INTERFACE_FLAGS, struct.pack("16sH22x", b"lo", _UP))
+
+
+def _environment(job, **variables):
+    return {"HOME": str(job.home), "PATH": SYSTEM_PATH, "LANG": "C.UTF-8"} | variables
+
+
+def _write(path, value):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(json.dumps(value))
+
+
+def _install(folder, *commands, env=None):
+    if (folder / ".installed").exists():
+        return
+    print(f"Installing {folder}", file=sys.stderr)
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    for command in commands:
+        if not shutil.which(command[0]):
+            sys.exit(f"{command[0]} is not installed. Install it.")
+        if subprocess.run(command, env=env, stdout=sys.stderr).returncode:
+            sys.exit(f"Could not install {folder.name}.")
+    (folder / ".installed").touch()

@@ -1,0 +1,178 @@
+"""pi and mini-swe-agent on the tasks of `arreio eval`, with a real model on the embedded server.
+
+python benchmarks/peer_tasks.py MODEL [TASK…]
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import contextmanager
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from contestants import Job, Mini, Pi, argument_parser, isolate
+from relay import Relay
+
+from arreio.core.cancel import Cancel
+from arreio.core.errors import ArreioError
+from arreio.evals.checking import is_solved
+from arreio.evals.tasks import SHIPPED, load_tasks
+from arreio.providers.embedded import daemon, store
+
+WINDOW = 8192
+IDLE_SECONDS = 120
+SYSTEM_FOLDERS = ("/usr", "/bin", "/sbin", "/lib", "/lib64", "/etc", sys.base_prefix)
+
+
+@dataclass
+class Outcome:
+    solved: bool
+    steps: int
+    seconds: float
+    note: str
+
+
+def confined(command, cache, home, folder):
+    """It sees the system and the peers, but neither the user's files nor the tasks' checks."""
+    words = [
+        "bwrap",
+        "--unshare-all",
+        "--share-net",
+        "--cap-drop",
+        "ALL",
+        "--die-with-parent",
+        "--new-session",
+    ]
+    words += ["--dev", "/dev", "--proc", "/proc", "--bind", home / "tmp", "/tmp"]
+    for path in (*SYSTEM_FOLDERS, cache):
+        words += ["--ro-bind-try", path, path]
+    for path in (home, folder):
+        words += ["--bind", path, path]
+    return [*words, "--remount-ro", "/", "--chdir", folder, *command]
+
+
+def attempt(peer, task, url, key, options):
+    with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryFile() as out:
+        root = Path(scratch).resolve()
+        home, folder, errors = root / "home", root / "project", root / "errors"
+        (home / "tmp").mkdir(parents=True)
+        folder.mkdir()
+        task.write_files(folder)
+        relay = Relay(url, key, options.max_steps, options.max_tokens)
+        job = Job(task.prompt, relay.url, home, WINDOW, has_native_tools=False)
+        command, environment = peer.prepare(job)
+        started = time.monotonic()
+        with errors.open("wb") as err:
+            process = subprocess.Popen(
+                confined(command, options.cache, home, folder),
+                env=environment,
+                stdin=subprocess.DEVNULL,
+                stdout=out,
+                stderr=err,
+            )
+        try:
+            note = wait_for(process, relay, started + options.seconds)
+            seconds = time.monotonic() - started
+        finally:
+            process.kill()
+            process.wait()
+            relay.stop()
+        if not relay.steps and not note:
+            sys.exit(f"{peer.name} sent no request:\n{errors.read_text(errors='replace')[-2000:]}")
+        if relay.refusal:
+            note += f" server error: {relay.refusal[:200]}"
+        out.seek(0)
+        answer = peer.answer(job, out.read().decode(errors="replace"))
+        return Outcome(is_solved(task, folder, answer), relay.steps, seconds, note.strip())
+
+
+def wait_for(process, relay, deadline):
+    """The limit that it reached, if any."""
+    while not relay.over_limit.wait(0.05):
+        if process.poll() is not None:
+            return ""
+        if time.monotonic() > deadline:
+            return "time limit"
+    return "step limit"
+
+
+def compare(peers, tasks, url, key, options):
+    outcomes = {peer.name: [] for peer in peers}
+    for peer in peers:  # One after the other, so that each keeps its prompt in the server's cache.
+        for task in tasks:
+            outcome = attempt(peer, task, url, key, options)
+            outcomes[peer.name].append(outcome)
+            figures = (
+                f"{'solved' if outcome.solved else 'failed'}{outcome.steps:>3} steps{outcome.seconds:>7.1f} s"
+            )
+            print(f"{peer.name:<16}{task.name:<32}{figures}  {outcome.note}".rstrip(), flush=True)
+    print(f"\n{'':<28}{'Solved':>10}{'Steps':>8}{'Seconds':>9}")
+    for name, results in outcomes.items():
+        for label, parts in (("all", (False, True)), ("held out", (True,))):
+            if chosen := [each for task, each in zip(tasks, results, strict=True) if task.held_out in parts]:
+                solved = f"{sum(each.solved for each in chosen)} of {len(chosen)}"
+                steps, seconds = sum(each.steps for each in chosen), sum(each.seconds for each in chosen)
+                print(f"{f'{name}, {label}':<28}{solved:>10}{steps:>8}{seconds:>9.0f}")
+
+
+@contextmanager
+def embedded_server(entry):
+    """One of its own: a server outside this network namespace cannot be reached, and must not be stopped."""
+    with tempfile.TemporaryDirectory() as state:
+        os.environ["XDG_STATE_HOME"] = state
+        launch = daemon.Launch(entry, WINDOW, IDLE_SECONDS)
+        try:
+            with daemon.serving(launch, lambda event: None, Cancel()) as running:
+                yield running
+        finally:
+            daemon.stop(daemon.folder_for(launch))
+
+
+def parse_options(arguments=None):
+    parser = argument_parser(__doc__)
+    add = parser.add_argument
+    add("model", help="a GGUF file, or a model that `arreio models` lists")
+    add("names", nargs="*", metavar="TASK", help="only tasks with these names; * matches anything")
+    add("--held-out", action="store_true", help="only the held-out tasks")
+    add("--tag", help="only tasks with this tag")
+    add("--peer", choices=(Pi.name, Mini.name), help="only this peer")
+    add("--max-steps", type=int, default=6, help="model replies per task (default: %(default)s)")
+    add("--max-tokens", type=int, default=150, help="per reply (default: %(default)s)")
+    add("--seconds", type=float, default=180, help="per task (default: %(default)s)")
+    return parser.parse_intermixed_args(arguments)
+
+
+def main():
+    options = parse_options()
+    tasks = [
+        task
+        for task in load_tasks(SHIPPED)
+        if any(fnmatchcase(task.name, pattern) for pattern in options.names or ["*"])
+        and (task.held_out or not options.held_out)
+        and options.tag in (None, *task.tags)
+    ]
+    if not tasks:
+        sys.exit("No task matches.")
+    is_file = os.path.isfile(options.model)
+    entry = store.Entry("model", os.path.abspath(options.model)) if is_file else store.find(options.model)
+    if entry is None:
+        sys.exit(f"{options.model} is not ready. Give a GGUF file, or run `arreio models pull` first.")
+    if not shutil.which("bwrap"):
+        sys.exit("bubblewrap is not installed. Install it.")
+    peers = [peer for peer in (Pi(options.cache), Mini(options.cache)) if options.peer in (None, peer.name)]
+    for peer in peers:
+        peer.install()
+    isolate()
+    with embedded_server(entry) as server:
+        compare(peers, tasks, server.url, server.key, options)
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except ArreioError as error:
+        sys.exit(str(error))
