@@ -33,8 +33,7 @@ class Places(Struct, frozen=True):
 
 
 def is_within(path: Path, folders: Sequence[Path]) -> bool:
-    text = f"{path}/"
-    return any(text.startswith(os.path.join(folder, "")) for folder in folders)
+    return f"{path}/".startswith(tuple(f"{str(folder).rstrip('/')}/" for folder in folders))
 
 
 class FileJudge:

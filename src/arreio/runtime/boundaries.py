@@ -158,12 +158,10 @@ class Boundaries:
             config = (git / "config").read_text(errors="replace")
             for hooks in re.findall(r'(?im)^\s*hookspath\s*=\s*"?([^"\n]+)', config):
                 yield Path(os.path.normpath(git.parent / os.path.expanduser(hooks.strip())))
-        for head in (
-            *git.glob("modules/*/HEAD"),
-            *git.glob("modules/*/*/HEAD"),
-            *git.glob("worktrees/*/HEAD"),
-        ):
-            yield from (path for name in _PROTECTED_IN_GIT if (path := head.parent / name).exists())
+        for pattern in ("modules/*/HEAD", "modules/*/*/HEAD", "worktrees/*/HEAD"):
+            is_there = os.path.isdir(f"{git}/{pattern.partition('/')[0]}")  # Far quicker than an empty glob.
+            for head in git.glob(pattern) if is_there else ():
+                yield from (path for name in _PROTECTED_IN_GIT if (path := head.parent / name).exists())
 
     def _denied(self, access: str) -> Iterator[Path]:
         patterns = [
