@@ -22,7 +22,7 @@ from harness import git
 
 TOKENIZER = "HuggingFaceTB/SmolLM2-135M-Instruct"
 PROMPT = "which dir am i in?"
-ROUNDS = 7
+ROUNDS = 5
 SHORT_STEPS = 50
 LONG_STEPS = 510
 LATE = slice(489, 510)
