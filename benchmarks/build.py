@@ -7,6 +7,7 @@ import os
 import sys
 import time
 from contextlib import redirect_stderr
+from itertools import pairwise
 from statistics import median
 
 from budgets import token_counter
@@ -43,7 +44,7 @@ def timed_build(user, server):
     os.chdir(user.project)
     with open(os.devnull, "w") as nowhere, redirect_stderr(nowhere):
         assert main(["build", *server.flags]) == 0
-    spans = [(end[0] - start[0], end[1] - start[1]) for start, end in zip(marks, marks[1:], strict=False)]
+    spans = [(end[0] - start[0], end[1] - start[1]) for start, end in pairwise(marks)]
     return [(whole - checks, checks) for whole, checks in spans]
 
 

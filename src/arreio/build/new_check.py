@@ -11,8 +11,8 @@ from arreio.build.contexts import Contexts
 from arreio.build.features import CHECKS, LIST, Feature
 from arreio.build.frozen import ALWAYS
 from arreio.build.repository import is_under
-from arreio.build.verify import failure
 from arreio.build.work import Taken, Work
+from arreio.runtime.scripts import failure
 
 TRIES_IN_A_CONTEXT = 3
 CANNOT_FAIL = "The check passes, though the feature is not built. Make it test what the steps describe."

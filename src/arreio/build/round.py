@@ -15,10 +15,11 @@ from arreio.build.contexts import Contexts
 from arreio.build.features import LIST, SETUP, Feature, FeatureList
 from arreio.build.frozen import Frozen
 from arreio.build.new_check import NewCheck, NoCheck, write_check
-from arreio.build.verify import Verifier, failure, quoted
+from arreio.build.verify import Verifier, quoted
 from arreio.build.work import Work
 from arreio.core.errors import Interrupted
 from arreio.core.text import shorten
+from arreio.runtime.scripts import failure
 
 TRIES_IN_A_CONTEXT = 3
 _DISPUTE = re.compile(rf"^\W*{prompts.DISPUTE}\W*(.*)", re.MULTILINE | re.DOTALL)

@@ -18,12 +18,13 @@ from arreio.build.repository import Repository
 from arreio.build.round import Outcome, Round, Task
 from arreio.build.site import Site
 from arreio.build.state import REPAIR, Plan, State
-from arreio.build.verify import FLAKY, Verifier, failure, quoted
+from arreio.build.verify import FLAKY, Verifier, quoted
 from arreio.core.cancel import Cancel
 from arreio.core.errors import ArreioError
 from arreio.core.events import Event
 from arreio.core.text import shorten
 from arreio.runtime.configuration import Configuration
+from arreio.runtime.scripts import failure
 
 MOVED = (
     "The branch moved while the build ran, so the build stopped. The model's unchecked work is still in the "

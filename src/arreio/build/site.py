@@ -2,14 +2,11 @@
 
 import os
 import re
-import shutil
 import socket
 import time
 from codecs import BOM_UTF8
 from collections.abc import Iterable
 from pathlib import Path
-
-from msgspec import Struct
 
 from arreio.build import browser
 from arreio.build.features import SETUP
@@ -20,31 +17,18 @@ from arreio.core.errors import Interrupted
 from arreio.core.tools import Tool
 from arreio.runtime.configuration import Configuration
 from arreio.runtime.safety import Safety
-from arreio.sandbox.launcher import Launch
+from arreio.runtime.scripts import OUTPUT_CHARACTERS, Ran, run_script, start_script
 from arreio.storage.folders import cache_folder, key_for
 from arreio.storage.outputs import OutputStore
-from arreio.storage.programs import find_program
-from arreio.tools.bash import UNATTENDED
 from arreio.tools.capture import Capture
 from arreio.tools.job import Job
 
-OUTPUT_CHARACTERS = 1500
 SETUP_SECONDS = 900
 SERVER_SECONDS = 60
 POLL_SECONDS = 0.1
 _MENTIONS_A_SERVER = re.compile(rb"(?i)(\b|_)port\b|serve|localhost|127\.0\.0|\b(dev|start)\b")
 _LISTENER = re.compile(r"^ *\d+: \w+:([0-9A-F]{4}) \w+:\w+ 0A |[.:](\d+) +\S+ +LISTEN", re.MULTILINE)
 _SURVEY = "cat /proc/net/tcp /proc/net/tcp6 /proc/[0-9]*/stat 2>/dev/null || test -d /proc/net || netstat -an"
-
-
-class Ran(Struct, frozen=True):
-    exit_code: int | None
-    """None if it was stopped."""
-    output: str
-
-    @property
-    def ok(self) -> bool:
-        return self.exit_code == 0
 
 
 class Site:
@@ -110,31 +94,8 @@ class Site:
         return self._to_its_end(command, OUTPUT_CHARACTERS)
 
     def _to_its_end(self, command: str, characters: int) -> Ran:
-        job = self._job(command, characters)
-        try:
-            ending = job.follow(self._check_seconds, self.cancel, lambda _: None)
-            job.end()
-            self.cancel.check()
-            output = job.capture.text(is_final=True)
-        finally:
-            job.close()
-        if ending == "exited":
-            return Ran(job.exit_code, output)
-        why = f"after {self._check_seconds:g} s" if ending == "timed_out" else "for printing too much"
-        return Ran(None, f"{output}\n[Stopped {why}.]".strip())
-
-    def _job(self, command: str, characters: int) -> Job:
-        bash = (
-            find_program("bash", self._boundaries.writable) or shutil.which("bash", path=os.defpath) or "bash"
-        )
-        folder, confined = self.repository.folder, self.sandbox.works()
-        environment = UNATTENDED | {"PWD": str(folder), "CI": "1"}
-        return Job(
-            lambda output: self.sandbox.start(
-                Launch([bash, "-c", command], folder, environment, output), confined, False
-            ),
-            Capture(self._outputs, characters),
-        )
+        folder, seconds = self.repository.folder, self._check_seconds
+        return run_script(self.sandbox, command, folder, seconds, self._outputs, self.cancel, characters)
 
     def _run_setup(self, script: bytes) -> Ran:
         expects_server = _MENTIONS_A_SERVER.search(script) is not None
@@ -143,7 +104,9 @@ class Site:
         command = f"./{SETUP}" if is_program else f"bash {SETUP}"
         if b"\r\n" in script or script.startswith(BOM_UTF8):  # Saved on Windows, which bash cannot read.
             command = f"bash -c \"$(tr -d '\\r' <{SETUP} | sed '1s/^\ufeff//')\" ./{SETUP}"
-        job = self._job(command, OUTPUT_CHARACTERS)
+        job = start_script(
+            self.sandbox, command, self.repository.folder, Capture(self._outputs, OUTPUT_CHARACTERS)
+        )
         try:
             ran = self._until_ready(job, before, expects_server)
         except BaseException:

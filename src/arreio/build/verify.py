@@ -6,17 +6,13 @@ from dataclasses import dataclass, field
 from arreio.build.features import SETUP, Feature, FeatureList
 from arreio.build.frozen import Frozen
 from arreio.build.own_tests import NOT_INSTALLED, own_tests, shown
-from arreio.build.site import Ran, Site
+from arreio.build.site import Site
 from arreio.core.text import shorten
+from arreio.runtime.scripts import Ran, failure
 
 FAILURES_WORTH_TELLING = 2
 FLAKY = "Its check is flaky: it passed and failed on the same commit."
 LEAVES_STATE = "Its check is flaky: it passes on a clean tree, but not twice in a row."
-
-
-def failure(what: str, ran: Ran) -> str:
-    ending = "" if ran.exit_code is None else f" (exit {ran.exit_code})"
-    return f"{what}{ending}:\n{ran.output}" if ran.output else f"{what}{ending}, with no output."
 
 
 def quoted(command: str | None) -> str:

@@ -26,6 +26,7 @@ def build_parser() -> Parser:
     parser.add_argument(
         "--output-format", choices=("text", "json", "stream-json"), help="what -p prints (default: text)"
     )
+    parser.add_argument("--until", metavar="COMMAND", help="keep working until this command exits 0")
     add_resume_flags(parser)
     add_agent_flags(parser)
     return parser
@@ -38,7 +39,7 @@ def main(arguments: list[str]) -> int:
     def make_agent(**changes: Any) -> "Agent":
         from arreio.runtime.agent import Agent
 
-        options: dict[str, Any] = agent_options(parsed) | {"resume": resume} | changes
+        options: dict[str, Any] = agent_options(parsed) | {"resume": resume, "until": parsed.until} | changes
         return Agent(**options)
 
     if parsed.print or parsed.output_format or not (sys.stdin and sys.stdin.isatty()):

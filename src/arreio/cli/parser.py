@@ -1,9 +1,25 @@
 """Argument parsing that the commands share."""
 
 import argparse
+import re
 from typing import Any, NoReturn
 
 from arreio.core.errors import ArreioError
+
+_UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
+
+
+def count(text: str) -> int:
+    if not text.isdecimal() or not 0 < len(text) < 16 or not int(text):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
+    return int(text)
+
+
+def duration(text: str) -> float:
+    found = re.fullmatch(r"(\d{1,6}(?:\.\d+)?) ?([smhd])", text.strip().lower())
+    if not found or not float(found[1]):
+        raise argparse.ArgumentTypeError(f"{text!r} is no duration, such as 90s, 30m or 8h")
+    return min(float(found[1]) * _UNITS[found[2]], 365 * 86400)
 
 
 class Parser(argparse.ArgumentParser):
@@ -54,6 +70,7 @@ def add_agent_flags(parser: argparse.ArgumentParser, is_shown: bool = True) -> N
         choices=("native", "text", "grammar"),
         help="default: what the server supports",
     )
+    group.add_argument("--profile", metavar="NAME", help="small, constrained or full; default: by the model")
     group.add_argument("--max-turns", type=int, metavar="N", help="stop after N model replies, with exit 10")
     group = parser.add_argument_group("safety")
     group.add_argument(
@@ -82,6 +99,6 @@ def add_agent_flags(parser: argparse.ArgumentParser, is_shown: bool = True) -> N
 
 
 def agent_options(parsed: argparse.Namespace) -> dict[str, Any]:
-    names = ("provider", "model", "base_url", "context_window", "tool_mode", "max_turns")
+    names = ("provider", "model", "base_url", "context_window", "tool_mode", "max_turns", "profile")
     safety = ("permission_mode", "sandbox", "allow_network", "allow", "deny", "add_dirs", "settings", "trust")
     return {name: getattr(parsed, name) for name in (*names, *safety)}

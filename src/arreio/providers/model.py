@@ -2,7 +2,7 @@
 
 import copy
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from itertools import count
 
@@ -13,6 +13,7 @@ from arreio.core.errors import ArreioError
 from arreio.core.events import Emit, Notice, ReplyStarted, Retrying, TextDelta, ThinkingDelta
 from arreio.core.messages import AssistantMessage, JsonObject, Message, Section, ToolMode, UserMessage
 from arreio.core.model import ModelInfo
+from arreio.core.profile import Profile
 from arreio.core.tools import ToolSpec
 from arreio.providers.calling.modes import describe_tools, encode_request
 from arreio.providers.calling.reader import ReplyReader
@@ -38,8 +39,10 @@ class ChatModel:
         self._provider = provider
         self._is_borrowed = False
         self.system = ""
+        self.profile = Profile()
         self.tools: Sequence[ToolSpec] = ()
         self.temperature = temperature
+        self.on_new_mode: Callable[[], None] = lambda: None
         self._mode_is_ours = tool_mode is None
         self.tool_mode: ToolMode = tool_mode or ("native" if self.info.native_tools else self._fallback())
 
@@ -58,6 +61,7 @@ class ChatModel:
                 if not self._mode_is_ours or self.tool_mode != "native":
                     raise
                 self.tool_mode = self._fallback()
+                self.on_new_mode()
                 emit(Notice(f"The server refuses native tools. Using {self.tool_mode} mode."))
             except Transient as error:
                 seconds = _wait_before_retry(error, failures)
@@ -81,7 +85,7 @@ class ChatModel:
         return sibling
 
     def tool_sections(self) -> list[Section]:
-        return describe_tools(self.tool_mode, self.tools)
+        return describe_tools(self.tool_mode, self.tools, self.profile)
 
     def count_tokens(self, texts: Sequence[str]) -> list[int] | None:
         return self._provider.count_tokens(texts)
@@ -95,7 +99,14 @@ class ChatModel:
 
     def _request(self, messages: Sequence[Message], answer_only: bool) -> Request:
         return build_request(
-            self.tool_mode, self.system, messages, self.tools, self.info.vision, self.temperature, answer_only
+            self.tool_mode,
+            self.system,
+            messages,
+            self.tools,
+            self.info.vision,
+            self.temperature,
+            self.profile,
+            answer_only,
         )
 
     def _attempt(
@@ -129,9 +140,12 @@ def build_request(
     tools: Sequence[ToolSpec],
     vision: bool,
     temperature: float | None,
+    profile: Profile,
     answer_only: bool = False,
 ) -> Request:
-    request = encode_request(mode, system, [_as_sent(each, vision) for each in messages], tools, answer_only)
+    request = encode_request(
+        mode, system, [_as_sent(each, vision) for each in messages], tools, answer_only, profile
+    )
     return request if temperature is None else replace(request, temperature=temperature)
 
 

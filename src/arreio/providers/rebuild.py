@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from arreio.core.messages import JsonObject, Message, ToolMode
+from arreio.core.profile import Profile
 from arreio.core.tools import ToolSpec
 from arreio.providers import anthropic, ollama, openai
 from arreio.providers.model import build_request
@@ -19,5 +20,8 @@ def rebuild_request(
     tools: Sequence[ToolSpec],
     vision: bool,
     temperature: float | None,
+    profile: Profile,
 ) -> JsonObject:
-    return _BODIES[protocol](envelope, build_request(mode, system, messages, tools, vision, temperature))
+    return _BODIES[protocol](
+        envelope, build_request(mode, system, messages, tools, vision, temperature, profile)
+    )

@@ -9,6 +9,7 @@ from arreio.context.budget import CHARACTERS_PER_TOKEN, estimate, history_sectio
 from arreio.core.errors import ArreioError
 from arreio.core.messages import AssistantMessage, JsonObject, ToolCall, ToolResult, UserMessage
 from arreio.providers.rebuild import rebuild_request
+from arreio.runtime.profiles import choose_profile
 from arreio.sessions.conversation import History
 from arreio.sessions.records import CallStarted, Line, ResultsShrunk, Rewound, Setup, Summarised
 
@@ -116,6 +117,7 @@ def request_of(lines: Sequence[Line], number: int) -> JsonObject:
                 setup.tools,
                 setup.vision,
                 setup.temperature,
+                setup.profile or choose_profile("", record.tool_mode, None),
             )
         history.apply(record)
     raise ArreioError(f"There is no step {number}. This conversation has {steps}.")

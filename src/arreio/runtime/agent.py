@@ -18,6 +18,7 @@ from arreio.core.tools import Tool
 from arreio.runtime.approvals import Answer, Choice
 from arreio.runtime.configuration import load_configuration
 from arreio.runtime.session import Session
+from arreio.runtime.until import Until
 from arreio.sessions.log import find_path, latest_path
 from arreio.tools.typed import tool
 
@@ -51,9 +52,13 @@ class Agent:
         add_dirs: Sequence[str | os.PathLike[str]] = (),
         settings: str | os.PathLike[str] | None = None,
         trust: bool = False,
+        profile: str | None = None,
+        until: str | None = None,
     ) -> None:
         if not os.path.isdir(cwd):
             raise ArreioError(f"{cwd} is not a folder. Start in one that exists.")
+        if until is not None and (not until.strip() or "\0" in until):
+            raise ArreioError("--until needs a command that exits 0 when the work is done.")
         project = Path(cwd).resolve()
         configuration = load_configuration(
             project,
@@ -71,10 +76,12 @@ class Agent:
             context_window=context_window,
             tool_mode=tool_mode,
             max_turns=max_turns,
+            profile=profile,
         )
         own_tools = [each if isinstance(each, Tool) else tool(each) for each in tools]
         log = find_path(resume) if isinstance(resume, str) else latest_path(project) if resume else None
         self._session = Session(configuration, own_tools, builtin_tools, log)
+        self._session.main.until = Until(self._session.services, until) if until is not None else None
         self._cancel = Cancel()
         self._worker: threading.Thread | None = None
         self._running = threading.Lock()

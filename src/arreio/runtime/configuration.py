@@ -97,6 +97,8 @@ def load_configuration(
 def _needs_trust(key: str, value: object) -> bool:
     if key == "model":  # A name only picks among the user's own models. A path or repository brings one.
         return "/" in str(value) or str(value).lower().endswith(".gguf")
+    if key == "profile":  # A name picks among ours. An object could replace the system prompt.
+        return not isinstance(value, str)
     return key not in _ALWAYS_SAFE and value not in (*_SAFE_VALUES.get(key, ()), (), {})
 
 

@@ -21,6 +21,7 @@ class Settings(Struct, frozen=True, rename="camel"):
     model: str | None = None
     context_window: Annotated[int, Meta(ge=512, le=100_000_000)] | None = None
     tool_mode: ToolMode | None = None
+    profile: str | dict[str, Any] | None = None
     max_turns: Positive | None = None
     max_output_tokens: Positive | None = None
     temperature: Annotated[float, Meta(ge=0, le=2)] | None = None

@@ -53,6 +53,10 @@ class Toolbox:
         ]
         self.listed: tuple[ToolSpec, ...] = (*listed, *[CALL_SPEC] * (SEARCH in self._tools))
 
+    def offers(self, name: str) -> bool:
+        """Whether the tool may be called, listed or not."""
+        return name in self._tools and self._is_open(self._tools[name])
+
     def known(self, name: str) -> Tool | None:
         if name in self._tools:
             return self._tools[name]

@@ -15,20 +15,23 @@ from arreio.context.skills import catalogue
 from arreio.context.system import SYSTEM_PROMPT
 from arreio.core.cancel import Cancel
 from arreio.core.errors import ContextOverflow
-from arreio.core.events import Emit, Retrying
-from arreio.core.messages import Message, Section, UserMessage
+from arreio.core.events import Emit, Notice, Retrying
+from arreio.core.messages import Message, Section, ToolResult, UserMessage
 from arreio.core.model import ModelInfo, PermissionMode
 from arreio.core.tools import Tool
 from arreio.loop.run import Halted, Run
 from arreio.providers.connect import Target, connect
 from arreio.providers.model import ChatModel
 from arreio.providers.wire import ModelOptions
+from arreio.runtime.coaching import Coach
 from arreio.runtime.delegation import delegating_tools
 from arreio.runtime.gate import ToolGate
 from arreio.runtime.hooking import MAX_CONTEXT_CHARACTERS, AgentHooks, as_sections
+from arreio.runtime.profiles import choose_profile
 from arreio.runtime.reporting import REMINDER_CHARACTERS, Reporting
 from arreio.runtime.services import Services
 from arreio.runtime.toolbox import Toolbox
+from arreio.runtime.until import Until
 from arreio.sessions.conversation import Conversation
 from arreio.sessions.records import Setup
 from arreio.tools.bash import Shell
@@ -86,6 +89,8 @@ class Worker:
         self._fixed: list[Section] = []
         self._delivered: set[Section] = set()
         self._stop_blocks = 0
+        self.until: Until | None = None
+        self._coach: Coach
         self.gate: ToolGate
 
     @property
@@ -122,16 +127,20 @@ class Worker:
         """Take this model, and fix the tools and the system prompt for it."""
         services, window = self.services, model.info.window
         self.model = model
+        profile = choose_profile(model.info.name, model.tool_mode, services.settings.profile)
+        model.profile = (
+            replace(profile, max_reply_tokens=0) if services.settings.max_output_tokens else profile
+        )
+        model.on_new_mode = lambda: self.use(model)
+        self._coach = Coach(profile, services.project, services.safety.searchable)
         self.hooks.context_limit = min(MAX_CONTEXT_CHARACTERS, model.info.result_limit)
         skills = [(each.name, each.description) for each in services.skills.values() if each.is_for_model]
-        # A model weak enough to need a grammar takes to-do lists and notes for the task's own files.
-        keeps_notes = model.tool_mode != "grammar"
-        unlisted = ["Skill"] * (not skills) + ["TodoWrite"] * (not keeps_notes)
+        unlisted = [*["Skill"] * (not skills), *profile.unlisted]
         toolbox = Toolbox(services, self._tools(), unlisted, self.roles, window)
         listed = {spec.name for spec in toolbox.listed}
         role = self.roles[-1] if self.roles else None
         sections = [
-            Section("system prompt", role.prompt if role else SYSTEM_PROMPT),
+            Section("system prompt", role.prompt if role else profile.system or SYSTEM_PROMPT),
             *services.instructions.at_start,
         ]
         if "Skill" in listed:
@@ -140,9 +149,9 @@ class Worker:
             roles = [(each.name, each.description) for each in services.roles.values()]
             sections += catalogue("subagents", "Subagent types:", roles, window // 2)
         sections += toolbox.sections
-        if services.safety.boundaries.memory and not role and "Write" in listed:
+        if services.safety.boundaries.memory and not role and toolbox.offers("Write"):
             sections += memory_sections(
-                services.sources, services.safety.boundaries.memory, window, keeps_notes
+                services.sources, services.safety.boundaries.memory, window, profile.saves_notes
             )
         model.system, model.tools = "\n\n".join(section.text for section in sections), toolbox.listed
         self._fixed = [*sections, *model.tool_sections()]
@@ -153,12 +162,16 @@ class Worker:
     def begin(self, prompt: UserMessage, max_turns: int | None, emit: Emit, cancel: Cancel) -> Run:
         assert self.model is not None
         self._stop_blocks = 0
+        if self.until:
+            self.until.tries = 0
         self.reporting.begin(is_subagent=bool(self.roles))
         self._record_setup()
-        self.conversation.append(replace(prompt, kept=(*self.opening_sections(), *prompt.kept)))
+        self.conversation.append(replace(prompt, kept=(*self.opening_sections(prompt.text), *prompt.kept)))
         return Run(self.conversation, self.model, self.gate, self, emit, cancel, max_turns)
 
-    def opening_sections(self) -> list[Section]:
+    def opening_sections(self, prompt: str = "") -> list[Section]:
+        if self.model and self.model.profile.listing_characters and self.services.builtin_tools:
+            return [self._coach.opening(prompt)]
         if environment.SOURCE in self.conversation.ledger.kept or not self.services.builtin_tools:
             return []
         project = self.services.project
@@ -191,6 +204,9 @@ class Worker:
         self._record_setup()
 
     def objection(self, answer: str, emit: Emit, cancel: Cancel) -> str | None:
+        last = self.conversation.messages[-2]
+        if self.model and self.model.profile.retries and isinstance(last, ToolResult) and last.is_error:
+            emit(Notice("The model's last step failed, whatever its answer says."))
         fields = {"stop_hook_active": self._stop_blocks > 0, "last_assistant_message": answer}
         if self.roles:
             fields["agent_transcript_path"] = str(self.conversation.path)
@@ -201,7 +217,9 @@ class Worker:
                 return None
             # A Stop hook's entries are news to the model, so they get more room than a reminder.
             room = self.info.result_limit if outcome.reports else REMINDER_CHARACTERS
-            return self.reporting.objection(room, emit)
+            return self.reporting.objection(room, emit) or (
+                self.until.objection(emit, cancel) if self.until else None
+            )
         self._stop_blocks += 1
         if self._stop_blocks > MAX_STOP_BLOCKS:
             raise Halted(f"A Stop hook still objects after {MAX_STOP_BLOCKS} more tries: {feedback[:300]}")
@@ -278,6 +296,7 @@ class Worker:
             self._fixed_sizes(),
             info.vision,
             *model.wire(),
+            model.profile,
         )
         if setup != self.conversation.setup:
             self.conversation.append(setup)
@@ -293,7 +312,7 @@ class Worker:
             return list(self.services.own_tools)
         on_files = [make(self.workspace) for make in (read_tool, write_tool, edit_tool, glob_tool, grep_tool)]
         return [
-            self.shell.tool,
+            self._coach.watching(self.shell.tool),
             *on_files,
             *delegating_tools(self),
             todo_tool(),

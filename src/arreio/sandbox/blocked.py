@@ -2,11 +2,13 @@
 
 import re
 
-_READ_ONLY = re.compile(r"Read-only file system|EROFS|Device or resource busy", re.IGNORECASE)
-_NO_ACCESS = re.compile(r"Permission denied|Operation not permitted|EACCES|EPERM|\.sock\b", re.IGNORECASE)
+_READ_ONLY = re.compile(r"Read-only file system|\bEROFS\b|Device or resource busy", re.IGNORECASE)
+_NO_ACCESS = re.compile(
+    r"Permission denied|Operation not permitted|\b(EACCES|EPERM)\b|\.sock\b", re.IGNORECASE
+)
 _NO_NETWORK = re.compile(
     r"Network is unreachable|Could not resolve|Temporary failure (in name|resolving)"
-    r"|Name or service not known|ENOTFOUND|EAI_AGAIN|ENETUNREACH"
+    r"|Name or service not known|\b(ENOTFOUND|EAI_AGAIN|ENETUNREACH)\b"
     r"|Failed to establish a new connection|dns error",
     re.IGNORECASE,
 )

@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from arreio.core.messages import AssistantMessage, JsonObject, ToolMode, ToolResult, UserMessage
+from arreio.core.profile import Profile
 from arreio.core.tools import ToolSpec
 from arreio.core.verdicts import EntryKey, Held
 
@@ -31,6 +32,8 @@ class Setup(Struct, frozen=True, tag="setup"):
     vision: bool = False
     protocol: str = ""
     envelope: JsonObject = {}
+    profile: Profile | None = None
+    """None in the earliest conversations, whose grammar mode was the profile `constrained`."""
 
 
 class CallStarted(Struct, frozen=True, tag="call_started"):

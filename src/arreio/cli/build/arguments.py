@@ -7,25 +7,11 @@ from typing import get_args
 
 from arreio.build.browser import Installation
 from arreio.build.options import Options, Role
-from arreio.cli.parser import Parser, add_agent_flags
+from arreio.cli.parser import Parser, add_agent_flags, count, duration
 from arreio.core.errors import ArreioError
 from arreio.core.text import well_formed
 
 MAX_SPEC_BYTES = 2_000_000
-_UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
-
-
-def _count(text: str) -> int:
-    if not text.isdecimal() or not 0 < len(text) < 16 or not int(text):
-        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
-    return int(text)
-
-
-def _duration(text: str) -> float:
-    found = re.fullmatch(r"(\d{1,6}(?:\.\d+)?) ?([smhd])", text.strip().lower())
-    if not found or not float(found[1]):
-        raise argparse.ArgumentTypeError(f"{text!r} is no duration, such as 90s, 30m or 8h")
-    return min(float(found[1]) * _UNITS[found[2]], 365 * 86400)
 
 
 def build_parser() -> Parser:
@@ -50,11 +36,11 @@ def build_parser() -> Parser:
         metavar="ID",
         help="unblock a feature, by id or number, or all",
     )
-    add("--max-sessions", type=_count, metavar="N", help="stop after N rounds")
-    add("--max-attempts", type=_count, default=3, metavar="N", help="block a feature after N failures (3)")
-    add("--max-time", type=_duration, metavar="TIME", help="stop after this long, such as 8h")
-    add("--max-tokens", type=_count, metavar="N", help="stop after N tokens, read and written")
-    add("--check-timeout", type=_duration, default=300, metavar="TIME", help="the limit for one check (5m)")
+    add("--max-sessions", type=count, metavar="N", help="stop after N rounds")
+    add("--max-attempts", type=count, default=3, metavar="N", help="block a feature after N failures (3)")
+    add("--max-time", type=duration, metavar="TIME", help="stop after this long, such as 8h")
+    add("--max-tokens", type=count, metavar="N", help="stop after N tokens, read and written")
+    add("--check-timeout", type=duration, default=300, metavar="TIME", help="the limit for one check (5m)")
     add(
         "--test",
         action="append",

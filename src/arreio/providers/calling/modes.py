@@ -6,6 +6,7 @@ and has the server hold the reply to a schema, so that a call cannot be malforme
 
 import json
 from collections.abc import Sequence
+from itertools import islice, takewhile
 
 from msgspec.structs import replace
 
@@ -19,6 +20,7 @@ from arreio.core.messages import (
     ToolResult,
     UserMessage,
 )
+from arreio.core.profile import CAN_RETRY, Profile
 from arreio.core.tools import ToolSpec
 from arreio.providers.wire import Request, function_tools
 
@@ -30,47 +32,98 @@ _GRAMMAR_RULES = (
     'Reply with one JSON object: {"name": TOOL, "arguments": {…}} to use a tool, '
     'or {"answer": "…"} when you have finished.\nUse relative paths.'
 )
-# Shown an exchange, a small model stops inventing paths and answers once it has the result.
-_EXAMPLE: tuple[Message, ...] = (
-    UserMessage("what is in todo.md?"),
-    AssistantMessage(calls=(ToolCall("", "Bash", {"command": "cat todo.md"}),)),
-    ToolResult("", "Bash", "water the plants"),
-    AssistantMessage("It says to water the plants."),
-)
+_SHORT_RULES = 'Reply with {"command": "…"} to run a command, or {"answer": "…"} to finish.'
+_OTHER_TOOLS = ' To use a tool, reply with {"name": TOOL, "arguments": {…}}.'
 
 
 def encode_request(
-    mode: ToolMode, system: str, messages: Sequence[Message], tools: Sequence[ToolSpec], answer_only: bool
+    mode: ToolMode,
+    system: str,
+    messages: Sequence[Message],
+    tools: Sequence[ToolSpec],
+    answer_only: bool,
+    profile: Profile,
 ) -> Request:
     if mode == "native" or not tools:
         return Request(system, messages, tools)
-    rules = _TEXT_RULES if mode == "text" else _GRAMMAR_RULES
-    system = "\n".join([system, "", "Tools:", *map(_describe, tools), "", rules])
+    described = [section.text for section in _tool_lines(mode, tools, profile)]
+    heading = ["", "Tools:", *described, ""] if described else []
+    system = "\n".join([system, *heading, _rules(mode, tools, profile)])
     if mode == "text":
-        return Request(system, _as_plain_chat(mode, messages))
-    # Free to answer at once, a small model makes the answer up.
-    must_act = isinstance(messages[-1], UserMessage) and not messages[-1].from_harness
-    options = [] if answer_only else [_call_schema(_with_named_fields(tool, messages[-1])) for tool in tools]
-    options += [] if must_act and options else [_closed_object({"answer": {"type": "string"}})]
-    if any(tool.name == "Bash" for tool in tools):
-        system += " The first exchange is only an example."
-        messages = [*_EXAMPLE, *messages]
+        return Request(system, _as_plain_chat(mode, messages, profile))
+    calls = [] if answer_only else [_with_named_fields(tool, messages[-1]) for tool in tools]
+    options = [_call_schema(tool, profile) for tool in calls]
+    options += (
+        [] if options and _must_act(messages, profile) else [_closed_object({"answer": {"type": "string"}})]
+    )
+    if examples := _examples(tools, profile):
+        count = len(profile.examples)
+        system += (
+            f" The first {count} exchanges are only examples."
+            if count > 1
+            else " The first exchange is only an example."
+        )
     return Request(
         system,
-        _as_plain_chat(mode, messages),
+        _as_plain_chat(mode, [*examples, *messages], profile),
         schema={"anyOf": options},
         temperature=0,
+        max_tokens=None if answer_only else profile.max_reply_tokens or None,
     )
 
 
-def describe_tools(mode: ToolMode, tools: Sequence[ToolSpec]) -> list[Section]:
+def describe_tools(mode: ToolMode, tools: Sequence[ToolSpec], profile: Profile) -> list[Section]:
     """The text that the tools add to a request."""
     if mode == "native":
         listed = zip(tools, function_tools(tools), strict=True)
         return [Section(f"tool {tool.name}", json.dumps(each, ensure_ascii=False)) for tool, each in listed]
-    example = [message.text for message in _as_plain_chat(mode, _EXAMPLE) if hasattr(message, "text")]
-    rules = _TEXT_RULES if mode == "text" else "\n".join([_GRAMMAR_RULES, *example])
-    return [*(Section(f"tool {tool.name}", _describe(tool)) for tool in tools), Section("tool format", rules)]
+    examples = _as_plain_chat(mode, _examples(tools, profile), profile) if mode == "grammar" else []
+    texts = [_rules(mode, tools, profile), *(each.text for each in examples if hasattr(each, "text"))]
+    return [*_tool_lines(mode, tools, profile), Section("tool format", "\n".join(texts))]
+
+
+def _is_short(mode: ToolMode, name: str, profile: Profile) -> bool:
+    return mode == "grammar" and profile.short_commands and name == "Bash"
+
+
+def _tool_lines(mode: ToolMode, tools: Sequence[ToolSpec], profile: Profile) -> list[Section]:
+    return [
+        Section(f"tool {each.name}", _describe(each))
+        for each in tools
+        if not _is_short(mode, each.name, profile)
+    ]
+
+
+def _rules(mode: ToolMode, tools: Sequence[ToolSpec], profile: Profile) -> str:
+    if mode == "text":
+        return _TEXT_RULES
+    short = [each for each in tools if _is_short(mode, each.name, profile)]
+    return _GRAMMAR_RULES if not short else _SHORT_RULES + _OTHER_TOOLS * (len(tools) > 1)
+
+
+def _must_act(messages: Sequence[Message], profile: Profile) -> bool:
+    """Free to answer at once, or right after an error, a small model makes the answer up."""
+    if isinstance(last := messages[-1], UserMessage):
+        return profile.acts_first and not last.from_harness
+    results = (each for each in reversed(messages) if not isinstance(each, AssistantMessage))
+    failures = list(islice(takewhile(_is_worth_another_try, results), profile.retries + 1))
+    return 0 < len(failures) <= profile.retries
+
+
+def _is_worth_another_try(message: Message) -> bool:
+    return isinstance(message, ToolResult) and bool(message.details.get(CAN_RETRY))
+
+
+def _examples(tools: Sequence[ToolSpec], profile: Profile) -> list[Message]:
+    """Shown an exchange, a small model stops inventing paths and answers once it has the result."""
+    messages: list[Message] = []
+    for example in profile.examples if any(tool.name == "Bash" for tool in tools) else ():
+        messages.append(UserMessage(example.prompt))
+        for command, result in example.steps:
+            call = ToolCall("", "Bash", {"command": command})
+            messages += AssistantMessage(calls=(call,)), ToolResult("", "Bash", result)
+        messages.append(AssistantMessage(example.answer))
+    return messages
 
 
 def _with_named_fields(tool: ToolSpec, last: Message) -> ToolSpec:
@@ -112,7 +165,10 @@ def _closed_object(properties: JsonObject) -> JsonObject:
     }
 
 
-def _call_schema(tool: ToolSpec) -> JsonObject:
+def _call_schema(tool: ToolSpec, profile: Profile) -> JsonObject:
+    if _is_short("grammar", tool.name, profile):
+        fields = replace(tool, unlisted=(*tool.unlisted, "run_in_background")).listed_parameters
+        return fields | {"additionalProperties": False}
     arguments = tool.listed_parameters
     if "$defs" in arguments or "definitions" in arguments:  # Its references would not resolve from in here.
         arguments = {"type": "object"}
@@ -121,12 +177,12 @@ def _call_schema(tool: ToolSpec) -> JsonObject:
     return _closed_object({"name": {"const": tool.name}, "arguments": arguments})
 
 
-def _as_plain_chat(mode: ToolMode, messages: Sequence[Message]) -> list[Message]:
+def _as_plain_chat(mode: ToolMode, messages: Sequence[Message], profile: Profile) -> list[Message]:
     """Only user and assistant text, strictly alternating, which every chat template accepts."""
     chat: list[Message] = []
     for message in messages:
         if isinstance(message, AssistantMessage):
-            written = _as_written(mode, message)
+            written = _as_written(mode, message, profile)
             chat.append(AssistantMessage(written, message.thinking, extras=message.extras))
             continue
         text = _framed(message) if isinstance(message, ToolResult) else message.text
@@ -143,11 +199,16 @@ def _framed(result: ToolResult) -> str:
     return f"<tool_response>\n{output}\n</tool_response>"
 
 
-def _as_written(mode: ToolMode, message: AssistantMessage) -> str:
+def _as_written(mode: ToolMode, message: AssistantMessage, profile: Profile) -> str:
     if message.tool_mode == mode and message.raw is not None:
         return message.raw
     calls = [
-        json.dumps({"name": call.name, "arguments": call.arguments}, ensure_ascii=False)
+        json.dumps(
+            call.arguments
+            if _is_short(mode, call.name, profile)
+            else {"name": call.name, "arguments": call.arguments},
+            ensure_ascii=False,
+        )
         for call in message.calls
     ]
     if mode == "grammar":

@@ -1,0 +1,44 @@
+"""How a model is spoken to and helped. The defaults suit a capable model, and cost it nothing.
+
+The values are data: see runtime/profiles.json. A profile is stored with each conversation, so only add to it.
+"""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+CAN_RETRY = "can_retry"
+"""In a result's details: it failed in a way that another try may mend. A refusal is no such thing."""
+
+Size = Annotated[int, Meta(ge=0, le=100_000)]
+
+
+class Example(Struct, frozen=True, forbid_unknown_fields=True):
+    prompt: str
+    steps: tuple[tuple[str, str], ...]
+    """Each a command and its result."""
+    answer: str
+
+
+class Profile(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True, rename="camel"):
+    system: str = ""
+    """In place of the usual system prompt."""
+    unlisted: tuple[str, ...] = ()
+    """Tools that are left out of the request. They still work when called."""
+    saves_notes: bool = True
+    listing_characters: Size = 0
+    """Above 0, a listing that goes into subfolders replaces the folder, date and git lines."""
+    preview_characters: Size = 0
+    """Of each file that the prompt names, and of each file that a command changes."""
+    explains_errors: bool = False
+    checks_syntax: bool = False
+    checks_names: bool = False
+    # The rest apply in grammar mode.
+    examples: tuple[Example, ...] = ()
+    acts_first: bool = False
+    """The first reply to a request must be a call."""
+    retries: Annotated[int, Meta(ge=0, le=10)] = 0
+    """So many failed steps in a row must be followed by another call."""
+    short_commands: bool = False
+    """Bash is called as `{"command": …}`."""
+    max_reply_tokens: Size = 0

@@ -1,0 +1,1 @@
+"""Scoring a model and a set-up on tasks that have checks."""

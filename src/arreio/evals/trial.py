@@ -1,0 +1,102 @@
+"""One task, tried once by the real agent in a fresh copy, and then checked."""
+
+import shutil
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from arreio.core.cancel import Cancel
+from arreio.core.errors import ArreioError, ContextOverflow
+from arreio.core.events import Emit, Result, RunStarted
+from arreio.evals.checking import is_solved
+from arreio.evals.results import Trial
+from arreio.evals.tasks import Task
+from arreio.permissions.rules import escaped_path
+from arreio.runtime.agent import Agent, session_of
+from arreio.storage.files import open_private, try_lock
+from arreio.storage.folders import cache_folder, make_private
+
+DEFAULT_TURNS = 12
+
+
+@dataclass(frozen=True)
+class Setup:
+    options: dict[str, Any]
+    """For `Agent`."""
+    files: Path | None
+    """Instructions, skills and settings to copy into each task."""
+    hidden: Sequence[Path]
+    seconds: float
+
+
+def _remove(folder: Path) -> None:
+    for path in folder.rglob("*") if folder.exists() else ():
+        if path.is_dir() and not path.is_symlink():
+            path.chmod(0o700)  # A command may have locked it.
+    if folder.exists():
+        shutil.rmtree(folder)
+
+
+@contextmanager
+def _fresh_folder() -> Iterator[Path]:
+    """The same path each time, since the model reads it and a new one would change its replies."""
+    for number in count(1):
+        place = make_private(cache_folder() / "eval" / str(number))
+        with open_private(place / "lock") as lock:
+            if try_lock(lock):
+                _remove(place / "project")
+                try:
+                    yield make_private(place / "project").resolve()
+                finally:
+                    _remove(place / "project")
+                return
+
+
+def run_trial(task: Task, repeat: int, setup: Setup, emit: Emit, cancel: Cancel) -> Trial:
+    """A server's failure is raised, since it says nothing about the model."""
+    with _fresh_folder() as folder:
+        task.write_files(folder)
+        if setup.files:
+            shutil.copytree(setup.files, folder, symlinks=True, dirs_exist_ok=True)
+        hiding = [f"Read({escaped_path(path.resolve())})" for path in setup.hidden]
+        options: dict[str, Any] = setup.options | {"deny": [*setup.options["deny"], *hiding]}
+        options["max_turns"] = options["max_turns"] or DEFAULT_TURNS
+        with Agent(cwd=folder, **options) as agent:
+            services = session_of(agent).services
+            safety = services.safety
+            if not safety.sandbox.works() and safety.sandbox.problem:
+                raise ArreioError(f"{safety.sandbox.problem} Or add --sandbox off --allow Bash.")
+            for left in (safety.boundaries.scratch, *(safety.boundaries.memory or ())[:1]):
+                _remove(left)  # No task may learn from the last.
+            session_of(agent).can_be_undone = False
+            result, seconds = _timed(agent, task.prompt, setup.seconds, emit, cancel)
+        solved = is_solved(task, folder, result.answer, services.settings.sandbox, cancel)
+    usage = result.usage
+    status = "timed_out" if result.status == "interrupted" else result.status
+    tokens = usage.input_tokens, usage.output_tokens, usage.cached_tokens
+    facts = task.name, repeat, task.tags, task.held_out
+    return Trial(*facts, solved, status, result.num_turns, *tokens, round(seconds, 2), result.session_id)
+
+
+def _timed(agent: Agent, prompt: str, limit: float, emit: Emit, cancel: Cancel) -> tuple[Result, float]:
+    """The clock starts once the model is loaded."""
+    timer, started = threading.Timer(limit, agent.interrupt), time.monotonic()
+    try:
+        with cancel.waking(agent.interrupt):
+            for event in agent.stream(prompt):
+                if isinstance(event, RunStarted):
+                    started = time.monotonic()
+                    timer.start()
+                emit(event)
+    finally:
+        timer.cancel()
+    cancel.check()
+    assert isinstance(event, Result)
+    if event.status == "error" and not isinstance(session_of(agent).error, ContextOverflow):
+        raise ArreioError(event.reason)
+    return event, time.monotonic() - started

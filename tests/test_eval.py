@@ -1,0 +1,106 @@
+"""`arreio eval`, and the tasks that it ships."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from arreio.evals.tasks import SHIPPED, load_tasks
+from harness import HAS_SANDBOX
+from scripted import Failure, bash, call, everything
+
+MAKE = 'prompt = "make a"\ncheck = "test -f a && test -f seed"\nsolution = "touch a"\ntags = ["small"]\n'
+ASK = '\ufeffprompt = "how many?"\r\ncheck = \'[ "$ANSWER" = três ]\'\r\nheld_out = true\r\n'
+ASK += '[files]\r\n"d/é.txt" = "3"\r\n'
+
+
+@pytest.fixture
+def evaluate(user, server):
+    user.write("tasks/make.toml", MAKE)
+    user.write("tasks/make/seed", "")
+    user.write("tasks/pergunta é.TOML", ASK)
+
+    def evaluate(script, *flags):
+        server.script = list(script)
+        return user.run("eval", "tasks", *server.flags, *flags)
+
+    return evaluate
+
+
+def test_every_shipped_check_fails_at_the_start_and_passes_on_its_solution(user):
+    tasks = load_tasks(SHIPPED)
+    done = user.run("eval", "--verify", "--json")
+    assert (done.returncode, json.loads(done.stdout)) == (0, {"tasks": len(tasks), "flaws": {}})
+    assert (len(tasks), sum(task.held_out for task in tasks)) == (42, 14)
+
+
+def test_verify_names_a_check_that_proves_nothing(user, evaluate):
+    user.write("tasks/always.toml", 'prompt = "x"\ncheck = "true"\n')
+    user.write("tasks/never.toml", 'prompt = "x"\ncheck = "false\\ntrue"\nsolution = "true"\n')
+    done = evaluate([], "--verify", "--json")
+    assert (done.returncode, list(json.loads(done.stdout)["flaws"])) == (
+        10,
+        ["always", "never", "pergunta é"],
+    )
+
+
+def test_each_trial_is_fresh_and_the_check_decides(evaluate):
+    script = [bash("touch a"), "Done.", bash("cat d/*"), "três", "Done, really.", "3"]
+    report = json.loads(evaluate(script, "--repeat", "2", "--json").stdout)
+    assert [(each["task"], each["solved"], each["steps"]) for each in report["trials"]] == [
+        *[("make", True, 2), ("pergunta é", True, 2), ("make", False, 1), ("pergunta é", False, 1)]
+    ]
+    assert list(report["groups"]) == ["small", "untagged, held out", "all"]
+    assert report["groups"]["all"].items() >= {"trials": 4, "solved": 2, "steps": 1.5, "tokens": 165}.items()
+
+
+@pytest.mark.skipif(not HAS_SANDBOX, reason="needs bubblewrap")
+def test_the_agent_cannot_see_or_change_the_check(user, server, evaluate):
+    task = user.project / "tasks/make.toml"
+    looks = [
+        bash(f"cd '{user.project}'; cat t*/m*.toml; echo >t*/make.toml"),
+        call("Read", file_path=str(task)),
+    ]
+    assert "0/1" in evaluate([*looks, "Done."], "--only", "SMALL").stdout
+    assert ("test -f" in everything(server.requests[-1]), task.read_text()) == (False, MAKE)
+
+
+def test_a_run_resumes_and_two_set_ups_compare(user, server, evaluate):
+    assert evaluate(["No.", Failure(401)], "--out", "a.jsonl").returncode == 2
+    assert "0/2" in evaluate(["No."], "--out", "a.jsonl").stdout
+    user.write("mine/CLAUDE.md", "Always act.")
+    refused = evaluate([], "--out", "a.jsonl", "--setup", "mine")
+    assert (refused.returncode, "another set-up" in refused.stderr) == (2, True)
+    evaluate([bash("touch a"), "Done.", "No."], "--out", "b.jsonl", "--setup", "mine")
+    assert "Always act." in everything(server.requests[-1])
+    compared = json.loads(user.run("eval", "--compare", "a.jsonl", "b.jsonl", "--json").stdout)
+    assert (compared["gained"], compared["lost"], compared["p"]) == (["make"], [], 1)
+    assert "B gained: make" in user.run("eval", "--compare", "a.jsonl", "b.jsonl").stdout
+
+
+def test_a_task_that_takes_too_long_is_stopped(evaluate):
+    report = json.loads(evaluate([bash("sleep 100")], "--only", "make", "--timeout", "1s", "--json").stdout)
+    assert [(each["solved"], each["status"]) for each in report["trials"]] == [(False, "timed_out")]
+
+
+def test_results_of_version_1_keep_opening(user):
+    shutil.copy(Path(__file__).with_name("data") / "eval-v1.jsonl", user.project / "a")
+    compared = json.loads(user.run("eval", "--compare", "a", "a", "--json").stdout)
+    assert compared["a"]["all"].items() >= {"trials": 2, "solved": 2}.items()
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ('prompt = "x"', "missing required field `check`"),
+        ('prompt = "x"\nCheck = "y"', "unknown field `Check`"),
+        ('prompt = "x"\ncheck = "y"\n[files]\n"../z" = ""', "must lie inside"),
+        ("prompt = x", "line 1"),
+        (b"\xe9", "not UTF-8"),
+    ],
+)
+def test_a_bad_task_is_named(user, evaluate, content, message):
+    user.write("tasks/bad.toml", content)
+    done = evaluate([])
+    assert (done.returncode, "bad.toml" in done.stderr, message in done.stderr) == (2, True, True)
