@@ -43,7 +43,7 @@ def timed_build(user, server):
     os.environ.update(user.environment)
     os.chdir(user.project)
     with open(os.devnull, "w") as nowhere, redirect_stderr(nowhere):
-        assert main(["build", *server.flags]) == 0
+        assert main(["build", *server.flags, "--sandbox", "off", "--allow", "Bash"]) == 0
     spans = [(end[0] - start[0], end[1] - start[1]) for start, end in pairwise(marks)]
     return [(whole - checks, checks) for whole, checks in spans]
 

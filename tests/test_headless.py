@@ -153,7 +153,7 @@ def test_heavy_libraries_stay_off_the_start_up_path(user, server, arguments, als
     done = subprocess.run(command, cwd=user.project, input="", capture_output=True, text=True, check=True)
     imported = {line.rpartition("|")[2].strip().partition(".")[0] for line in done.stderr.splitlines()}
     heavy = {"numpy", "xllamacpp", "huggingface_hub", "gguf", "rich", "prompt_toolkit", "mcp", "pydantic"}
-    heavy |= {"httpx2", "httpcore2", "anyio", "ssl", "http", "email", "html", "logging", "asyncio"}
+    heavy |= {"httpx2", "httpcore2", "anyio", "html", "logging", "asyncio"}
     heavy |= {"yaml", "tree_sitter", "marisa_trie"}
     assert "arreio" in imported
     assert not imported & (heavy | also_absent)

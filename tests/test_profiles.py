@@ -158,3 +158,11 @@ def test_until_gives_up_with_exit_10(user, server, options, status, turns):
 def test_a_python_error_is_not_blamed_on_the_sandbox(user, server):
     user.ask(server, bash("echo ModuleNotFoundError FileNotFoundError; false"), "Done.")
     assert server.results == ["ModuleNotFoundError FileNotFoundError\nExit code 1"]
+
+
+@pytest.mark.parametrize(
+    ("command", "requests"), [("echo 137", 3), ("echo done", 2), ("touch a; echo 137", 2)]
+)
+def test_an_answer_without_the_result_is_sent_back_once(user, server, command, requests):
+    assert user.ask(server, run(command), DONE, DONE, flags=SMALL).returncode == 0
+    assert (len(server.requests), "include the result: 137" in told(server, -1)) == (requests, requests == 3)

@@ -36,8 +36,10 @@ class Budget:
         if (limit := self._options.max_tokens) and self._tokens >= limit:
             self._end(f"The limit of {limit} tokens (--max-tokens) was reached.")
 
-    def allows_a_round(self) -> bool:
-        if (limit := self._options.max_rounds) is not None and self.rounds >= limit:
+    def allows_a_round(self, running: int = 0) -> bool:
+        if (limit := self._options.max_rounds) is not None and self.rounds + running >= limit:
+            if running:  # They may yet finish the work, or turn out to need no model.
+                return False
             self.ended = self.ended or f"The limit of {counted(limit, 'round')} (--max-sessions) was reached."
         return not self.ended
 

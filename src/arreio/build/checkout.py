@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -60,10 +61,12 @@ class Checkout:
         self.repository = repository
         self._state = state
         self._notify = notify
+        self._saving = threading.Lock()
         self._death = repository.private / "ended"
 
     def save(self) -> None:
-        self._state.save(self.repository.private)
+        with self._saving:  # Jobs report from their own threads, and an older state must not land last.
+            self._state.save(self.repository.private)
 
     @contextmanager
     def witnessed(self) -> Iterator[None]:

@@ -4,6 +4,7 @@ Nothing here runs a program that the model could have planted, and nothing that 
 """
 
 import os
+import re
 import shutil
 import time
 from collections.abc import Collection, Iterable, Mapping
@@ -173,6 +174,16 @@ class Repository:
         rows = [f"0 {'0' * len(source)}\t{path}" for path in paths]
         return self._edited(tree, [*rows, *(row for row in listing if row.partition("\t")[2] in paths)])
 
+    def merge(self, ours: str, theirs: str) -> tuple[str, list[str]]:
+        """The merged tree, and the paths that conflict. No working tree is touched."""
+        command = ("merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", ours, theirs)
+        tree, *conflicts = os.fsdecode(self._git.run(*command, cwd=self.folder, codes=(0, 1))).split("\0")
+        return tree, list(filter(None, conflicts))
+
+    def require_merging(self) -> None:
+        if tuple(map(int, re.findall(r"\d+", self.text("version"))[:2])) < (2, 38):
+            raise ArreioError("Building side by side needs git 2.38 or later. Upgrade git.")
+
     def with_files(self, tree: str, files: Mapping[str, bytes]) -> str:
         rows = []
         for path, content in files.items():
@@ -186,7 +197,15 @@ class Repository:
         return self.text("commit-tree", tree, *links, given=text, env=self._identity)
 
     def keep(self, ref: str, commit: str) -> None:
-        self.text("update-ref", "--create-reflog", ref, commit, env=self._identity)
+        self.text(
+            "-c",
+            "core.filesRefLockTimeout=10000",
+            "update-ref",
+            "--create-reflog",
+            ref,
+            commit,
+            env=self._identity,
+        )
 
     def move_branch(self, branch: str, commit: str) -> None:
         """The branch, HEAD and the user's index all come to `commit`. The files are left as they are."""

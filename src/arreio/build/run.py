@@ -37,6 +37,8 @@ class View(Protocol):
 
     def event(self, job: str, event: Event) -> None: ...
 
+    def finish(self, job: str) -> None: ...
+
     def notice(self, text: str) -> None: ...
 
     def progress(self, passing: int, total: int) -> None: ...
@@ -71,7 +73,7 @@ class Build:
         """The features whose checks were flaky on the last commit that was audited."""
         self._audited = ""
         self._reopened: set[str] = set()
-        self.state.max_attempts = self.options.max_attempts
+        self.state.max_attempts, self.state.activity = self.options.max_attempts, {}
 
     def features(self, commit: str) -> FeatureList:
         features = FeatureList.parse(self.repository.read(commit, LIST) or b"")
@@ -93,7 +95,7 @@ class Build:
         repository, plan = self.repository, self.state.plan
         if plan is None:
             return
-        with self._attempt("plan", self.checkout.settle()) as landing:
+        with self.attempt("plan", self.checkout.settle(), "plan") as landing:
             known = repository.read(landing.tip, SPEC) or b""
             spec = (
                 known
@@ -121,7 +123,7 @@ class Build:
                 self.audit(is_first=False)
             elif not self.budget.allows_a_round():
                 return
-            elif run_rounds and feature:
+            elif run_rounds:
                 run_rounds()
             else:
                 self._round(tip, feature)
@@ -140,7 +142,7 @@ class Build:
         self.problem, self._audited = "", tip
         if not (features.guarded or mended or (is_complete and self.options.tests)):
             return
-        with self._attempt("audit", tip) as landing:
+        with self.attempt("audit", tip, "audit") as landing:
             self.contexts(self.site, "audit", None).watcher.stage("running every check")
             if not (setup := self.site.refresh(tip)).ok:
                 self.problem = failure(f"{SETUP} fails", setup)
@@ -226,9 +228,10 @@ class Build:
     def _round(self, tip: str, feature: Feature | None) -> None:
         key, slug = (feature.key, feature.slug) if feature else (REPAIR, "repair")
         task = Task(tip, feature.key if feature else None, self.state.record(key).last_failure, self.problem)
-        attempt = Round(self.contexts(self.site, feature.title if feature else "repair", key), task)
+        title = feature.title if feature else "repair"
+        attempt = Round(self.contexts(self.site, title, key), task)
         outcome = attempt.outcome
-        with self._attempt(slug, tip) as landing:
+        with self.attempt(slug, tip, title) as landing:
             try:
                 attempt.run()
             except BaseException:
@@ -254,7 +257,7 @@ class Build:
             self.view.notice(f"The attempt is kept on {ref}.")
 
     @contextmanager
-    def _attempt(self, slug: str, tip: str) -> Iterator[Landing]:
+    def attempt(self, slug: str, tip: str, job: str) -> Iterator[Landing]:
         """Whatever happens in the block, the branch and the tree then hold what was landed, and no more."""
         checkout, landing = self.checkout, Landing(self.repository, tip)
         checkout.begin(tip, slug)
@@ -264,7 +267,8 @@ class Build:
             has_moved = checkout.has_moved()
             is_users = has_moved and self.site.guards_git
             self.site.stop()
-            self.state.activity.clear()
+            self.state.activity.pop(job, None)
+            self.view.finish(job)
             ref = checkout.keep_attempt() if has_moved else None
             if is_users:
                 checkout.hand_over()

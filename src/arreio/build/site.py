@@ -108,7 +108,7 @@ class Site:
             self.sandbox, command, self.repository.folder, Capture(self._outputs, OUTPUT_CHARACTERS)
         )
         try:
-            ran = self._until_ready(job, before, expects_server)
+            ran = self._until_ready(job, before, expects_server, b"ARREIO_PORT" in script)
         except BaseException:
             job.kill()
             job.close()
@@ -116,7 +116,7 @@ class Site:
         self._servers.append(Task(job.follow_in_background))
         return ran
 
-    def _until_ready(self, job: Job, before: set[int], expects_server: bool) -> Ran:
+    def _until_ready(self, job: Job, before: set[int], expects_server: bool, uses_our_port: bool) -> Ran:
         """A script may exit while its server is still starting, or stay in the foreground as the server."""
         now = time.monotonic()
         deadline, busy_at, work = now + SETUP_SECONDS, now, (0, 0)
@@ -128,7 +128,8 @@ class Site:
             if has_exited and (job.exit_code or not job.is_running):
                 return Ran(job.exit_code, job.capture.text(is_final=False))
             ports, ticks = self._survey(job.process.pid)
-            if new := ports - before:
+            # On the host's network, another job's server may appear meanwhile.
+            if new := (ports - before) & ({self._port} if uses_our_port else ports):
                 port = self._port if self._port in new else min(new)
                 self.sandbox.variables["ARREIO_URL"] = f"http://localhost:{port}"
                 # It may still have a database to fill, or a second server to start.

@@ -42,6 +42,14 @@ class Attempt(Struct):
     empty_folders: list[str] = []
 
 
+class Ticket(Struct, frozen=True):
+    """A round that is running in another tree."""
+
+    key: str
+    base: str
+    title: str
+
+
 class Plan(Struct):
     spec: str
     """The text whose features are being listed."""
@@ -54,6 +62,7 @@ class State(Struct):
     version: int = VERSION
     records: dict[str, Record] = field(default_factory=dict)
     attempt: Attempt | None = None
+    tickets: dict[str, Ticket] = field(default_factory=dict)
     plan: Plan | None = None
     needs_approval: bool = False
     """The user has yet to accept the list."""

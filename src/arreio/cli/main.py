@@ -18,6 +18,7 @@ COMMANDS = {
     "undo": "put back the files that the last turn changed",
     "models": "list, pull and stop embedded models",
     "build": "build a project feature by feature, with checks",
+    "worker": "take a build's rounds from another machine",
     "eval": "score a model and a set-up on tasks",
     "accents": "audit the accents of Brazilian Portuguese",
 }

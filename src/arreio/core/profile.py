@@ -33,6 +33,7 @@ class Profile(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=Tru
     explains_errors: bool = False
     checks_syntax: bool = False
     checks_names: bool = False
+    asks_for_results: bool = False
     # The rest apply in grammar mode.
     examples: tuple[Example, ...] = ()
     acts_first: bool = False

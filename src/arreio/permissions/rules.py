@@ -32,6 +32,7 @@ class Rule:
                 f"{written[:80]!r} is not a rule. Write Tool or Tool(pattern), as in Bash(git *)."
             )
         self.effect = effect
+        self._root = root
         self.written = written.strip()
         self.tool = _SPELLINGS.get(shape[1].lower(), shape[1])
         self.specifier = "" if (shape[2] or "").strip() == "*" else (shape[2] or "").strip()
@@ -48,6 +49,10 @@ class Rule:
             except ToolError as error:
                 raise ArreioError(f"{written[:80]!r}: {error}") from error
         self._commands = _command_patterns(self.specifier) if self.tool == "Bash" and self.specifier else []
+
+    def moved(self, project: Path, copy: Path) -> "Rule":
+        """The same rule, for another working tree of the project."""
+        return Rule(self.effect, self.written, copy, copy if self._root == project else self._root)
 
     @property
     def restricts(self) -> bool:

@@ -19,7 +19,7 @@ from arreio.storage import folders
 _SECRET_IN_HOME = (
     ".ssh .gnupg .aws .azure .kube .docker .netrc .git-credentials .pypirc .password-store .mozilla "
     ".config/gcloud .config/gh .config/git/credentials .config/google-chrome .config/chromium "
-    ".local/share/keyrings "
+    ".local/share/keyrings .config/temporalio "
     ".claude.json .claude/.credentials.json .codex/auth.json .ollama/id_ed25519 .cargo/credentials.toml "
     ".cache/huggingface/token .cache/huggingface/stored_tokens Library/Keychains"
 )

@@ -25,6 +25,7 @@ from arreio.tools.nearest import nearest_passage
 SOURCE = "files"
 MAX_ENTRIES = 500
 """The folder is scanned around every command, so a larger one is known only in part."""
+MAX_RESULT_CHARACTERS = 80
 MAX_PREVIEWS = 3
 MAX_PROMPT_CHARACTERS = 20_000
 MAX_READ_BYTES = 1_000_000
@@ -46,14 +47,23 @@ class Coach:
         self._project = project
         self._readable = readable
         self._requested = RequestedNames("", ())
+        self._found: str | None = None
+        """The last short output, or None once this request has changed a file."""
         self._unlisted: set[str] = set()
         """Names that exist, and that the model is not shown."""
 
     def opening(self, prompt: str) -> Section:
-        names = list(self._scan()[0])
+        names, self._found = list(self._scan()[0]), "" if self._profile.asks_for_results else None
         self._requested = RequestedNames(prompt[:MAX_PROMPT_CHARACTERS], names)
         previews = filter(None, map(self._preview, self._requested.existing[:MAX_PREVIEWS]))
         return Section(SOURCE, well_formed("\n".join([self._listing(names), *previews])))
+
+    def omission(self, answer: str) -> str | None:
+        """Once: after only looking, a small model often says that it looked, and not what it saw."""
+        found, self._found = self._found, None
+        words = re.findall(r"\d+", found or "") or re.findall(r"\w+", found or "")
+        is_told = not words or any(word.casefold() in answer.casefold() for word in words)
+        return None if is_told else f"Answer again, and include the result: {found}"
 
     def watching(self, bash: Tool) -> Tool:
         profile = self._profile
@@ -62,6 +72,7 @@ class Coach:
             profile.explains_errors,
             profile.checks_syntax,
             profile.checks_names,
+            profile.asks_for_results,
         )
         return replace(bash, run=partial(self._run, bash)) if any(helps) else bash
 
@@ -89,10 +100,12 @@ class Coach:
         elif profile.explains_errors and _searched_too_little(command, output, after):
             errors = ["Nothing found. To search the subfolders too: grep -r PATTERN ."]
         elif profile.preview_characters and is_whole and is_still_whole:
-            notes = self._effects(before, after, changed)
+            notes = self._effects(before, after, changed) or _line_count(output)
         errors += filter(None, map(self._syntax_error, changed[:20] if profile.checks_syntax else ()))
         hints = self._hints(output.text, list(after)) if profile.explains_errors else []
         is_error = output.is_error or bool(errors)
+        is_short = not is_error and len(output.text) <= MAX_RESULT_CHARACTERS and output.text != NO_OUTPUT
+        self._found = None if self._found is None or after != before else output.text * is_short
         forgotten = (
             self._requested.forgotten(command, [*after, *self._unlisted])
             if profile.checks_names and is_still_whole and not is_error
@@ -221,3 +234,9 @@ def _missed(command: str, name: str, text: str) -> str:
     nearest = nearest_passage(text, pattern[2]) if pattern else None
     advice = f" Replace this, exactly as it is written: {shorten(nearest[1], 200)}" if nearest else ""
     return f"Nothing changed: that text is not in {name}.{advice}"
+
+
+def _line_count(output: ToolOutput) -> list[str]:
+    """A small model cannot count what it reads. Long output may have been cut."""
+    count = output.text.count("\n") + 1
+    return [f"({count} lines)"] if count > 2 and not output.is_error and "[… cut" not in output.text else []

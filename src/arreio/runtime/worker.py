@@ -213,6 +213,8 @@ class Worker:
         outcome = self.hooks.fire("SubagentStop" if self.roles else "Stop", fields, emit, cancel)
         self._check_halt()
         if not (feedback := "\n".join([*outcome.blocks, *outcome.contexts])):
+            if omission := self._coach.omission(answer):
+                return omission
             if self.services.safety.mode_for(self._mode()) == "plan":  # It may change nothing.
                 return None
             # A Stop hook's entries are news to the model, so they get more room than a reminder.

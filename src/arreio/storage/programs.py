@@ -28,7 +28,12 @@ class Git:
         self._program: str | None = None
 
     def run(
-        self, *arguments: str, cwd: Path | str, given: bytes = b"", env: Mapping[str, str] | None = None
+        self,
+        *arguments: str,
+        cwd: Path | str,
+        given: bytes = b"",
+        env: Mapping[str, str] | None = None,
+        codes: Sequence[int] = (0,),
     ) -> bytes:
         self._program = self._program or find_program("git", self._writable)
         if self._program is None:
@@ -42,7 +47,7 @@ class Git:
             env=clean | {"GIT_OPTIONAL_LOCKS": "0", **(env or {})},
             start_new_session=True,  # A Ctrl-C at the terminal must not stop it halfway.
         )
-        if done.returncode:
+        if done.returncode not in codes:
             raise ArreioError(f"git failed: {shorten(done.stderr.decode(errors='replace'), 200)}")
         return done.stdout
 

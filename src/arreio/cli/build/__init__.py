@@ -1,17 +1,22 @@
 """`arreio build`: work through a feature list, with checks deciding what is done."""
 
+import argparse
 import signal
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from arreio.build.checkout import Checkout, is_locked, locked, open_repository
 from arreio.build.features import LIST, MAX_BYTES, FeatureList
+from arreio.build.jobs import run_jobs
 from arreio.build.report import standing
 from arreio.build.repository import Repository
 from arreio.build.run import Build
 from arreio.build.state import State, load_state
+from arreio.cli.build import background
 from arreio.cli.build.approvals import Unapproved, approve_list, approved_configuration, wanted_browser
-from arreio.cli.build.arguments import build_parser, options_from, specification
+from arreio.cli.build.arguments import FLEET_JOBS, build_parser, options_from, require_fleet, specification
 from arreio.cli.build.view import LiveView, show_end, show_status
 from arreio.core.cancel import Cancel
 from arreio.core.errors import EXIT_INTERRUPTED, EXIT_OK, ArreioError, Interrupted
@@ -34,11 +39,16 @@ def main(arguments: list[str]) -> int:
         raise ArreioError(f"{project} is too wide for a project. Make a folder for it.")
     if not (project / ".git").exists():
         _on_disk(project, required=not spec)  # Before a repository is made.
-    repository, view, cancel = open_repository(project), LiveView(), Cancel()
+    repository = open_repository(project)
+    shared = repository.private / "background"
+    if parsed.temporal:
+        require_fleet()
+        if background.is_running(shared):
+            return background.follow(shared)
+    view = LiveView(has_jobs=(parsed.jobs or 1) > 1 and not parsed.temporal)
     with locked(repository):
         state = load_state(repository.private)
-        checkout = Checkout(repository, state, view.notice)
-        checkout.recover()
+        Checkout(repository, state, view.notice).recover()
         features = _on_disk(project, required=not (spec or state.plan))
         if not (features.features or spec or state.plan):
             raise ArreioError(f'{LIST} is empty. Add features with: arreio build "a goal"')
@@ -48,33 +58,51 @@ def main(arguments: list[str]) -> int:
             return show_end(standing(features, state, stopped=str(refusal)), parsed.json)
         described = [spec or "", state.plan.spec if state.plan else ""]
         browser = wanted_browser(parsed, configuration, features, described, view)
-        build = Build(repository, state, configuration, options_from(parsed, browser), view, cancel)
-        stopped = ""
-        with checkout.witnessed(), build.budget.running(), suppress(Interrupted):
-            if spec:
-                build.add_to_plan(spec)
-            with on_signals(cancel.set, signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-                build.plan()
-            if state.needs_approval and not approve_list(_on_disk(project), parsed):
-                stopped = f"The list awaits your approval. Read and edit {LIST}."
-            state.needs_approval = False
-            checkout.save()
-            if not stopped and not parsed.plan_only:
-                _on_disk(project)
-                with on_signals(cancel.set, signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-                    build.run(parsed.retry)
-        if cancel.is_set() and not build.budget.ended:
-            view.notice("Interrupted. To go on: arreio build")
-            return EXIT_INTERRUPTED
-        broken = (
-            build.problem and f"The project is broken, and was not repaired. {shorten(build.problem, 400)}"
-        )
-        stopped = (
-            stopped or build.budget.ended or broken or ("Stopped after planning." if parsed.plan_only else "")
-        )
-        return show_end(
-            standing(_on_disk(project, required=False), state, False, stopped, build.flaky), parsed.json
-        )
+        build = Build(repository, state, configuration, options_from(parsed, browser), view, Cancel())
+        if not parsed.temporal:
+            return _run(build, spec, parsed)
+        background.detach(shared, partial(_run, build, spec, parsed))
+    return background.follow(shared)
+
+
+def _scheduler(build: Build, parsed: argparse.Namespace) -> Callable[[], None] | None:
+    if not parsed.temporal and (parsed.jobs or 1) == 1:
+        return None
+    build.repository.require_merging()
+    if not parsed.temporal:
+        return partial(run_jobs, build, parsed.jobs)
+    from arreio.fleet.home import Home
+
+    return Home(
+        build, parsed.temporal, parsed.remote, parsed.jobs or FLEET_JOBS, parsed.worker_timeout
+    ).run_rounds
+
+
+def _run(build: Build, spec: str | None, parsed: argparse.Namespace) -> int:
+    state, project, stopped = build.state, build.repository.folder, ""
+    scheduler = _scheduler(build, parsed)
+    stoppable = partial(on_signals, build.cancel.set, signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+    with build.checkout.witnessed(), build.budget.running(), suppress(Interrupted):
+        if spec:
+            build.add_to_plan(spec)
+        with stoppable():
+            build.plan()
+        if parsed.plan_only or (state.needs_approval and not approve_list(_on_disk(project), parsed)):
+            stopped = f"The list awaits your approval. Read and edit {LIST}."
+        state.needs_approval = False
+        build.checkout.save()
+        if not stopped:
+            _on_disk(project)  # The user may just have edited it.
+            with stoppable():
+                build.run(parsed.retry, scheduler)
+    if build.cancel.is_set() and not build.budget.ended:
+        build.view.notice("Interrupted. To go on, run the same command.")
+        return EXIT_INTERRUPTED
+    broken = build.problem and f"The project is broken, and was not repaired. {shorten(build.problem, 400)}"
+    stopped = stopped or build.budget.ended or broken
+    return show_end(
+        standing(_on_disk(project, required=False), state, False, stopped, build.flaky), parsed.json
+    )
 
 
 def _on_disk(project: Path, required: bool = True) -> FeatureList:

@@ -112,8 +112,6 @@ def wanted_browser(
 
 
 def approve_list(features: FeatureList, parsed: argparse.Namespace) -> bool:
-    if parsed.plan_only:
-        return False
     if _can_ask(parsed):
         print(
             printable("\n".join(each.title for each in features.features if not each.passes)), file=sys.stderr

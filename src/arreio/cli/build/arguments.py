@@ -2,6 +2,7 @@
 
 import argparse
 import re
+from importlib.util import find_spec
 from pathlib import Path
 from typing import get_args
 
@@ -11,6 +12,8 @@ from arreio.cli.parser import Parser, add_agent_flags, count, duration
 from arreio.core.errors import ArreioError
 from arreio.core.text import well_formed
 
+MAX_JOBS = 64
+FLEET_JOBS = 8
 MAX_SPEC_BYTES = 2_000_000
 
 
@@ -28,7 +31,6 @@ def build_parser() -> Parser:
     add("--status", action="store_true", help="show progress, attempts and tokens for each feature")
     add("--json", action="store_true", help="print the status or the final report as JSON")
     add("--plan-only", action="store_true", help="stop once the list is written, so that you can edit it")
-    add("-y", "--yes", action="store_true", help="ask nothing, as when there is no terminal")
     add(
         "--retry",
         action="append",
@@ -56,10 +58,38 @@ def build_parser() -> Parser:
         default="auto",
         help="for web features (auto)",
     )
+    add(
+        "--worker-timeout", type=duration, default=30, metavar="TIME", help="give up on a silent worker (30s)"
+    )
+    add_machine_flags(parser, f"features to build at once (1; with --temporal, {FLEET_JOBS})")
+    return parser
+
+
+def _jobs(text: str) -> int:
+    if (jobs := count(text)) > MAX_JOBS:
+        raise argparse.ArgumentTypeError(f"at most {MAX_JOBS} can run at once")
+    return jobs
+
+
+def add_machine_flags(parser: Parser, about_jobs: str) -> None:
+    """Those that a worker has too."""
+    add = parser.add_argument
+    add("--jobs", type=_jobs, metavar="N", help=about_jobs)
+    add("--temporal", metavar="ADDRESS", help="the Temporal server that shares out the rounds")
+    add("--remote", default="origin", metavar="NAME", help="the git remote that code moves through (origin)")
+    add("-y", "--yes", action="store_true", help="ask nothing, as when there is no terminal")
     for role in get_args(Role):
         add(f"--{role}-model", metavar="MODEL", help=f"the {role}'s model; default: --model")
     add_agent_flags(parser, is_shown=False)
-    return parser
+
+
+def require_fleet() -> None:
+    if find_spec("temporalio") is None:
+        raise ArreioError('Temporal needs the extra fleet. In a clone of Arreio, run: pip install ".[fleet]"')
+
+
+def models_from(parsed: argparse.Namespace) -> dict[Role, str]:
+    return {role: model for role in get_args(Role) if (model := getattr(parsed, f"{role}_model"))}
 
 
 def options_from(parsed: argparse.Namespace, browser: Installation | None) -> Options:
@@ -69,7 +99,7 @@ def options_from(parsed: argparse.Namespace, browser: Installation | None) -> Op
         parsed.max_time,
         parsed.max_tokens,
         not parsed.no_review,
-        {role: model for role in get_args(Role) if (model := getattr(parsed, f"{role}_model"))},
+        models_from(parsed),
         tuple(parsed.test),
         parsed.check_timeout,
         browser,

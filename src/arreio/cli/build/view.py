@@ -3,6 +3,8 @@
 import os
 import sys
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import msgspec
 
@@ -11,13 +13,19 @@ from arreio.core import events
 from arreio.core.text import counted, shorten
 from arreio.core.verdicts import FORMAT_VARIABLE
 from arreio.display.safe import printable
-from arreio.display.trace import Trace
+from arreio.display.trace import Trace, describe_call
 
 
 class LiveView:
-    def __init__(self) -> None:
+    """With several jobs, each call is marked with its job, and a terminal shows every job below the lines."""
+
+    def __init__(self, has_jobs: bool = False) -> None:
+        self._has_jobs = has_jobs
+        self._has_panel = has_jobs and sys.stderr.isatty() and os.environ.get("TERM", "dumb") != "dumb"
         self._trace = Trace(sys.stderr)
         self._count = ""
+        self._stages: dict[str, str] = {}
+        self._rows = 0
         self._said: set[str] = set()
         self._lock = threading.Lock()
 
@@ -25,22 +33,48 @@ class LiveView:
         self._count = f"[{passing}/{total}] "
 
     def stage(self, job: str, text: str) -> None:
-        self._line(f"{self._count}{job}: {text}")
+        with self._above_the_panel():
+            if self._stages.get(job) != text and not self._has_panel:
+                self._trace.line(f"{self._count}{job}: {text}")
+            self._stages[job] = text
+
+    def finish(self, job: str) -> None:
+        with self._above_the_panel():
+            self._stages.pop(job, None)
 
     def notice(self, text: str) -> None:
-        self._line(f"{self._count}{text}")
+        with self._above_the_panel():
+            self._trace.line(f"{self._count}{text}")
 
     def event(self, job: str, event: events.Event) -> None:
-        with self._lock:
-            if isinstance(event, events.Notice):  # Each context would repeat those about the set-up.
-                if event.text in self._said:
-                    return
-                self._said.add(event.text)
-            self._trace.show(event)
+        if isinstance(event, events.Notice):  # Each context would repeat those about the set-up.
+            if event.text in self._said:
+                return
+            self._said.add(event.text)
+        if not self._has_jobs:
+            with self._lock:
+                self._trace.show(event)
+        elif isinstance(event, events.ToolStarted | events.Notice):
+            text = (
+                event.text if isinstance(event, events.Notice) else describe_call(event.name, event.arguments)
+            )
+            with self._above_the_panel():
+                self._trace.line(f"  {job.split()[0]} {text}")
 
-    def _line(self, text: str) -> None:
+    @contextmanager
+    def _above_the_panel(self) -> Iterator[None]:
         with self._lock:
-            self._trace.line(text)
+            sys.stderr.write(f"\x1b[{self._rows}F\x1b[J" * bool(self._rows))
+            yield
+            if self._has_panel:
+                columns, lines = os.get_terminal_size(sys.stderr.fileno())
+                rows = [f"{text:<18} {job}" for job, text in self._stages.items()][: max(lines, 10) - 2]
+                # Without wrapping, so that the rows can be counted.
+                sys.stderr.write(
+                    "".join(f"\x1b[?7l▸ {printable(row)[: columns or 80]}\x1b[?7h\n" for row in rows)
+                )
+                self._rows = len(rows)
+            sys.stderr.flush()
 
 
 def _summary(standing: Standing) -> str:

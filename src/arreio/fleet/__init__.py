@@ -1,0 +1,1 @@
+"""Builds across machines, as a Temporal workflow. Needs the extra `fleet`."""
