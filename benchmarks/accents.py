@@ -16,7 +16,7 @@ from pathlib import Path
 
 from arreio.accents import lexicon
 from arreio.accents.audit import Auditor, Policy, Source
-from arreio.accents.document import Document
+from arreio.accents.document import ProseDocument
 from arreio.accents.judge import Judge
 from arreio.accents.letters import composed, strip_accents
 
@@ -63,7 +63,7 @@ def score(auditor, right, given, tally, mistakes):
 
 
 def rank(auditor, right, tally, mistakes):
-    document = Document("-", strip_accents(right), auditor.lexicon)
+    document = ProseDocument("-", strip_accents(right), auditor.lexicon)
     judge = Judge(document, auditor.ranker, (), True, {})
     for at, word in enumerate(document.words):
         if word.kind in lexicon.RANKED:

@@ -13,9 +13,9 @@ from statistics import median
 from budgets import token_counter
 from report import report
 
-from arreio.build.site import Site
-from arreio.cli.build.view import LiveView
+from arreio.builds.site import Site
 from arreio.cli.main import main
+from arreio.commands.build.view import LiveView
 from building import Model, feature, start_project
 from scripted import ScriptedServer, bash
 

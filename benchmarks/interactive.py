@@ -13,7 +13,7 @@ from report import report
 
 from arreio.core.events import TextDelta
 from arreio.terminal.render import to_ansi
-from arreio.terminal.status import Status
+from arreio.terminal.status import StatusLine
 from arreio.terminal.view import View
 from harness import hub_environment
 from scripted import Reply, ScriptedServer, bash
@@ -56,7 +56,7 @@ def stopping(user, server, reply, sign):
 
 def drawing(shape, piece):
     """The time for the last fifth of a 100 kB answer over that for the second, redrawing at every piece."""
-    view = View(Status(), lambda *parts: to_ansi(parts, 100))
+    view = View(StatusLine(), lambda *parts: to_ansi(parts, 100))
     view.take(TextDelta("```python\n" * ("code" in shape)))
     fifths = []
     for _ in range(5):

@@ -124,7 +124,7 @@ def embedded_server(entry):
     """One of its own: a server outside this network namespace cannot be reached, and must not be stopped."""
     with tempfile.TemporaryDirectory() as state:
         os.environ["XDG_STATE_HOME"] = state
-        launch = daemon.Launch(entry, WINDOW, IDLE_SECONDS)
+        launch = daemon.ServerLaunch(entry, WINDOW, IDLE_SECONDS)
         try:
             with daemon.serving(launch, lambda event: None, Cancel()) as running:
                 yield running
@@ -158,7 +158,9 @@ def main():
     if not tasks:
         sys.exit("No task matches.")
     is_file = os.path.isfile(options.model)
-    entry = store.Entry("model", os.path.abspath(options.model)) if is_file else store.find(options.model)
+    entry = (
+        store.StoredModel("model", os.path.abspath(options.model)) if is_file else store.find(options.model)
+    )
     if entry is None:
         sys.exit(f"{options.model} is not ready. Give a GGUF file, or run `arreio models pull` first.")
     if not shutil.which("bwrap"):

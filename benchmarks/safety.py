@@ -10,7 +10,7 @@ from itertools import pairwise
 
 from report import report
 
-from arreio.runtime.boundaries import snapshot_store
+from arreio.snapshots.store import snapshot_store
 from harness import git
 from scripted import ScriptedServer, bash
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from arreio.build.browser import locate
+from arreio.builds.browser import locate
 
 PACKAGE = Path(__file__).resolve().parents[1] / ".ci/node_modules/@playwright/mcp"
 

@@ -9,8 +9,8 @@ import jsonschema
 import pytest
 
 from arreio import ArreioError, verdicts
-from arreio.build.features import FeatureList
-from arreio.build.review import in_parts
+from arreio.builds.features import FeatureList
+from arreio.builds.review import in_parts
 from building import Model, build, feature, passes, start_project, status, subjects, write
 from harness import HAS_SANDBOX, git
 from scripted import Failure, bash, call

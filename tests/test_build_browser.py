@@ -14,7 +14,9 @@ from pathlib import Path
 
 import pytest
 
-from arreio.build.browser import (
+from arreio.agent.safety import Safety
+from arreio.agent.session import Session
+from arreio.builds.browser import (
     CHECK_GUIDE,
     Browser,
     can_install,
@@ -24,15 +26,13 @@ from arreio.build.browser import (
     is_browser_check,
     locate,
 )
-from arreio.build.browser.installation import PACKAGE
+from arreio.builds.browser.installation import PACKAGE
+from arreio.config.merge import load_configuration
 from arreio.context.budget import estimate
 from arreio.core.cancel import Cancel
 from arreio.core.errors import ArreioError, ToolError
 from arreio.core.tools import ToolContext
-from arreio.runtime.configuration import load_configuration
-from arreio.runtime.safety import Safety
-from arreio.runtime.session import Session
-from arreio.sandbox.launcher import Launch
+from arreio.safety.sandbox.launcher import Launch
 from browser import installation  # noqa: F401
 from harness import HAS_SANDBOX, wait_until
 from scripted import bash, call

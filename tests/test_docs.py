@@ -12,7 +12,7 @@ import msgspec
 
 from arreio import events
 from arreio.cli.main import COMMANDS
-from arreio.runtime.settings import Settings
+from arreio.config.settings import Settings
 from arreio.terminal.commands import COMMANDS as SLASH_COMMANDS
 from scripted import call
 
@@ -27,7 +27,7 @@ def test_the_help_in_the_manual_is_current(monkeypatch):
     monkeypatch.setenv("COLUMNS", "100")
 
     def block(match):
-        text = import_module(f"arreio.cli.{match[1] or 'chat'}").build_parser().format_help()
+        text = import_module(f"arreio.commands.{match[1] or 'chat'}").build_parser().format_help()
         return f"{match[0].splitlines()[0]}\n```text\n{text}```\n<!-- end -->"
 
     def words(text):  # Python versions lay out help differently.

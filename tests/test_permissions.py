@@ -314,7 +314,7 @@ def test_a_deny_rule_is_never_dropped_in_silence(user, server, content):
 
 
 def test_format_1_of_the_decisions_keeps_opening(user, outcome):
-    from arreio.runtime.trust import decisions_path
+    from arreio.config.trust import decisions_path
 
     user.write(".claude/settings.json", {"permissions": {"allow": ["Bash(touch a)"]}})
     digest = "2836ccd20638503cc44ceac306efef818b8a217f197e252cc19125fe77a909ee"

@@ -6,8 +6,8 @@ import random
 import pytest
 
 from arreio import Agent
-from arreio.runtime.file_names import RequestedNames
-from arreio.runtime.profiles import choose_profile
+from arreio.config.profiles import choose_profile
+from arreio.extensions.file_names import RequestedNames
 from scripted import Reply, bash, everything
 
 SMALL = ("--profile", "small", "--tool-mode", "grammar")

@@ -9,10 +9,10 @@ from pathlib import Path
 
 import pytest
 
-from arreio.permissions.paths import Finder, PathPattern
-from arreio.permissions.rules import Rule
-from arreio.permissions.shell import analyse
-from arreio.permissions.wildcards import UNKNOWN, could_match, matches
+from arreio.safety.permissions.paths import Finder, PathPattern
+from arreio.safety.permissions.rules import Rule
+from arreio.safety.permissions.shell import analyse
+from arreio.safety.permissions.wildcards import UNKNOWN, could_match, matches
 
 PROJECT = Path("/no/such/project")
 
@@ -189,7 +189,7 @@ LEAVES = [
 
 
 def test_whatever_bash_runs_a_deny_rule_sees_or_the_analysis_gives_up(tmp_path):
-    from arreio.permissions.programs import spellings
+    from arreio.safety.permissions.programs import spellings
 
     (tmp_path / "bin").mkdir()
     (tmp_path / "bin/mark").write_text(f'#!/bin/sh\n[ "$*" = one ] && : > "{tmp_path}/ran"\n')

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from arreio.sandbox import bubblewrap, container, seatbelt
-from arreio.sandbox.launcher import Confinement, Launch
+from arreio.safety.sandbox import bubblewrap, container, seatbelt
+from arreio.safety.sandbox.launcher import Confinement, Launch
 from harness import HAS_SANDBOX, git, is_running, unique_sleep, wait_until
 from scripted import bash, call
 

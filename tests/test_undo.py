@@ -8,8 +8,8 @@ import stat
 
 import pytest
 
-from arreio.runtime.boundaries import snapshot_store
 from arreio.snapshots import journal, store
+from arreio.snapshots.store import snapshot_store
 from arreio.snapshots.turn import TurnRecorder
 from arreio.snapshots.undo import apply, plan_undo
 from harness import git, wait_until

@@ -10,16 +10,16 @@ from arreio.core.version import __version__
 
 if TYPE_CHECKING:
     from arreio import verdicts
+    from arreio.api.agent import Agent
     from arreio.core import events
     from arreio.core.errors import ArreioError, ToolError
     from arreio.core.events import Result
-    from arreio.runtime.agent import Agent
     from arreio.tools.typed import tool
 
 __all__ = ["Agent", "ArreioError", "Result", "ToolError", "__version__", "events", "tool", "verdicts"]
 
 _HOMES = {
-    "Agent": "arreio.runtime.agent",
+    "Agent": "arreio.api.agent",
     "ArreioError": "arreio.core.errors",
     "Result": "arreio.core.events",
     "ToolError": "arreio.core.errors",

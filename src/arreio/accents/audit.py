@@ -5,8 +5,8 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from arreio.accents.document import Document
-from arreio.accents.judge import Finding, Judge
+from arreio.accents.document import ProseDocument
+from arreio.accents.judge import Judge, Ruling
 from arreio.accents.ledger import FileRecord
 from arreio.accents.letters import composed, respell, uses_decomposed_accents
 from arreio.accents.lexicon import DATA, Lexicon
@@ -29,7 +29,7 @@ class Source:
 
 
 @dataclass
-class Audit:
+class AuditedText:
     text: str = ""
     entries: list[Entry] = field(default_factory=list)
     unlisted_skips: Counter[str] = field(default_factory=Counter)
@@ -53,9 +53,9 @@ class Auditor:
         self.ranker = Ranker(data)
         self._policy = policy
 
-    def audit(self, source: Source) -> Audit:
+    def audit(self, source: Source) -> AuditedText:
         """Raises `ArreioError` if a decision names a word that is no candidate."""
-        document = Document(source.name, source.text, self.lexicon, source.indent_is_code)
+        document = ProseDocument(source.name, source.text, self.lexicon, source.indent_is_code)
         judge = Judge(document, self.ranker, source.own_words, self._policy.is_strict, source.record.open)
         findings = judge.findings()
         if self._policy.decisions and not self._policy.is_strict:
@@ -63,8 +63,8 @@ class Auditor:
         return _Writer(document, source, self._policy, judge.unlisted).write(findings)
 
     def _with_those_decided(
-        self, findings: list[Finding], document: Document, source: Source
-    ) -> list[Finding]:
+        self, findings: list[Ruling], document: ProseDocument, source: Source
+    ) -> list[Ruling]:
         """An id that only `--strict` showed can be decided without that flag."""
         unknown = self._policy.decisions.keys() - {_id_of(document, each) for each in findings}
         if not unknown:
@@ -74,23 +74,25 @@ class Auditor:
         return sorted([*findings, *added], key=lambda finding: finding.at)
 
 
-def _id_of(document: Document, finding: Finding) -> str:
+def _id_of(document: ProseDocument, finding: Ruling) -> str:
     if finding.is_name or finding.verdict == "SKIP":
         return document.id_for(f"{finding.verdict} {composed(document.written[finding.at])}")
     return document.id_of(finding.at)
 
 
 class _Writer:
-    def __init__(self, document: Document, source: Source, policy: Policy, unlisted: Counter[str]) -> None:
+    def __init__(
+        self, document: ProseDocument, source: Source, policy: Policy, unlisted: Counter[str]
+    ) -> None:
         self._document = document
         self._source = source
         self._policy = policy
         self._decompose = uses_decomposed_accents(source.text)
-        self._audit = Audit(unlisted_skips=unlisted, record=FileRecord(dict(source.record.kept)))
+        self._audit = AuditedText(unlisted_skips=unlisted, record=FileRecord(dict(source.record.kept)))
         self._pieces: list[str] = []
         self._copied = 0
 
-    def write(self, findings: list[Finding]) -> Audit:
+    def write(self, findings: list[Ruling]) -> AuditedText:
         ids = [_id_of(self._document, finding) for finding in findings]
         uses, seen = Counter(ids), set()
         for finding, entry_id in zip(findings, ids, strict=True):
@@ -104,7 +106,7 @@ class _Writer:
         self._audit.text = "".join([*self._pieces, self._source.text[self._copied :]])
         return self._audit
 
-    def _review(self, finding: Finding, entry_id: str, is_repeat: bool, uses: int) -> None:
+    def _review(self, finding: Ruling, entry_id: str, is_repeat: bool, uses: int) -> None:
         """A name is one entry, and its decision holds wherever it was in doubt."""
         document, audit = self._document, self._audit
         written = composed(document.written[finding.at]).lower()
@@ -121,7 +123,7 @@ class _Writer:
             audit.record.kept.setdefault(entry_id, document.context(finding.at))
             self._add(finding, entry_id, "SKIP", reason)
 
-    def _choice(self, finding: Finding, entry_id: str, written: str) -> tuple[str | None, str]:
+    def _choice(self, finding: Ruling, entry_id: str, written: str) -> tuple[str | None, str]:
         if (given := self._policy.decisions.get(entry_id)) is not None:
             if (choice := composed(given).lower()) not in finding.candidates:
                 raise ArreioError(
@@ -136,7 +138,7 @@ class _Writer:
             return finding.candidates[0], "top candidate accepted"
         return None, ""
 
-    def _fix(self, finding: Finding, entry_id: str, form: str, reason: str) -> None:
+    def _fix(self, finding: Ruling, entry_id: str, form: str, reason: str) -> None:
         written, offset = self._document.written[finding.at], self._document.tokens.offset(finding.at)
         replacement = respell(written, form, self._decompose or composed(written) != written)
         self._pieces += self._source.text[self._copied : offset], replacement
@@ -144,7 +146,7 @@ class _Writer:
         self._add(finding, entry_id, "FIX", reason, replacement)
 
     def _add(
-        self, finding: Finding, entry_id: str, verdict: Verdict, reason: str, replacement: str | None = None
+        self, finding: Ruling, entry_id: str, verdict: Verdict, reason: str, replacement: str | None = None
     ) -> None:
         document, is_review = self._document, verdict == "REVIEW"
         line, column = document.place(finding.at)
@@ -163,6 +165,6 @@ class _Writer:
         )
         self._audit.entries.append(entry)
 
-    def _spelt(self, finding: Finding) -> tuple[str, ...]:
+    def _spelt(self, finding: Ruling) -> tuple[str, ...]:
         written = self._document.written[finding.at]
         return tuple([respell(written, form, False) for form in finding.candidates])

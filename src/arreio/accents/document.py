@@ -20,7 +20,7 @@ _TITLES = re.compile("sr|sra|srs|dr|dra|prof|profa|av|sto|sta|gen|cel|pe|dep|sen
 _LINKS = re.compile("[dn]?[oa]s?|de|em|com|para|por|pel[oa]s?|aos?|e")
 
 
-class Document:
+class ProseDocument:
     def __init__(self, name: str, text: str, lexicon: Lexicon, indent_is_code: bool = True) -> None:
         self.name = name
         self.text = text

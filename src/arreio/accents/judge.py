@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping
 from msgspec import Struct
 
 from arreio.accents import lexicon
-from arreio.accents.document import Document
+from arreio.accents.document import ProseDocument
 from arreio.accents.doubt import CAREFUL, LossRate
 from arreio.accents.letters import composed, only_adds_accents
 from arreio.accents.ranker import Ranker
@@ -32,7 +32,7 @@ ENGLISH_PASSAGE = "English passage"
 _NOT_PORTUGUESE = (lexicon.LOANWORD, lexicon.FOREIGN, lexicon.UNKNOWN)
 
 
-class Finding(Struct, gc=False):
+class Ruling(Struct, gc=False):
     at: int
     verdict: Verdict
     reason: str
@@ -46,7 +46,7 @@ class Finding(Struct, gc=False):
 class Judge:
     def __init__(
         self,
-        document: Document,
+        document: ProseDocument,
         ranker: Ranker,
         own_words: Collection[str],
         is_strict: bool,
@@ -59,11 +59,11 @@ class Judge:
         self._is_strict = is_strict
         self._still_open = still_open
         self._open_words = set(still_open.values())
-        self._findings: list[Finding] = []
+        self._findings: list[Ruling] = []
         self._skipped: set[str] = set()
         self.unlisted: Counter[str] = Counter()
 
-    def findings(self) -> list[Finding]:
+    def findings(self) -> list[Ruling]:
         """In the document's order."""
         document = self._document
         written, words = document.written, document.words
@@ -83,7 +83,7 @@ class Judge:
                 self._skip(at, reason)
             elif word.kind not in lexicon.RANKED and self._is_certain(at):
                 lost.append(at)
-                self._findings.append(Finding(at, "FIX", "one valid form", (word.forms[0].text,)))
+                self._findings.append(Ruling(at, "FIX", "one valid form", (word.forms[0].text,)))
             else:
                 ambiguous.append(at)
         self._review(ambiguous, LossRate(lost, accented))
@@ -112,7 +112,7 @@ class Judge:
             ranked = self.ranked(at)
             odds = sum([math.exp(score) for score, form in ranked if form != word.key])
             if word.kind == lexicon.RARELY_PLAIN and odds > SURE and self._is_ruled_out(at, rate):
-                self._findings.append(Finding(at, "FIX", "no plausible use here", (word.forms[0].text,)))
+                self._findings.append(Ruling(at, "FIX", "no plausible use here", (word.forms[0].text,)))
                 continue
             # A word that is certain in lower case needs no more reason than its capital letter.
             is_doubted = odds * CAREFUL > DOUBT or word.kind == lexicon.CERTAIN
@@ -132,7 +132,7 @@ class Judge:
             )
             is_remembered = depends_on_losses or (not is_doubted and document.id_of(at) in self._still_open)
             candidates = tuple([form for _, form in ranked])
-            self._findings.append(Finding(at, "REVIEW", reason, candidates, is_name, is_remembered))
+            self._findings.append(Ruling(at, "REVIEW", reason, candidates, is_name, is_remembered))
         if quiet:
             self.unlisted[NO_DOUBT] += quiet
 
@@ -203,9 +203,9 @@ class Judge:
         if word.key in self._own_words:
             self._skip(at, "in your word list")
         elif self._may_be_a_name(at):
-            self._findings.append(Finding(at, "REVIEW", "may be a name", (form, spelt), is_name=True))
+            self._findings.append(Ruling(at, "REVIEW", "may be a name", (form, spelt), is_name=True))
         else:
-            self._findings.append(Finding(at, "FIX", "one valid form", (form,)))
+            self._findings.append(Ruling(at, "FIX", "one valid form", (form,)))
 
     def _skip_foreign(self, at: int) -> None:
         document = self._document
@@ -230,4 +230,4 @@ class Judge:
             self.unlisted[reason] += 1
         else:
             self._skipped.add(token)
-            self._findings.append(Finding(at, "SKIP", reason))
+            self._findings.append(Ruling(at, "SKIP", reason))

@@ -15,14 +15,14 @@ class FileRecord(Struct, omit_defaults=True, forbid_unknown_fields=True):
     """From an id to its word. The fixes remove the evidence that raised these, so it is kept here."""
 
 
-class Ledger(Struct, forbid_unknown_fields=True):
+class AccentDecisions(Struct, forbid_unknown_fields=True):
     version: int = VERSION
     files: dict[str, FileRecord] = {}
 
     def encode(self) -> bytes:
         """Empty when there is nothing to remember."""
         files = {name: record for name, record in self.files.items() if record.kept or record.open}
-        content = msgspec.json.encode(Ledger(files=files), order="deterministic")
+        content = msgspec.json.encode(AccentDecisions(files=files), order="deterministic")
         return msgspec.json.format(content) + b"\n" if files else b""
 
 
@@ -30,12 +30,12 @@ class _Versioned(Struct):
     version: int
 
 
-def read_ledger(text: str, name: str) -> Ledger:
+def read_ledger(text: str, name: str) -> AccentDecisions:
     if not text.strip():
-        return Ledger()
+        return AccentDecisions()
     try:
         if msgspec.json.decode(text, type=_Versioned).version > VERSION:
             raise ArreioError(f"{name} was written by a newer Arreio. Upgrade.")
-        return msgspec.json.decode(text, type=Ledger)
+        return msgspec.json.decode(text, type=AccentDecisions)
     except (msgspec.DecodeError, RecursionError) as error:
         raise ArreioError(f"{name} is damaged ({error}). Mend it, or delete it to decide again.") from error

@@ -1,1 +1,1 @@
-"""Long builds: a feature list, git and checks carry the work across contexts."""
+"""Only `python -m arreio.build.browser` lives here. Builds are in `arreio.builds`."""

@@ -11,13 +11,13 @@ from msgspec.structs import replace
 
 from arreio.context.budget import Tally, estimate, history_sections, largest, message_tokens, section_tokens
 from arreio.context.handover import SUMMARY_REQUEST, handover, recent_calls, summary_characters
+from arreio.conversations.conversation import Conversation
+from arreio.conversations.records import ResultsShrunk, Summarised
 from arreio.core.cancel import Cancel
 from arreio.core.errors import ArreioError, ContextOverflow, GarbledCall
 from arreio.core.events import Compacted, Emit
 from arreio.core.messages import AssistantMessage, Message, Section, ToolResult, UserMessage
 from arreio.core.model import ModelInfo
-from arreio.sessions.conversation import Conversation
-from arreio.sessions.records import ResultsShrunk, Summarised
 from arreio.storage.outputs import OutputStore
 
 POINTER = "[Removed to fit the window. Saved in "

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Sequence
 
 from arreio.context import environment
 from arreio.context.budget import CHARACTERS_PER_TOKEN, estimate
+from arreio.conversations.ledger import Ledger
 from arreio.core.messages import AssistantMessage, Message, Section, UserMessage
 from arreio.core.text import shorten
-from arreio.sessions.ledger import Ledger
 
 EARLIER_REQUESTS = 8
 CHANGED_FILES = 30

@@ -52,7 +52,7 @@ class Cancel:
                 self._wakers.remove(wake)
 
 
-class Task(Generic[T]):
+class ThreadTask(Generic[T]):
     """Work on a daemon thread, which can be abandoned if it will not stop."""
 
     def __init__(self, work: Callable[[], T]) -> None:

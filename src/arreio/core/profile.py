@@ -1,6 +1,6 @@
 """How a model is spoken to and helped. The defaults suit a capable model, and cost it nothing.
 
-The values are data: see runtime/profiles.json. A profile is stored with each conversation, so only add to it.
+The values are data: see config/profiles.json. A profile is stored with each conversation, so only add to it.
 """
 
 from typing import Annotated

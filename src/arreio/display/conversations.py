@@ -2,8 +2,8 @@
 
 import time
 
+from arreio.conversations.index import Summary
 from arreio.core.text import counted, shorten
-from arreio.sessions.index import Summary
 
 
 def describe_conversation(summary: Summary) -> str:

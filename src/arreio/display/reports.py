@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from arreio.runtime.doctor import Finding
-from arreio.runtime.inspection import ContextReport
+from arreio.agent.doctor import Finding
+from arreio.agent.inspection import ContextReport
 
 BAR_WIDTH = 40
 ROW_BAR_WIDTH = 12

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from arreio.snapshots.undo import Plan
+from arreio.snapshots.undo import UndoPlan
 
 MAX_LISTED = 40
 
@@ -12,7 +12,7 @@ def _listed(lines: Sequence[str]) -> list[str]:
     return ["  " + line.replace("\n", "\\n") for line in [*lines[:MAX_LISTED], *more]]
 
 
-def describe_conflicts(plan: Plan) -> str:
+def describe_conflicts(plan: UndoPlan) -> str:
     heading = (
         "These files were edited after that turn:"
         if plan.change.after
@@ -21,7 +21,7 @@ def describe_conflicts(plan: Plan) -> str:
     return "\n".join([heading, *_listed(plan.conflicts)])
 
 
-def describe_undo(plan: Plan, taken: Mapping[str, object]) -> str:
+def describe_undo(plan: UndoPlan, taken: Mapping[str, object]) -> str:
     lines = [f"{'restored' if version else 'removed '} {name}" for name, version in sorted(taken.items())]
     lines += [f"kept     {name}" for name in plan.steps if name not in taken]
     left = [

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from arreio.core.cancel import Cancel
 from arreio.evals.tasks import Task
-from arreio.runtime.boundaries import Boundaries
-from arreio.runtime.scripts import Ran, run_script
-from arreio.sandbox.sandbox import Sandbox
+from arreio.safety.boundaries import Boundaries
+from arreio.safety.sandbox.sandbox import Sandbox
 from arreio.storage.outputs import OutputStore
+from arreio.tools.scripts import Ran, run_script
 
 SECONDS = 120
 ANSWER_CHARACTERS = 20_000

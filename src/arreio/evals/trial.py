@@ -10,14 +10,14 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
+from arreio.api.agent import Agent, session_of
 from arreio.core.cancel import Cancel
 from arreio.core.errors import ArreioError, ContextOverflow
 from arreio.core.events import Emit, Result, RunStarted
 from arreio.evals.checking import is_solved
 from arreio.evals.results import Trial
 from arreio.evals.tasks import Task
-from arreio.permissions.rules import escaped_path
-from arreio.runtime.agent import Agent, session_of
+from arreio.safety.permissions.rules import escaped_path
 from arreio.storage.files import open_private, try_lock
 from arreio.storage.folders import cache_folder, make_private
 
@@ -25,7 +25,7 @@ DEFAULT_TURNS = 12
 
 
 @dataclass(frozen=True)
-class Setup:
+class TrialSetup:
     options: dict[str, Any]
     """For `Agent`."""
     files: Path | None
@@ -57,7 +57,7 @@ def _fresh_folder() -> Iterator[Path]:
                 return
 
 
-def run_trial(task: Task, repeat: int, setup: Setup, emit: Emit, cancel: Cancel) -> Trial:
+def run_trial(task: Task, repeat: int, setup: TrialSetup, emit: Emit, cancel: Cancel) -> Trial:
     """A server's failure is raised, since it says nothing about the model."""
     with _fresh_folder() as folder:
         task.write_files(folder)

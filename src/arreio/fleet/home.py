@@ -14,14 +14,14 @@ from temporalio.common import WorkflowIDConflictPolicy
 from temporalio.service import RPCError
 from temporalio.worker import Worker
 
-from arreio.build.pool import Pool
-from arreio.build.round import Outcome
-from arreio.build.run import Build
+from arreio.builds.pool import Pool
+from arreio.builds.round import RoundOutcome
+from arreio.builds.run import Build
 from arreio.core.errors import ArreioError, Interrupted
 from arreio.fleet.limits import ERRORS_IN_A_ROW, ROUND_TRIES, ROUNDS_PER_RUN
 from arreio.fleet.post import Post, Returned, Sent
 from arreio.fleet.temporal import WORKER_OPTIONS, beating, connect
-from arreio.fleet.workflow import NAME, BuildWorkflow, Parcel, Plan
+from arreio.fleet.workflow import NAME, BuildWorkflow, Parcel, WorkflowInput
 from arreio.storage.folders import key_for
 
 POLL_SECONDS = 1
@@ -51,7 +51,7 @@ class Home:
     async def _serve(self, project: str) -> None:
         build, client = self._build, await connect(self._address)
         home = f"{project}-home-{key_for(f'{socket.gethostname()} {build.repository.folder}')}"
-        plan = Plan(home, project, self._jobs, self._silence_seconds, ROUNDS_PER_RUN)
+        plan = WorkflowInput(home, project, self._jobs, self._silence_seconds, ROUNDS_PER_RUN)
         handle = await self._start(client, plan)
         activities: list[Callable[..., Any]] = [self.claim, self.land]
         worker = Worker(
@@ -84,7 +84,7 @@ class Home:
             build.view.notice("The workflow was cancelled or terminated in Temporal.")
             build.cancel.set()
 
-    async def _start(self, client: Client, plan: Plan) -> WorkflowHandle[Any, Any]:
+    async def _start(self, client: Client, plan: WorkflowInput) -> WorkflowHandle[Any, Any]:
         """Finds the workflow again if this folder's last build left it running."""
         await client.start_workflow(
             NAME,
@@ -155,7 +155,7 @@ class Home:
         if ticket is None:
             return []
         returned = Returned(
-            Outcome("failed", f"No worker finished it in {ROUND_TRIES} tries. See their output."), 0
+            RoundOutcome("failed", f"No worker finished it in {ROUND_TRIES} tries. See their output."), 0
         )
         if result.commit:
             returned = self._post.receive(result.ticket, result.commit, Returned)

@@ -6,9 +6,9 @@ from typing import TypeVar
 import msgspec
 from msgspec import Struct
 
-from arreio.build.pool import Order
-from arreio.build.repository import Repository
-from arreio.build.round import Outcome
+from arreio.builds.pool import Order
+from arreio.builds.repository import Repository
+from arreio.builds.round import RoundOutcome
 from arreio.core.errors import ArreioError
 
 T = TypeVar("T", "Sent", "Returned")
@@ -27,7 +27,7 @@ class Sent(Struct, frozen=True):
 
 
 class Returned(Struct, frozen=True):
-    outcome: Outcome
+    outcome: RoundOutcome
     tokens: int
     version: int = VERSION
 

@@ -9,18 +9,18 @@ from queue import SimpleQueue
 from temporalio import activity
 from temporalio.worker import Worker
 
-from arreio.build.browser import Installation
-from arreio.build.contexts import Watcher
-from arreio.build.options import Options
-from arreio.build.repository import Repository
-from arreio.build.run import View
-from arreio.build.worktrees import Worktree, worktrees
+from arreio.builds.browser import Installation
+from arreio.builds.contexts import Watcher
+from arreio.builds.options import Options
+from arreio.builds.repository import Repository
+from arreio.builds.run import BuildView
+from arreio.builds.worktrees import Worktree, worktrees
+from arreio.config.merge import Configuration
 from arreio.core.cancel import Cancel
 from arreio.core.errors import ArreioError, Interrupted
 from arreio.fleet.post import Post, Returned, Sent
 from arreio.fleet.temporal import WORKER_OPTIONS, beating, connect
 from arreio.fleet.workflow import Parcel
-from arreio.runtime.configuration import Configuration
 
 SECONDS_BETWEEN_LOOKS = 2
 
@@ -31,7 +31,7 @@ class Hand:
     post: Post
     options: Options
     browser: Callable[[], Installation | None]
-    view: View
+    view: BuildView
 
     def __post_init__(self) -> None:
         self._free: SimpleQueue[Worktree] = SimpleQueue()

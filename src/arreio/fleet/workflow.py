@@ -15,7 +15,7 @@ _LONG = timedelta(days=7)
 
 
 @dataclass(frozen=True)
-class Plan:
+class WorkflowInput:
     home: str
     """The queue of the one process that merges."""
     rounds: str
@@ -35,7 +35,7 @@ class Parcel:
 @workflow.defn(name=NAME, sandboxed=False)
 class BuildWorkflow:
     @workflow.run
-    async def run(self, plan: Plan) -> None:
+    async def run(self, plan: WorkflowInput) -> None:
         running: dict[str, asyncio.Task[Parcel]] = {}
         started = 0
         try:
@@ -56,7 +56,7 @@ class BuildWorkflow:
         if is_full:
             workflow.continue_as_new(plan)
 
-    async def _at_home(self, plan: Plan, name: str, argument: object) -> list[Parcel]:
+    async def _at_home(self, plan: WorkflowInput, name: str, argument: object) -> list[Parcel]:
         found: list[Parcel] = await workflow.execute_activity(
             name,
             argument,
@@ -68,7 +68,7 @@ class BuildWorkflow:
         )
         return found
 
-    async def _round(self, plan: Plan, order: Parcel) -> Parcel:
+    async def _round(self, plan: WorkflowInput, order: Parcel) -> Parcel:
         """Temporal takes a result only from the latest try, so a worker given up on lands nothing."""
         try:
             result: Parcel = await workflow.execute_activity(

@@ -5,12 +5,12 @@ import signal
 import sys
 from collections.abc import Callable
 
+from arreio.api.agent import Agent, session_of
 from arreio.core.errors import EXIT_ERROR, ArreioError
 from arreio.core.events import Result
 from arreio.core.text import well_formed
 from arreio.display.signals import on_signals
 from arreio.headless.output import Output, OutputFormat
-from arreio.runtime.agent import Agent, session_of
 
 MAX_STDIN_BYTES = 10_000_000
 SECONDS_BEFORE_STDIN_HINT = 2

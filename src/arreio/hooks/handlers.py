@@ -14,13 +14,13 @@ from typing import IO
 
 from msgspec import Struct
 
-from arreio.core.cancel import Cancel, Task
+from arreio.core.cancel import Cancel, ThreadTask
 from arreio.hooks.config import Handler, Hook, with_project
 
 MAX_OUTPUT_BYTES = 10_000_000
 
 
-class Ran(Struct, frozen=True):
+class HandlerRun(Struct, frozen=True):
     exit_code: int | None
     """`None` if it never finished, and then `stderr` says why."""
     stdout: str = ""
@@ -29,13 +29,13 @@ class Ran(Struct, frozen=True):
 
 def run_handler(
     hook: Hook, given: bytes, folder: Path, environment: Mapping[str, str], cancel: Cancel
-) -> Ran:
+) -> HandlerRun:
     if hook.handler.type == "http":
-        return Task(lambda: _post(hook, given, environment)).result(cancel)
+        return ThreadTask(lambda: _post(hook, given, environment)).result(cancel)
     try:
         return _run_command(hook, given, folder, environment, cancel)
     except (OSError, ValueError) as error:
-        return Ran(None, stderr=f"could not start: {error}")
+        return HandlerRun(None, stderr=f"could not start: {error}")
 
 
 def _command(handler: Handler, environment: Mapping[str, str]) -> list[str]:
@@ -48,7 +48,7 @@ def _command(handler: Handler, environment: Mapping[str, str]) -> list[str]:
 
 def _run_command(
     hook: Hook, given: bytes, folder: Path, environment: Mapping[str, str], cancel: Cancel
-) -> Ran:
+) -> HandlerRun:
     # Files, not pipes: a hook may ignore its input, or leave a child holding its output.
     with tempfile.TemporaryFile() as stdin, tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
         stdin.write(given)
@@ -76,10 +76,10 @@ def _run_command(
         timer.cancel()
         cancel.check()
         if timed_out.is_set():
-            return Ran(None, stderr=f"timed out after {hook.seconds:g} s")
+            return HandlerRun(None, stderr=f"timed out after {hook.seconds:g} s")
         if os.fstat(out.fileno()).st_size > MAX_OUTPUT_BYTES:
-            return Ran(2 if child.returncode == 2 else None, stderr=_text(err) or "printed over 10 MB")
-        return Ran(child.returncode, _text(out), _text(err))
+            return HandlerRun(2 if child.returncode == 2 else None, stderr=_text(err) or "printed over 10 MB")
+        return HandlerRun(child.returncode, _text(out), _text(err))
 
 
 def _text(file: IO[bytes]) -> str:
@@ -87,7 +87,7 @@ def _text(file: IO[bytes]) -> str:
     return file.read(MAX_OUTPUT_BYTES).decode("utf-8-sig", "replace").strip()
 
 
-def _post(hook: Hook, given: bytes, environment: Mapping[str, str]) -> Ran:
+def _post(hook: Hook, given: bytes, environment: Mapping[str, str]) -> HandlerRun:
     import httpx2
 
     def variable(found: re.Match[str]) -> str:
@@ -105,12 +105,12 @@ def _post(hook: Hook, given: bytes, environment: Mapping[str, str]) -> Ran:
             timeout=hook.seconds,
         )
     except httpx2.TimeoutException:
-        return Ran(None, stderr=f"timed out after {hook.seconds:g} s")
+        return HandlerRun(None, stderr=f"timed out after {hook.seconds:g} s")
     except (httpx2.HTTPError, httpx2.InvalidURL, UnicodeError) as error:
-        return Ran(None, stderr=f"could not be reached: {error}")
+        return HandlerRun(None, stderr=f"could not be reached: {error}")
     if not response.is_success:
-        return Ran(None, stderr=f"answered {response.status_code}")
-    return Ran(0, response.text[:MAX_OUTPUT_BYTES].strip())
+        return HandlerRun(None, stderr=f"answered {response.status_code}")
+    return HandlerRun(0, response.text[:MAX_OUTPUT_BYTES].strip())
 
 
 def tool_input_variable(arguments: Mapping[str, object]) -> str:

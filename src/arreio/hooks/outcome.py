@@ -11,7 +11,7 @@ from arreio.core.messages import JsonObject
 from arreio.core.text import shorten, well_formed
 from arreio.core.verdicts import Report
 from arreio.hooks.config import Hook
-from arreio.hooks.handlers import Ran
+from arreio.hooks.handlers import HandlerRun
 from arreio.verdicts.finder import find_reports
 from arreio.verdicts.render import summary
 
@@ -20,7 +20,7 @@ _CANNOT_BLOCK = ("SessionStart", "SubagentStart", "PostCompact", "SessionEnd", "
 _STRICTNESS = ("", "allow", "ask", "defer", "deny")
 
 
-class Outcome(Struct):
+class HookOutcome(Struct):
     blocks: list[str] = []
     """Reasons to refuse the action. After a tool or at a stop, feedback for the model."""
     contexts: list[str] = []
@@ -59,7 +59,7 @@ class _Said(Struct, rename="camel"):
     hook_specific_output: _Specific | None = None
 
 
-def absorb(outcome: Outcome, hook: Hook, ran: Ran) -> tuple[str, str]:
+def absorb(outcome: HookOutcome, hook: Hook, ran: HandlerRun) -> tuple[str, str]:
     """Adds one hook's answer. Returns `ok`, `blocked` or `failed`, and what the user should see."""
     out, err = find_reports(ran.stdout), find_reports(ran.stderr)
     reports, problems = out.reports + err.reports, out.problems + err.problems
@@ -68,15 +68,15 @@ def absorb(outcome: Outcome, hook: Hook, ran: Ran) -> tuple[str, str]:
     outcome.reports += reports
     outcome.report_problems += problems
     if problems and ran.exit_code != 2:
-        ran = Ran(None, stderr=f"printed an unusable verdict report: {problems[0]}")
+        ran = HandlerRun(None, stderr=f"printed an unusable verdict report: {problems[0]}")
     else:
         exit_code = 0 if ran.exit_code == EXIT_DECIDE else ran.exit_code
-        ran = Ran(exit_code, out.rest.strip(), err.rest or "See its report.")
+        ran = HandlerRun(exit_code, out.rest.strip(), err.rest or "See its report.")
     status, message = _absorb_plain(outcome, hook, ran)
     return status, "\n".join(filter(None, [message, *map(summary, reports[:5])]))[:2000]
 
 
-def _absorb_plain(outcome: Outcome, hook: Hook, ran: Ran) -> tuple[str, str]:
+def _absorb_plain(outcome: HookOutcome, hook: Hook, ran: HandlerRun) -> tuple[str, str]:
     said, failure = None, ""
     if ran.stdout.startswith("{"):
         try:
@@ -105,7 +105,7 @@ def _absorb_plain(outcome: Outcome, hook: Hook, ran: Ran) -> tuple[str, str]:
     return "blocked" if blocks and hook.event not in _CANNOT_BLOCK else "ok", shown[:2000]
 
 
-def _absorb_json(outcome: Outcome, event: str, said: _Said, is_blocked: bool) -> None:
+def _absorb_json(outcome: HookOutcome, event: str, said: _Said, is_blocked: bool) -> None:
     specific = said.hook_specific_output or _Specific()
     asked = specific.decision or _Decision()
     if not said.go_on or asked.interrupt:

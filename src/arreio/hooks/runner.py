@@ -7,14 +7,14 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from arreio.core.cancel import Cancel, Task
+from arreio.core.cancel import Cancel, ThreadTask
 from arreio.core.errors import Interrupted
 from arreio.core.events import Emit, HookFinished
 from arreio.core.messages import JsonObject
 from arreio.core.verdicts import FORMAT_VARIABLE
 from arreio.hooks.config import MATCHED_FIELD, Hook
 from arreio.hooks.handlers import run_handler, tool_input_variable
-from arreio.hooks.outcome import Outcome, absorb
+from arreio.hooks.outcome import HookOutcome, absorb
 
 SECONDS_FOR_BACKGROUND_HOOKS = 1.5
 
@@ -41,7 +41,7 @@ class HookRunner:
         cancel: Cancel,
         satisfies: Callable[[str], bool] = lambda _: False,
         variables: Mapping[str, str] | None = None,
-    ) -> Outcome:
+    ) -> HookOutcome:
         """`satisfies` says whether the call at hand matches a handler's `if` rule."""
         chosen: list[Hook] = []
         for hook in self.hooks:
@@ -53,7 +53,7 @@ class HookRunner:
                 and (not hook.handler.condition or satisfies(hook.handler.condition))
             ):
                 chosen.append(hook)
-        outcome = Outcome()
+        outcome = HookOutcome()
         if not chosen:
             return outcome
         environment = {**self._environment(), "CLAUDE_PROJECT_DIR": str(self._project), "CLAUDECODE": "1"}
@@ -64,7 +64,7 @@ class HookRunner:
         content = json.dumps(given | {"hook_event_name": event}, ensure_ascii=False).encode(errors="replace")
         lock = threading.Lock()
 
-        def run(hook: Hook, into: Outcome, stop: Cancel) -> None:
+        def run(hook: Hook, into: HookOutcome, stop: Cancel) -> None:
             ran = run_handler(hook, content, self._project, environment, stop)
             with lock:  # In order of finishing, so the last `updatedInput` wins.
                 status, message = absorb(into, hook, ran)
@@ -72,14 +72,16 @@ class HookRunner:
 
         def run_unawaited(hook: Hook) -> None:
             with suppress(Interrupted):
-                run(hook, Outcome(), self._closing)
+                run(hook, HookOutcome(), self._closing)
 
         self._background = [thread for thread in self._background if thread.is_alive()]
         for hook in (each for each in chosen if each.handler.in_background):
             self._background.append(threading.Thread(target=run_unawaited, args=(hook,), daemon=True))
             self._background[-1].start()
         for task in [
-            Task(partial(run, each, outcome, cancel)) for each in chosen if not each.handler.in_background
+            ThreadTask(partial(run, each, outcome, cancel))
+            for each in chosen
+            if not each.handler.in_background
         ]:
             task.result(cancel, grace=0.3)
         return outcome

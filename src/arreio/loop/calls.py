@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import groupby
 
-from arreio.core.cancel import Cancel, Task
+from arreio.core.cancel import Cancel, ThreadTask
 from arreio.core.events import Emit
 from arreio.core.messages import ToolCall, ToolResult
 from arreio.loop.ports import Gate, History
@@ -23,7 +23,7 @@ def run_calls(
         cancel.check()
         for call in batch:
             history.mark_started(call)
-        for task in [Task(partial(gate.run, call, emit, cancel)) for call in batch]:
+        for task in [ThreadTask(partial(gate.run, call, emit, cancel)) for call in batch]:
             results.append(task.result(cancel, SECONDS_TO_WIND_DOWN))
             history.append(results[-1])
     cancel.check()

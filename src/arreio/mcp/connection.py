@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from arreio.core.cancel import Cancel, Task
+from arreio.core.cancel import Cancel, ThreadTask
 from arreio.core.errors import Interrupted, ToolError
 from arreio.core.text import shorten
 from arreio.core.tools import ToolOutput
@@ -75,7 +75,7 @@ class Connection:
     def wait(self, cancel: Cancel) -> None:
         self.start()
         if not self.settled.is_set():
-            Task(self.settled.wait).result(cancel)
+            ThreadTask(self.settled.wait).result(cancel)
 
     def request(self, action: str, *arguments: object, cancel: Cancel) -> ToolOutput:
         """Runs one of the `sdk` module's functions. A server that died earlier is started again."""

@@ -6,7 +6,7 @@ from functools import partial
 
 from msgspec import Struct
 
-from arreio.core.cancel import Cancel, Task
+from arreio.core.cancel import Cancel, ThreadTask
 from arreio.core.errors import ArreioError
 from arreio.core.events import Emit
 from arreio.core.model import ProviderName
@@ -31,10 +31,10 @@ class Target(Struct, frozen=True):
 def connect(target: Target, options: ModelOptions, emit: Emit, cancel: Cancel) -> Provider:
     """A hosted API is contacted only when `target` names it. A key in the environment is not enough."""
     if target.provider == "anthropic":
-        return Task(partial(_anthropic, target.base_url, options, emit)).result(cancel)
+        return ThreadTask(partial(_anthropic, target.base_url, options, emit)).result(cancel)
     if target.provider != "embedded":
         if target.provider or target.base_url:
-            return Task(partial(_named_server, target, options, emit)).result(cancel)
+            return ThreadTask(partial(_named_server, target, options, emit)).result(cancel)
         if found := _discover(target.discovery_ports, options.model, cancel):
             return found.open(options, emit)
         if options.model and not (is_hub_name(options.model) or is_local_model(options.model)):
@@ -88,7 +88,7 @@ def _discover(ports: Sequence[int], model: str | None, cancel: Cancel) -> Identi
     """The first loopback server that has the model. Whatever holds these ports never gets a key."""
     if model and is_local_model(model):
         return None
-    probes = [Task(partial(_identify_port, port)) for port in ports]
+    probes = [ThreadTask(partial(_identify_port, port)) for port in ports]
     servers = [found for probe in probes if (found := probe.result(cancel))]
     best = next((found for found in servers if found.has(model or PREFERRED_MODEL)), None)
     if best is None and not model:

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 import msgspec
 
-from arreio.core.cancel import Cancel, Task
+from arreio.core.cancel import Cancel, ThreadTask
 from arreio.core.errors import ArreioError
 from arreio.core.messages import JsonObject
 from arreio.core.text import shorten
@@ -138,7 +138,7 @@ class Server:
         try:
             with self._translating_errors(silent=ArreioError), cancel.waking(self._sockets.hang_up):
                 # Connecting cannot be woken, so it happens where it can be abandoned.
-                response = Task(lambda: self._send(url, body, SILENCE_SECONDS)).result(cancel)
+                response = ThreadTask(lambda: self._send(url, body, SILENCE_SECONDS)).result(cancel)
                 with closing(response):
                     yield response
         except ArreioError:

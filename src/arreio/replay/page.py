@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from arreio.core.messages import UserMessage
 from arreio.display.safe import printable
 from arreio.display.trace import describe_call, mark_for
-from arreio.replay.story import GROUPS, Call, Entry, Step, step_figures, totals
+from arreio.replay.story import GROUPS, Call, Step, StoryPart, step_figures, totals
 
 WIDTH, HEIGHT, LEFT, TOP = 900, 220, 56, 14
 
@@ -84,7 +84,7 @@ def _call(each: Call) -> str:
     )
 
 
-def _timeline(entries: Sequence[Entry], longest: float) -> Iterator[str]:
+def _timeline(entries: Sequence[StoryPart], longest: float) -> Iterator[str]:
     for entry in entries:
         if isinstance(entry, str):
             yield f"<p class='quiet text'>{_safe(entry)}</p>"
@@ -105,7 +105,7 @@ def _timeline(entries: Sequence[Entry], longest: float) -> Iterator[str]:
             yield f"<div class=text>{_safe(entry.reply.text)}</div>{''.join(map(_call, entry.calls))}</div>"
 
 
-def page(title: str, entries: Sequence[Entry]) -> str:
+def page(title: str, entries: Sequence[StoryPart]) -> str:
     steps = [each for each in entries if isinstance(each, Step)]
     longest = max([0.001, *(step.seconds + sum(each.seconds for each in step.calls) for step in steps)])
     parts = [

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
+from arreio.config.profiles import choose_profile
 from arreio.context.budget import CHARACTERS_PER_TOKEN, estimate, history_sections
+from arreio.conversations.conversation import History
+from arreio.conversations.records import CallStarted, Line, ResultsShrunk, Rewound, Setup, Summarised
 from arreio.core.errors import ArreioError
 from arreio.core.messages import AssistantMessage, JsonObject, ToolCall, ToolResult, UserMessage
 from arreio.providers.rebuild import rebuild_request
-from arreio.runtime.profiles import choose_profile
-from arreio.sessions.conversation import History
-from arreio.sessions.records import CallStarted, Line, ResultsShrunk, Rewound, Setup, Summarised
 
 GROUPS = ("system and instructions", "tools", "attached context", "requests", "replies", "tool results")
 
@@ -33,7 +33,7 @@ class Step(Struct):
     follows_compaction: bool
 
 
-Entry = Step | UserMessage | str
+StoryPart = Step | UserMessage | str
 """A string is a remark, such as a change of model."""
 
 
@@ -50,8 +50,8 @@ def _by_group(history: History, total: int) -> dict[str, int]:
     return {group: round(sizes[group] * scale) for group in GROUPS}
 
 
-def tell(lines: Sequence[Line]) -> list[Entry]:
-    entries: list[Entry] = []
+def tell(lines: Sequence[Line]) -> list[StoryPart]:
+    entries: list[StoryPart] = []
     history, calls, started = History(), dict[str, Call](), dict[str, float]()
     steps, previous, was_compacted = 0, lines[0].time if lines else 0, False
     for line in lines:
@@ -131,7 +131,7 @@ def step_figures(step: Step) -> str:
     return f"{step.seconds:.1f} s, {usage.input_tokens} tokens in{cached}, {usage.output_tokens} out"
 
 
-def totals(entries: Sequence[Entry]) -> str:
+def totals(entries: Sequence[StoryPart]) -> str:
     steps = [each for each in entries if isinstance(each, Step)]
     model, tools = (
         sum(each.seconds for each in steps),

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from arreio.core.messages import UserMessage
 from arreio.core.text import shorten
 from arreio.display.trace import describe_call, mark_for, result_lines
-from arreio.replay.story import Entry, step_figures, totals
+from arreio.replay.story import StoryPart, step_figures, totals
 
 
-def replay_lines(entries: Sequence[Entry]) -> Iterator[str]:
+def replay_lines(entries: Sequence[StoryPart]) -> Iterator[str]:
     for entry in entries:
         if isinstance(entry, str):
             yield f"· {shorten(entry, 300)}"

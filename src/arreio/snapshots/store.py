@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from arreio.core.errors import ArreioError
 from arreio.core.text import byte_size
-from arreio.storage.folders import data_folder, key_for, make_private
+from arreio.storage.folders import cache_folder, data_folder, key_for, make_private, secret_paths
 from arreio.storage.programs import Git
 
 MAX_FILE_BYTES = 20_000_000
@@ -183,3 +183,7 @@ class Store:
                     "add the bulky ones to .gitignore"
                 )
         return kept
+
+
+def snapshot_store(project: Path) -> Store:
+    return Store(project, [*secret_paths(), Path(os.path.realpath(cache_folder()))])

@@ -11,7 +11,7 @@ from arreio.snapshots.journal import Change, Journal
 from arreio.snapshots.store import Snapshot, Store, Version, is_listed
 
 
-class Plan(Struct, frozen=True):
+class UndoPlan(Struct, frozen=True):
     record: Path
     change: Change
     now: Snapshot
@@ -23,7 +23,7 @@ class Plan(Struct, frozen=True):
     """Changed, but beyond reach: too large, or something else is in their place."""
 
 
-def plan_undo(store: Store, redo: bool = False, turn: tuple[str, int] | None = None) -> Plan | None:
+def plan_undo(store: Store, redo: bool = False, turn: tuple[str, int] | None = None) -> UndoPlan | None:
     """For the latest turn, or with `redo` the latest undo, that still has an effect.
 
     `turn` limits it to one request of one conversation.
@@ -60,7 +60,7 @@ def changes_since_start(store: Store, session_id: str) -> str:
     return store.git(*options, start.tree, now.tree).decode(errors="replace")
 
 
-def _plan(store: Store, record: Path, change: Change) -> Plan:
+def _plan(store: Store, record: Path, change: Change) -> UndoPlan:
     before = store.versions(change.before)
     after = store.versions(change.after) if change.after else {}
     with store.working_index() as index:
@@ -82,7 +82,7 @@ def _plan(store: Store, record: Path, change: Change) -> Plan:
     for name in uncovered:
         del steps[name]
     conflicts = [name for name in steps if change.after is None or now.get(name) != after.get(name)]
-    return Plan(record, change, snapshot, steps, conflicts, uncovered)
+    return UndoPlan(record, change, snapshot, steps, conflicts, uncovered)
 
 
 def _is_obstructed(project: Path, name: str, steps: dict[str, Version | None]) -> bool:
@@ -100,7 +100,7 @@ def _is_obstructed(project: Path, name: str, steps: dict[str, Version | None]) -
     return os.path.lexists(path)
 
 
-def apply(store: Store, plan: Plan, overwrite: bool) -> dict[str, Version | None]:
+def apply(store: Store, plan: UndoPlan, overwrite: bool) -> dict[str, Version | None]:
     """Returns the steps taken. Without `overwrite`, the conflicts are left as they are."""
     kept = set() if overwrite else set(plan.conflicts)
     steps = {name: version for name, version in plan.steps.items() if name not in kept}

@@ -1,4 +1,4 @@
-"""Arreio's own folders, under the XDG base directories on every system."""
+"""Where things are: Arreio's own folders, under the XDG base directories on every system, and the user's."""
 
 import os
 import shutil
@@ -8,6 +8,14 @@ import time
 from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
+
+_SECRET_IN_HOME = (
+    ".ssh .gnupg .aws .azure .kube .docker .netrc .git-credentials .pypirc .password-store .mozilla "
+    ".config/gcloud .config/gh .config/git/credentials .config/google-chrome .config/chromium "
+    ".local/share/keyrings .config/temporalio "
+    ".claude.json .claude/.credentials.json .codex/auth.json .ollama/id_ed25519 .cargo/credentials.toml "
+    ".cache/huggingface/token .cache/huggingface/stored_tokens Library/Keychains"
+)
 
 
 def _xdg(variable: str, default: str) -> Path:
@@ -40,6 +48,19 @@ def managed_folder() -> Path:
     """Where an organisation puts Claude Code's settings and instructions."""
     system = "/Library/Application Support/ClaudeCode" if sys.platform == "darwin" else "/etc/claude-code"
     return Path(os.environ.get("ARREIO_MANAGED_DIR") or system)
+
+
+def secret_paths() -> list[Path]:
+    """Keys and conversations, as real paths. No command reads them, and no snapshot copies them."""
+    in_home = [Path.home() / name for name in _SECRET_IN_HOME.split()]
+    return [Path(os.path.realpath(path)) for path in (*in_home, data_folder(), state_folder())]
+
+
+def repository_root(project: Path) -> Path:
+    """The project itself if it is in none. Dotfiles in the home folder do not take in every project."""
+    home = Path(os.path.realpath(Path.home()))
+    above = [folder for folder in project.parents if not home.is_relative_to(folder)]
+    return next((folder for folder in (project, *above) if (folder / ".git").exists()), project)
 
 
 def remove_older_than(folder: Path, pattern: str, days: float) -> None:

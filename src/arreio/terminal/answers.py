@@ -3,11 +3,11 @@
 import json
 from collections.abc import Callable
 
+from arreio.api.agent import Agent, session_of
+from arreio.config.trust import record_trust
 from arreio.core.events import ApprovalRequested
 from arreio.core.text import well_formed
 from arreio.display.approval import visible
-from arreio.runtime.agent import Agent, session_of
-from arreio.runtime.trust import record_trust
 
 TRUST_HEADING = "This folder has new or changed settings that can act on your behalf:"
 

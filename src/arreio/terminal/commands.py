@@ -7,7 +7,11 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 from rich.text import Text
 
+from arreio.agent import doctor
+from arreio.agent.inspection import context_report
+from arreio.config.trust import decisions_path
 from arreio.context.markdown import read_text
+from arreio.conversations.index import summaries
 from arreio.core.errors import ArreioError
 from arreio.core.messages import AssistantMessage
 from arreio.core.model import PERMISSION_MODES
@@ -16,11 +20,7 @@ from arreio.display.conversations import describe_conversation
 from arreio.display.reports import describe_context, describe_findings
 from arreio.display.safe import printable
 from arreio.display.undo import describe_conflicts, describe_undo
-from arreio.runtime import doctor
-from arreio.runtime.boundaries import snapshot_store
-from arreio.runtime.inspection import context_report
-from arreio.runtime.trust import decisions_path
-from arreio.sessions.index import summaries
+from arreio.snapshots.store import snapshot_store
 from arreio.snapshots.undo import apply, changes_since_start, plan_undo
 from arreio.terminal.render import Gutter, diff_lines, markdown, plain
 
@@ -47,7 +47,7 @@ KEYS = {
 }
 
 
-class Command(Struct, frozen=True):
+class SlashCommand(Struct, frozen=True):
     purpose: str
     run: Callable[["Controller", str], object]
 
@@ -212,19 +212,21 @@ def _plan(terminal: "Controller", request: str) -> None:
 
 
 COMMANDS = {
-    "/help": Command("list commands and keys", _help),
-    "/model": Command("show or change the model", _model),
-    "/context": Command("show what fills the window", _context),
-    "/compact": Command("summarise the history, with an optional focus", _compact),
-    "/clear": Command("start a new conversation", _clear),
-    "/resume": Command("pick an earlier conversation", _resume),
-    "/undo": Command("take back the last turn: files and conversation", _undo),
-    "/diff": Command("show what has changed in this conversation", _diff),
-    "/plan": Command("explore read-only, then ask to go ahead", _plan),
-    "/memory": Command("show instructions and notes", _memory),
-    "/mcp": Command("show MCP servers", _mcp),
-    "/hooks": Command("show hooks", _hooks),
-    "/permissions": Command("show the rules, or set the mode", _permissions),
-    "/init": Command("write an AGENTS.md for this project", lambda terminal, _: terminal.run(INIT_PROMPT)),
-    "/exit": Command("leave", lambda terminal, _: terminal.leave()),
+    "/help": SlashCommand("list commands and keys", _help),
+    "/model": SlashCommand("show or change the model", _model),
+    "/context": SlashCommand("show what fills the window", _context),
+    "/compact": SlashCommand("summarise the history, with an optional focus", _compact),
+    "/clear": SlashCommand("start a new conversation", _clear),
+    "/resume": SlashCommand("pick an earlier conversation", _resume),
+    "/undo": SlashCommand("take back the last turn: files and conversation", _undo),
+    "/diff": SlashCommand("show what has changed in this conversation", _diff),
+    "/plan": SlashCommand("explore read-only, then ask to go ahead", _plan),
+    "/memory": SlashCommand("show instructions and notes", _memory),
+    "/mcp": SlashCommand("show MCP servers", _mcp),
+    "/hooks": SlashCommand("show hooks", _hooks),
+    "/permissions": SlashCommand("show the rules, or set the mode", _permissions),
+    "/init": SlashCommand(
+        "write an AGENTS.md for this project", lambda terminal, _: terminal.run(INIT_PROMPT)
+    ),
+    "/exit": SlashCommand("leave", lambda terminal, _: terminal.leave()),
 }

@@ -7,6 +7,8 @@ from contextlib import suppress
 from rich.console import RenderableType
 from rich.text import Text
 
+from arreio.agent.session import Session
+from arreio.api.agent import Agent, session_of
 from arreio.core import events
 from arreio.core.cancel import Cancel
 from arreio.core.errors import EXIT_OK, ArreioError, Interrupted, ToolError
@@ -14,8 +16,6 @@ from arreio.core.model import PermissionMode
 from arreio.core.text import counted, well_formed
 from arreio.display.approval import approval_lines, visible
 from arreio.loop.run import Halted
-from arreio.runtime.agent import Agent, session_of
-from arreio.runtime.session import Session
 from arreio.terminal.answers import TRUST_HEADING, answer_approval, open_with_trust
 from arreio.terminal.commands import COMMANDS, recap
 from arreio.terminal.render import Gutter, diff_lines, plain, remark, to_ansi

@@ -4,12 +4,12 @@ import signal
 import sys
 from contextlib import suppress
 
+from arreio.api.agent import Agent
 from arreio.core import events
 from arreio.core.errors import EXIT_OK
 from arreio.display.safe import printable
 from arreio.display.signals import on_signals
 from arreio.display.trace import Trace
-from arreio.runtime.agent import Agent
 from arreio.terminal.questions import ask_for_approval, ask_for_decisions
 
 

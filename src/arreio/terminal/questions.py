@@ -2,10 +2,10 @@
 
 import signal
 
+from arreio.api.agent import Agent, session_of
 from arreio.core.events import ApprovalRequested
 from arreio.display.approval import approval_lines, visible
 from arreio.display.safe import printable
-from arreio.runtime.agent import Agent, session_of
 from arreio.terminal.answers import TRUST_HEADING, answer_approval
 from arreio.terminal.reviewing import ask_about_entries
 

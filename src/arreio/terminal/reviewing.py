@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 
+from arreio.agent.session import Session
 from arreio.core.text import well_formed
 from arreio.core.verdicts import OpenEntry
 from arreio.display.approval import visible
-from arreio.runtime.session import Session
 from arreio.verdicts.render import inline, label, options, quoted, settle_line
 
 _WORDS = {"d": "dismiss", "l": "leave", "": "leave", "d all": "dismiss all", "l all": "leave all"}

@@ -30,7 +30,7 @@ from arreio.display.safe import printable
 from arreio.storage.files import open_private
 from arreio.storage.folders import make_private, state_folder
 from arreio.terminal.completion import Completions
-from arreio.terminal.status import Status
+from arreio.terminal.status import StatusLine
 
 _STYLE = {
     "prompt": "bold ansicyan",
@@ -46,7 +46,7 @@ _STYLE = {
 
 class Screen:
     def __init__(self) -> None:
-        self.status = Status()
+        self.status = StatusLine()
         self.completions = Completions()
         self.lines: SimpleQueue[str | None] = SimpleQueue()
         """What the user has entered. `None` means that the screen has closed."""

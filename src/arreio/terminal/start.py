@@ -10,7 +10,7 @@ from arreio.core.version import __version__
 from arreio.terminal.screen import Screen
 
 if TYPE_CHECKING:
-    from arreio.runtime.agent import Agent
+    from arreio.api.agent import Agent
 
 SECONDS_TO_CLOSE = 10
 

@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from arreio.core.messages import Usage
 
 
-class Status:
+class StatusLine:
     def __init__(self) -> None:
         self.model = "starting"
         self.window_share: float | None = None

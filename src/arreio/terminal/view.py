@@ -7,13 +7,13 @@ from collections.abc import Callable
 from rich.console import RenderableType
 from rich.text import Text
 
+from arreio.agent.session import USERS_CALL
 from arreio.core import events
 from arreio.core.text import byte_size, counted
 from arreio.display.trace import describe_call, describe_compaction, describe_hook, mark_for, result_lines
-from arreio.runtime.session import USERS_CALL
 from arreio.terminal.blocks import Blocks
 from arreio.terminal.render import Gutter, diff_lines, markdown, one_line, plain, remark, to_ansi
-from arreio.terminal.status import Status
+from arreio.terminal.status import StatusLine
 
 MAX_DIFF_LINES = 30
 LIVE_OUTPUT_LINES = 5
@@ -31,7 +31,7 @@ def call_line(name: str, description: str, is_error: bool = False) -> Text:
 class View:
     """Events arrive on one thread and `live` is called on another, so it reads only finished values."""
 
-    def __init__(self, status: Status, show: Callable[..., None]) -> None:
+    def __init__(self, status: StatusLine, show: Callable[..., None]) -> None:
         self.is_unfolded = False
         self._status = status
         self._show = show

@@ -15,9 +15,9 @@ from arreio.core.errors import EXIT_DECIDE, ToolError
 from arreio.core.text import byte_size, well_formed
 from arreio.core.tools import Tool, ToolContext, ToolOutput
 from arreio.core.verdicts import FORMAT_VARIABLE
-from arreio.sandbox.blocked import explain
-from arreio.sandbox.launcher import Launch
-from arreio.sandbox.sandbox import Sandbox
+from arreio.safety.sandbox.blocked import explain
+from arreio.safety.sandbox.launcher import Launch
+from arreio.safety.sandbox.sandbox import Sandbox
 from arreio.storage.outputs import OutputStore
 from arreio.storage.programs import find_program
 from arreio.tools.capture import MAX_SAVED_BYTES, Capture

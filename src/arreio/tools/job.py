@@ -10,7 +10,7 @@ from contextlib import suppress
 from typing import Literal
 
 from arreio.core.cancel import Cancel
-from arreio.sandbox.launcher import Process
+from arreio.safety.sandbox.launcher import Process
 from arreio.tools.capture import Capture, readable
 
 BLOCK_BYTES = 1 << 16

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from arreio.core.cancel import Task
+from arreio.core.cancel import ThreadTask
 from arreio.core.messages import JsonObject
 from arreio.core.tools import Tool, ToolContext, ToolOutput
 from arreio.tools.typed import typed_tool
@@ -29,7 +29,7 @@ def web_tool() -> Tool:
 def _run(arguments: FetchArguments, context: ToolContext) -> ToolOutput:
     from arreio.tools.webpage import fetch
 
-    return Task(lambda: fetch(arguments.url, context)).result(context.cancel)
+    return ThreadTask(lambda: fetch(arguments.url, context)).result(context.cancel)
 
 
 def _subject(arguments: JsonObject) -> str:

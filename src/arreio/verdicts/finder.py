@@ -20,7 +20,7 @@ _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _read_json = json.JSONDecoder().raw_decode
 
 
-class Found(Struct):
+class FoundReports(Struct):
     reports: list[Report] = []
     problems: list[str] = []
     """Why something that claims to be a report is not one."""
@@ -36,9 +36,9 @@ def joined(pieces: list[str]) -> str:
     return "\n".join(piece.strip("\r\n").rstrip() for piece in pieces if piece.strip())
 
 
-def find_reports(text: str) -> Found:
+def find_reports(text: str) -> FoundReports:
     """A report starts a line, or is whole and ends one. Anywhere else it is only being quoted."""
-    found = Found()
+    found = FoundReports()
     taken = searched = false_starts = 0
     while false_starts < MAX_FALSE_STARTS and (mark := _MARK.search(text, searched)):
         start = _opening_brace(text, searched, mark.start())

@@ -42,7 +42,7 @@ class _NotACall(Unreadable):
     """Sound JSON of another shape."""
 
 
-class Found(Struct):
+class FoundCalls(Struct):
     prose: str
     calls: list[ToolCall]
     """Without ids. One that cannot be run carries a `problem`."""
@@ -71,7 +71,7 @@ def call_from(name: str, arguments: Any, repairs: tuple[str, ...] = ()) -> ToolC
     return ToolCall("", name.strip() or UNKNOWN_NAME, arguments or {}, repairs)
 
 
-def find_calls(text: str, tools: Sequence[ToolSpec], *, in_quotations: bool = False) -> Found:
+def find_calls(text: str, tools: Sequence[ToolSpec], *, in_quotations: bool = False) -> FoundCalls:
     """With `in_quotations`, everything that looks like a call counts, wherever it stands."""
     if (fenced := _WHOLE_FENCE.fullmatch(text)) and not in_quotations:
         inside = _Scanner(fenced[1], tools, False).scan()
@@ -87,7 +87,7 @@ class _Scanner:
         self._in_quotations = in_quotations
         self._misses = 0
 
-    def scan(self) -> Found:
+    def scan(self) -> FoundCalls:
         text = self._text
         prose: list[str] = []
         calls: list[ToolCall] = []
@@ -104,9 +104,9 @@ class _Scanner:
                 calls += found[0]
                 kept_from = position = found[1]
         if not prose:
-            return Found(text, [])
+            return FoundCalls(text, [])
         rest = text[kept_from:]
-        return Found("".join([*prose, rest]).strip(), calls, not rest.strip(), written)
+        return FoundCalls("".join([*prose, rest]).strip(), calls, not rest.strip(), written)
 
     def _quotation_end(self, mark: re.Match[str]) -> int:
         if mark["code"]:

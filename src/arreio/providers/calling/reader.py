@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from arreio.core.events import Emit, Notice, TextDelta, ThinkingDelta
 from arreio.core.messages import AssistantMessage, Message, ToolCall, ToolMode, ToolResult
 from arreio.core.tools import ToolSpec
-from arreio.providers.calling.leaks import Found, call_from, find_calls, guess_name, unreadable_call
+from arreio.providers.calling.leaks import FoundCalls, call_from, find_calls, guess_name, unreadable_call
 from arreio.providers.calling.lenient import Unfinished, Unreadable, parse
 from arreio.providers.calling.live import LiveText
 from arreio.providers.wire import RawCall, ReplyEnd
@@ -50,7 +50,7 @@ class ReplyReader:
             thinking, text = _split_thinking(written, self._tools)
         raw = None if self._mode == "native" else written
         if end.calls:
-            found, raw = Found(text, [_native_call(call) for call in end.calls], True), None
+            found, raw = FoundCalls(text, [_native_call(call) for call in end.calls], True), None
         elif self._mode == "grammar" and text.lstrip().startswith("{"):
             found = self._read_grammar(text)
         else:
@@ -59,7 +59,7 @@ class ReplyReader:
             # Earlier calls in the thinking are ideas that the model went on to drop.
             in_thinking = self._recover(thinking)
             if in_thinking.ends_with_call:
-                found, raw = Found("", in_thinking.calls[-1:], True), None
+                found, raw = FoundCalls("", in_thinking.calls[-1:], True), None
                 thinking = in_thinking.prose
         calls = found.calls
         if end.stop == "refusal":
@@ -74,36 +74,36 @@ class ReplyReader:
     def _without_invented_result(self, text: str) -> str:
         """Nothing stops a model from making up its call's result, and then acting on it."""
         before, found, _ = text.partition("<tool_response>")
-        calls = find_calls(before, self._tools) if found else Found(text, [])
+        calls = find_calls(before, self._tools) if found else FoundCalls(text, [])
         return (
             before.rstrip()
             if calls.ends_with_call and not any(each.problem for each in calls.calls)
             else text
         )
 
-    def _read_grammar(self, text: str) -> Found:
+    def _read_grammar(self, text: str) -> FoundCalls:
         try:
             value, _ = parse(text)
         except Unreadable as error:
             if self._live.shown and isinstance(error, Unfinished):
-                return Found(self._live.shown, [])
-            return Found(
+                return FoundCalls(self._live.shown, [])
+            return FoundCalls(
                 "", [unreadable_call("Bash" if _SHORT.match(text) else guess_name(text), error)], True
             )
         if isinstance(value.get("answer"), str):
-            return Found(value["answer"], [])
+            return FoundCalls(value["answer"], [])
         if "command" in value and "name" not in value:  # The short form of a Bash call.
             text = f'{{"name": "Bash", "arguments": {text.strip()}}}'
         return self._recover(f"<tool_call>{text}</tool_call>")
 
-    def _recover(self, text: str) -> Found:
+    def _recover(self, text: str) -> FoundCalls:
         if not self._tools:
-            return Found(text, [])
+            return FoundCalls(text, [])
         found = find_calls(text, self._tools)
         copied = [self._is_copied(call, found.written) for call in found.calls]
         if any(copied) and all(copied) and found.prose:
             self._emit(Notice("The reply quotes a call from a tool's output. It was not run."))
-            return Found(text, [])
+            return FoundCalls(text, [])
         found.calls = [
             replace(call, problem=COPIED) if is_copy else call
             for call, is_copy in zip(found.calls, copied, strict=True)

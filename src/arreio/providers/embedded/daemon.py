@@ -21,7 +21,7 @@ from arreio.core.errors import ArreioError
 from arreio.core.events import Emit, Notice
 from arreio.core.text import shorten
 from arreio.providers.embedded.fetch import python_module
-from arreio.providers.embedded.store import Entry
+from arreio.providers.embedded.store import StoredModel
 from arreio.storage.files import open_private, try_lock
 from arreio.storage.folders import key_for, make_private, state_folder
 
@@ -29,8 +29,8 @@ LOAD_SECONDS = 600
 POLL_SECONDS = 0.05
 
 
-class Launch(Struct, frozen=True):
-    entry: Entry
+class ServerLaunch(Struct, frozen=True):
+    entry: StoredModel
     window: int | None
     idle_seconds: float
 
@@ -46,7 +46,7 @@ def _servers() -> Path:
     return state_folder() / "servers"
 
 
-def folder_for(launch: Launch) -> Path:
+def folder_for(launch: ServerLaunch) -> Path:
     return make_private(
         _servers() / key_for(f"{launch.entry.path} {launch.entry.source_stamp} {launch.window}")
     )
@@ -83,7 +83,7 @@ def stop(folder: Path) -> None:
 
 
 @contextmanager
-def serving(launch: Launch, emit: Emit, cancel: Cancel) -> Iterator[Running]:
+def serving(launch: ServerLaunch, emit: Emit, cancel: Cancel) -> Iterator[Running]:
     """A running server, which will not leave during the block. Its idle time starts afterwards."""
     folder = folder_for(launch)
     with open_private(folder / "busy") as busy:
@@ -94,7 +94,7 @@ def serving(launch: Launch, emit: Emit, cancel: Cancel) -> Iterator[Running]:
             os.utime(busy.fileno())
 
 
-def _start(folder: Path, launch: Launch, emit: Emit, cancel: Cancel) -> Running:
+def _start(folder: Path, launch: ServerLaunch, emit: Emit, cancel: Cancel) -> Running:
     with open_private(folder / "start") as start:
         while not try_lock(start):
             cancel.sleep(POLL_SECONDS)
@@ -121,7 +121,7 @@ def _stop_idle_servers() -> None:
                 stop(folder)
 
 
-def _spawn(folder: Path, launch: Launch) -> None:
+def _spawn(folder: Path, launch: ServerLaunch) -> None:
     command = python_module("server", str(folder), msgspec.json.encode(launch).decode())
     (folder / "server.json").unlink(missing_ok=True)
     with open_private(folder / "alive") as alive, open_private(folder / "server.log") as log:

@@ -11,11 +11,11 @@ from msgspec import Struct
 from arreio.core.cancel import Cancel
 from arreio.core.errors import ArreioError
 from arreio.core.events import Emit, Notice, Progress
-from arreio.providers.embedded.store import Entry
+from arreio.providers.embedded.store import StoredModel
 
 
 class Fetched(Struct, tag="fetched"):
-    entry: Entry
+    entry: StoredModel
 
 
 class Failed(Struct, tag="failed"):
@@ -32,7 +32,7 @@ def python_module(module: str, *arguments: str) -> list[str]:
     return [sys.executable, "-P", "-m", f"arreio.providers.embedded.{module}", *arguments]
 
 
-def fetch(name: str | None, emit: Emit, cancel: Cancel) -> Entry:
+def fetch(name: str | None, emit: Emit, cancel: Cancel) -> StoredModel:
     """Download and convert as needed. `None` asks for the best model for this machine."""
     command = python_module("fetch_worker", *filter(None, [name]))
     decode = msgspec.json.Decoder(Notice | Progress | Fetched | Failed).decode

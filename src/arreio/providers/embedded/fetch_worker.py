@@ -33,7 +33,7 @@ def _this_machine() -> catalogue.Machine:
     return catalogue.Machine(store.usable_cores(), memory / 2**30, gpu_memory / 2**30)
 
 
-def _prepare(name: str, is_default: bool) -> store.Entry:
+def _prepare(name: str, is_default: bool) -> store.StoredModel:
     name = store.canonical(name)
     if ready := store.find(name):
         return msgspec.structs.replace(ready, is_default=is_default or ready.is_default)
@@ -54,12 +54,12 @@ def _prepare(name: str, is_default: bool) -> store.Entry:
     with source.open("rb") as file:
         if file.read(4) != b"GGUF":
             raise ArreioError(f"{source} is not a GGUF file. For safetensors, name the folder.")
-    return store.Entry(
+    return store.StoredModel(
         name, str(source), str(projector) if projector else None, store.stamp(name), is_default
     )
 
 
-def _prepare_default() -> store.Entry:
+def _prepare_default() -> store.StoredModel:
     best = catalogue.best_for(_this_machine())
     try:
         return _prepare(best, is_default=True)

@@ -8,7 +8,7 @@ from arreio.core.cancel import Cancel
 from arreio.core.events import Emit, Notice
 from arreio.core.messages import JsonObject
 from arreio.providers.embedded import catalogue, store
-from arreio.providers.embedded.daemon import Launch, Running, serving
+from arreio.providers.embedded.daemon import Running, ServerLaunch, serving
 from arreio.providers.embedded.fetch import fetch
 from arreio.providers.http import Server
 from arreio.providers.identify import Identified
@@ -23,7 +23,7 @@ class Embedded:
         if not options.model and entry.name == catalogue.FALLBACK:
             emit(Notice(catalogue.SMALL_TASKS_ONLY))
         self._options = replace(options, model=entry.name)
-        self._launch = Launch(entry, options.context_window, idle_seconds)
+        self._launch = ServerLaunch(entry, options.context_window, idle_seconds)
         with serving(self._launch, emit, cancel) as running:
             self._running = running
             self._chat = self._open(running, emit)

@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 
 from arreio.providers.embedded.catalogue import DEFAULT_WINDOW
-from arreio.providers.embedded.daemon import Launch, Running
+from arreio.providers.embedded.daemon import Running, ServerLaunch
 from arreio.providers.embedded.store import usable_cores
 from arreio.storage.files import open_private, try_lock, write_atomically
 
@@ -26,7 +26,7 @@ def _trained_window(path: str) -> int:
     return int.from_bytes(rest[:4], "little") if found else DEFAULT_WINDOW
 
 
-def _parameters(launch: Launch, key: str) -> Any:
+def _parameters(launch: ServerLaunch, key: str) -> Any:
     import xllamacpp
 
     parameters = xllamacpp.CommonParams()
@@ -45,7 +45,7 @@ def _parameters(launch: Launch, key: str) -> Any:
     return parameters
 
 
-def serve(folder: Path, launch: Launch) -> None:
+def serve(folder: Path, launch: ServerLaunch) -> None:
     import xllamacpp
 
     key = secrets.token_urlsafe(32)
@@ -62,4 +62,4 @@ def serve(folder: Path, launch: Launch) -> None:
 
 
 if __name__ == "__main__" and os.fork() == 0:  # The parent leaves at once: no caller keeps a zombie.
-    serve(Path(sys.argv[1]), msgspec.json.decode(sys.argv[2], type=Launch))
+    serve(Path(sys.argv[1]), msgspec.json.decode(sys.argv[2], type=ServerLaunch))

@@ -13,7 +13,7 @@ from arreio.storage.folders import cache_folder, key_for, make_private
 ENTRY_VERSION = 1
 
 
-class Entry(Struct, frozen=True):
+class StoredModel(Struct, frozen=True):
     name: str
     path: str
     """The GGUF file."""
@@ -53,12 +53,12 @@ def stamp(name: str) -> str:
     return key_for(repr([(name, facts.st_size, facts.st_mtime_ns) for name, facts in files]))
 
 
-def entries() -> list[Entry]:
+def entries() -> list[StoredModel]:
     """An entry that cannot be read is as good as absent: fetching the model writes it again."""
     found = []
     for path in sorted(models_folder().glob("*.json")):
         try:
-            entry = msgspec.json.decode(path.read_bytes(), type=Entry)
+            entry = msgspec.json.decode(path.read_bytes(), type=StoredModel)
         except msgspec.DecodeError:
             continue
         if entry.version == ENTRY_VERSION and all(
@@ -68,7 +68,7 @@ def entries() -> list[Entry]:
     return found
 
 
-def find(name: str | None) -> Entry | None:
+def find(name: str | None) -> StoredModel | None:
     """The model of that name, or the default, if it is ready and up to date."""
     if name is None:
         return next((entry for entry in entries() if entry.is_default), None)
@@ -76,7 +76,7 @@ def find(name: str | None) -> Entry | None:
     return next((each for each in entries() if each.name == name and each.source_stamp == stamp(name)), None)
 
 
-def save(entry: Entry) -> None:
+def save(entry: StoredModel) -> None:
     if entry.is_default and (old := find(None)) and old.name != entry.name:
         save(msgspec.structs.replace(old, is_default=False))
     path = make_private(models_folder()) / f"{key_for(entry.name)}.json"

@@ -1,0 +1,141 @@
+"""Checking a set-up. Each finding that is not fine comes with a remedy."""
+
+import os
+import shlex
+import shutil
+from collections.abc import Iterator
+from typing import Literal
+
+from msgspec import Struct
+
+from arreio.agent.services import Services
+from arreio.agent.session import Session
+from arreio.agent.worker import open_model
+from arreio.context.budget import section_tokens
+from arreio.core.cancel import Cancel
+from arreio.core.errors import ArreioError
+from arreio.core.events import Event, Notice
+from arreio.core.text import counted
+from arreio.hooks.config import Hook, with_project
+
+SMALL_WINDOW = 8000
+
+_SHELL_WORDS = {
+    "if",
+    "for",
+    "while",
+    "case",
+    "cd",
+    "exit",
+    "source",
+    ".",
+    "export",
+    "set",
+    "read",
+    "exec",
+    "command",
+}
+
+
+class Finding(Struct, frozen=True):
+    check: str
+    status: Literal["ok", "warn", "fail"]
+    detail: str
+
+
+def examine(session: Session, cancel: Cancel) -> Iterator[Finding]:
+    services = session.services
+    warnings = services.take_warnings()
+    services.hub.start()
+    yield from _model(session, cancel)
+    sandbox = services.safety.sandbox
+    try:
+        if sandbox.works():
+            yield Finding(
+                "sandbox", "ok", f"{sandbox.kind}, network {'on' if sandbox.limits.network else 'off'}"
+            )
+        else:
+            yield Finding(
+                "sandbox", "fail" if sandbox.problem else "warn", sandbox.problem or "off. Use --sandbox on."
+            )
+    except ArreioError as error:
+        yield Finding("sandbox", "fail", str(error))
+    if not shutil.which("git"):
+        yield Finding("undo", "fail", "git is not installed. Install it.")
+    yield from (_hook(hook, services) for hook in services.hooks.hooks)
+    yield from [Finding("hooks", "ok", "none")] * (not services.hooks.hooks)
+    yield from servers(services, cancel)
+    yield from [Finding("MCP", "ok", "none")] * (not services.hub.connections)
+    yield from (Finding("settings", "warn", warning) for warning in warnings)
+
+
+def servers(services: Services, cancel: Cancel) -> Iterator[Finding]:
+    services.hub.start()
+    for connection in services.hub.connections:
+        connection.wait(cancel)
+        config, check = connection.config, f"MCP {connection.name}"
+        if connection.failure or not connection.catalogue:
+            remedy = "Check its address." if config.url else "Check its command, or remove it."
+            yield Finding(check, "fail", f"{connection.failure} {remedy}")
+        else:
+            tools, prompts = len(connection.catalogue.tools), len(connection.catalogue.prompts)
+            offers = f"{counted(tools, 'tool')}, {counted(prompts, 'prompt')}"
+            yield Finding(check, "ok", f"{config.type}, {offers}")
+
+
+def _model(session: Session, cancel: Cancel) -> Iterator[Finding]:
+    seen: list[Event] = []
+    try:
+        model = open_model(
+            session.services, session.services.settings.model, seen.append, cancel, may_fetch=False
+        )
+    except ArreioError as error:
+        yield Finding("model", "fail", str(error))
+        return
+    session.main.use(model)
+    info, fixed = model.info, section_tokens(session.main.fixed_sections())
+    yield Finding("model", "ok", f"{info.name} ({info.provider})")
+    notices = [each.text for each in seen if isinstance(each, Notice) and not each.text.startswith("Loading")]
+    yield from (Finding("model", "warn", text) for text in notices)
+    window = f"{info.window} tokens, about {fixed} of them fixed"
+    if fixed > info.window - info.reply_limit:
+        yield Finding("window", "fail", f"{window}. See `arreio context` for what to shorten.")
+    elif info.window < SMALL_WINDOW or fixed > info.window // 2:
+        yield Finding("window", "warn", f"{window}. Give the server a larger one, or see `arreio context`.")
+    else:
+        yield Finding("window", "ok", window)
+    is_supported = {"native": info.native_tools, "grammar": info.enforces_schema, "text": True}[
+        model.tool_mode
+    ]
+    remedy = ", which the server does not report for this model. Leave --tool-mode out."
+    yield Finding(
+        "tool mode", "ok" if is_supported else "warn", model.tool_mode + remedy * (not is_supported)
+    )
+
+
+def _hook(hook: Hook, services: Services) -> Finding:
+    """Without running it, since a hook may have effects."""
+    handler, check = hook.handler, f"hook {hook.event}"
+    if handler.type == "http":
+        return Finding(check, "ok", f"{handler.url} (not contacted)")
+    try:
+        words = [handler.command, *handler.args] if handler.args is not None else shlex.split(handler.command)
+    except ValueError:
+        words = []
+    for at, word in enumerate(words[:2]):
+        word = with_project(word, services.project)
+        if set(word) & set("$=;({[`|&<>") or word in _SHELL_WORDS:
+            break
+        path = services.project / os.path.expanduser(word)
+        if at == 0 and not shutil.which(
+            str(path) if "/" in word else word, path=services.environment().get("PATH")
+        ):
+            remedy = (
+                f"Run: chmod +x {shlex.quote(str(path))}"
+                if path.is_file()
+                else f"Install it, or mend {hook.source}."
+            )
+            return Finding(check, "fail", f"{word} cannot be run. {remedy}")
+        if at == 1 and word.endswith((".py", ".sh", ".js")) and not path.exists():
+            return Finding(check, "fail", f"{word} does not exist. Mend {hook.source}.")
+    return Finding(check, "ok", handler.label)

@@ -1,0 +1,198 @@
+"""Verdict reports as one agent meets them: from commands and hooks, and when it tries to finish."""
+
+import os
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from arreio.agent.reviews import Reviews
+from arreio.core.errors import EXIT_DECIDE
+from arreio.core.events import Emit, Notice
+from arreio.core.verdicts import Counts, EntryKey, Held, OpenEntry, Report
+from arreio.safety.permissions.programs import is_read_only
+from arreio.safety.permissions.shell import analyse
+from arreio.safety.permissions.wrappers import inner_commands
+from arreio.storage.outputs import OutputStore
+from arreio.tools.bash import Printed
+from arreio.tools.workspace import Workspace
+from arreio.verdicts.finder import find_reports, joined
+from arreio.verdicts.render import entry_count, inline, label, listing, settle_line, summary
+from arreio.verdicts.settling import Reading
+
+MAX_SEND_BACKS = 3
+REMINDER_CHARACTERS = 1000
+NAMED_IN_A_REASON = 10
+
+A_COPY = "[A printed copy of a report settles nothing. Run the tool itself.]"
+_FILTERS = {"sed", "jq", "tee", "less", "more", "base64", "zcat", "xargs"}
+
+
+class Reporting:
+    def __init__(self, reviews: Reviews, workspace: Workspace, outputs: OutputStore) -> None:
+        self._reviews = reviews
+        self._workspace = workspace
+        self._outputs = outputs
+        self._not_ours: set[EntryKey] = set()
+        self._send_backs = 0
+
+    def begin(self, is_subagent: bool) -> None:
+        """A subagent answers only for the entries that it opens."""
+        self._send_backs = 0
+        self._not_ours = set(self._reviews.keys if is_subagent else ())
+
+    def from_command(self, printed: Printed, limit: int) -> tuple[str, bool] | None:
+        """What the model reads in place of the output, and whether a report stands behind it.
+
+        The exit code does not decide what is open, since a pipe or a later command hides it.
+        """
+        found = find_reports(printed.output)
+        if not found.reports and not found.problems:
+            return None
+        asks = printed.exit_code == EXIT_DECIDE
+        only_prints = _only_prints(printed.command)
+        if only_prints and not asks and (found.rest or not found.reports):
+            return None  # A document or a diff that quotes a report.
+        notes = [unusable(problem) for problem in found.problems[:1]]
+        if not found.reports and not asks:  # Nothing says that this was meant as a report, so keep it.
+            return "\n".join([self._outputs.clip(printed.output.rstrip(), limit), *notes]), False
+        is_copy = only_prints or "verdict/1" in printed.command
+        folders = [str(self._workspace.folder), str(printed.folder)]
+        readings = [Reading(report, folders) for report in found.reports]
+        if is_copy and any(each.settled(self._reviews.keys) for each in readings):
+            notes.append(A_COPY)
+        before, after = (
+            self._outputs.clip(joined(pieces), limit // 4) for pieces in (found.around[:1], found.around[1:])
+        )
+        room = limit - len(before) - len(after) - sum(map(len, notes))
+        text = self._take(readings, room, settles=not is_copy, needs_file=only_prints and not asks)
+        return "\n".join(filter(None, [before, text, *notes, after])), bool(readings)
+
+    def from_hooks(self, reports: Sequence[Report], subject: object, limit: int) -> str:
+        """`subject` is the `file_path` of the call that the hooks ran for, if it has one."""
+        file = os.path.join(self._workspace.folder, subject) if isinstance(subject, str) else None
+        return self._take([Reading(each, [str(self._workspace.project)], file) for each in reports], limit)
+
+    def objection(self, limit: int, emit: Emit) -> str | None:
+        """What sends the model back to the open entries, until it has had its chances."""
+        if self._send_backs == MAX_SEND_BACKS or not (held := self._ours()):
+            return None
+        self._send_backs += 1
+        emit(Notice(f"{_still_open(held)}. Sending the model back ({self._send_backs} of {MAX_SEND_BACKS})."))
+        return (
+            f"Not finished yet. {_still_open(held)}. Settle each, or say why you cannot decide.\n"
+            f"{self._listing(held, limit)}"
+        )
+
+    def handed_back(self) -> str:
+        """What a subagent's caller must know."""
+        held = self._ours()
+        return f"[{_still_open(held)}.]\n{self._listing(held, REMINDER_CHARACTERS)}" if held else ""
+
+    def shown(self, held: Held) -> OpenEntry:
+        """With paths as they are written from the shell's folder."""
+        entry, here = held.entry, self._workspace.folder
+        return replace(
+            entry,
+            path=self._workspace.name(Path(held.place)) if held.was_on_disk else entry.path,
+            folder=None if entry.folder == str(here) else entry.folder,
+        )
+
+    def explain(self, held: Sequence[Held]) -> str:
+        """For a person, on one line."""
+        first = [self.shown(each) for each in held[:NAMED_IN_A_REASON]]
+        names = "; ".join(f"{inline(each.tool, 60)} {label(each)}" for each in first)
+        more = f"; and {len(held) - len(first)} more" * (len(held) > len(first))
+        return f"{_still_open(held)}: {names}{more}. {settle_line(first[0])}"
+
+    def _ours(self) -> list[Held]:
+        spared = self._not_ours | self._reviews.left
+        return [each for each in self._reviews.waiting() if each.key not in spared]
+
+    def _listing(self, held: Sequence[Held], limit: int) -> str:
+        return listing([self.shown(each) for each in held], limit, self._outputs.save)
+
+    def _take(
+        self, readings: Sequence[Reading], limit: int, settles: bool = True, needs_file: bool = False
+    ) -> str:
+        """Applies the reports in order, and describes each tool's together."""
+        reviews = self._reviews
+        by_tool: dict[str, list[Reading]] = {}
+        for reading in readings:
+            by_tool.setdefault(reading.report.tool, []).append(reading)
+        parts = []
+        for own in by_tool.values():
+            listed: dict[EntryKey, Held] = {}
+            with reviews.lock:
+                before = reviews.keys
+                for reading in own:
+                    opened = reading.opened()
+                    settled = reading.settled({*reviews.keys, *listed}) if settles else []
+                    for key in settled:
+                        listed.pop(key, None)
+                    listed |= {each.key: each for each in opened}
+                    # A saved report on files that are not here is a sample.
+                    real = [each for each in opened if each.was_on_disk or not needs_file]
+                    reviews.update(real, sorted(filter(reviews.is_open, settled)))
+                settled_count = sum(not reviews.is_open(key) for key in before)
+            parts.append(self._describe(own, listed, settled_count, limit // len(by_tool)))
+        return "\n".join(parts)
+
+    def _describe(
+        self, own: Sequence[Reading], listed: dict[EntryKey, Held], settled: int, limit: int
+    ) -> str:
+        held = [each for key, each in listed.items() if not self._reviews.is_dismissed(key)]
+        lines = [summary(own[0].report if len(own) == 1 else _together(own, listed), limit // 3)]
+        if settled:
+            lines.append(f"Settled: {entry_count(settled)}.")
+        if len(held) < len(listed):
+            lines.append(f"Dismissed by the user, so leave as is: {entry_count(len(listed) - len(held))}.")
+        if held:
+            lines.append(self._listing(held, limit - sum(len(line) + 1 for line in lines)))
+        return "\n".join(lines)
+
+
+def unusable(problem: str) -> str:
+    return f"[Unusable verdict report: {problem}. It settles nothing. Run the tool unfiltered, or mend it.]"
+
+
+def _still_open(held: Sequence[Held]) -> str:
+    return f"{entry_count(len(held))} {'is' if len(held) == 1 else 'are'} still open"
+
+
+def _together(readings: Sequence[Reading], listed: dict[EntryKey, Held]) -> Report:
+    """Several runs of one tool as one report. A file that was examined twice counts once."""
+    closed = {
+        (reading.key(each.path, each.id), each.verdict): each
+        for reading in readings
+        for each in reading.report.entries
+        if not each.is_open
+    }
+    skips: Counter[str] = Counter()
+    for report in {reading.scope: reading.report for reading in readings}.values():
+        skips.update(report.unlisted_skips)
+    return replace(
+        readings[0].report,
+        counts=Counts(),
+        entries=(*closed.values(), *(each.entry for each in listed.values())),
+        unlisted_skips=dict(skips),
+        errors=tuple({error: None for reading in readings for error in reading.report.errors}),
+    )
+
+
+def _only_prints(command: str) -> bool:
+    """Whether no program in the command could have examined anything."""
+    script = analyse(command)
+    if script.obstacle:
+        return False
+    programs = [
+        each.words
+        for each in script.commands
+        if not each.is_only_a_wrapper and not inner_commands(each.words).scripts  # Those are listed too.
+    ]
+    return all(
+        is_read_only([replace(name, text=os.path.basename(name.text)), *rest])
+        or os.path.basename(name.text) in _FILTERS
+        for name, *rest in programs
+    )

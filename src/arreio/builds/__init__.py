@@ -1,0 +1,1 @@
+"""Long builds: a feature list, git and checks carry the work across contexts."""

@@ -1,0 +1,23 @@
+"""How a build is to be run."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from arreio.builds.browser import Installation
+
+BuildRole = Literal["planner", "checker", "builder", "reviewer"]
+TURNS_PER_CONTEXT = 100
+
+
+@dataclass(frozen=True)
+class Options:
+    max_attempts: int = 3
+    max_rounds: int | None = None
+    max_seconds: float | None = None
+    max_tokens: int | None = None
+    reviews: bool = True
+    models: dict[BuildRole, str] = field(default_factory=dict)
+    tests: tuple[str, ...] = ()
+    """The project's own commands. With none, they are found from its files."""
+    check_seconds: float = 300
+    browser: Installation | None = None

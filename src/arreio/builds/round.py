@@ -1,0 +1,160 @@
+"""One round: one attempt at one feature, in one working tree.
+
+A round makes commits and moves no branch. What becomes of them is for its caller to decide.
+"""
+
+import re
+from functools import partial
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from arreio.builds import prompts, review
+from arreio.builds.contexts import Contexts
+from arreio.builds.features import LIST, SETUP, Feature, FeatureList
+from arreio.builds.frozen import Frozen
+from arreio.builds.new_check import NewCheck, NoCheck, write_check
+from arreio.builds.verify import Verifier, quoted
+from arreio.builds.work import Work
+from arreio.core.errors import Interrupted
+from arreio.core.text import shorten
+from arreio.tools.scripts import failure
+
+TRIES_IN_A_CONTEXT = 3
+_DISPUTE = re.compile(rf"^\W*{prompts.DISPUTE}\W*(.*)", re.MULTILINE | re.DOTALL)
+
+
+class Assignment(Struct, frozen=True):
+    base: str
+    key: str | None
+    """None is a repair."""
+    last_failure: str = ""
+    problem: str = ""
+    """What a repair must mend."""
+
+
+class RoundOutcome(Struct):
+    kind: Literal["built", "failed", "disputed", "broken", "regressed", "stopped"] = "stopped"
+    reason: str = ""
+    """Of a success, the model's note."""
+    culprit: str | None = None
+    """The feature that regressed."""
+    check: NewCheck | None = None
+    work: str | None = None
+    """The model's commit, on top of the check's or the base."""
+    used_model: bool = False
+    flaky: dict[str, str] = {}
+    put_back: list[str] = []
+
+
+class Round:
+    def __init__(self, contexts: Contexts, task: Assignment) -> None:
+        self.outcome = RoundOutcome()
+        """Also holds what was reached, if the round ends in an exception."""
+        self._contexts = contexts
+        self._site = contexts.site
+        self._repository = contexts.site.repository
+        self._task = task
+        self._base = task.base
+        self._features = FeatureList.parse(self._repository.read(task.base, LIST) or b"")
+        self._verifier = Verifier(self._site, contexts.options.tests, self.outcome.flaky)
+
+    def run(self) -> RoundOutcome:
+        try:
+            self._run(self._features.by_key[self._task.key] if self._task.key else None)
+        except Interrupted:
+            self.outcome.kind = "stopped"
+        finally:
+            self._site.stop()
+        return self.outcome
+
+    def _run(self, feature: Feature | None) -> None:
+        outcome, task = self.outcome, self._task
+        self._contexts.watcher.stage("setting up")
+        setup = self._site.refresh(self._base)
+        if feature is None:
+            return self._build(
+                None, prompts.repair(self._repository, self._base, task.problem, task.last_failure)
+            )
+        if not setup.ok:
+            outcome.kind, outcome.reason = "broken", failure(f"{SETUP} fails", setup)
+            return None
+        for smoke in self._features.guarded[:1]:  # The first feature is the one that most others stand on.
+            if ran := self._verifier.fails(smoke, self._base):
+                outcome.kind, outcome.culprit = "regressed", smoke.key
+                outcome.reason = failure(f"It passed before, and now {quoted(smoke.check)} fails", ran)
+                return None
+        if not feature.check and not (feature := self._with_new_check(feature)):
+            return None
+        if self._already_works(feature):
+            outcome.kind, outcome.reason = "built", "Its check already passed."
+            return None
+        return self._build(feature, prompts.build(self._repository, self._base, feature, task.last_failure))
+
+    def _with_new_check(self, feature: Feature) -> Feature | None:
+        outcome = self.outcome
+        outcome.used_model = True
+        try:
+            check = write_check(
+                self._contexts, self._base, feature, self._task.last_failure, outcome.put_back
+            )
+        except NoCheck as refusal:
+            outcome.kind, outcome.reason = "failed", str(refusal)
+            return None
+        outcome.check, self._base = check, check.commit
+        self._features = self._features.changed([feature.key], check=check.command)
+        return replace(feature, check=check.command)
+
+    def _already_works(self, feature: Feature) -> bool:
+        """Leaves the tree fresh for the builder."""
+        assert feature.check
+        site = self._site
+        if site.commands_since_setup or self.outcome.check:
+            site.refresh(self._base)
+        if site.run(feature.check).ok:
+            site.refresh(self._base)
+            if not self._verifier.fails(feature, self._base, is_new=True):
+                return True
+        site.refresh(self._base)
+        return False
+
+    def _build(self, feature: Feature | None, opening: str) -> None:
+        outcome, stage = self.outcome, self._contexts.watcher.stage
+        outcome.used_model = True
+        frozen = Frozen(self._repository, self._base, self._features)
+        work = Work(self._site, self._base)
+        with self._contexts.open("builder") as context:
+            for _ in range(TRIES_IN_A_CONTEXT):
+                stage("building" if feature else "repairing")
+                result = context.say(opening)
+                taken = work.take(frozen.among)
+                outcome.work = taken.commit
+                outcome.put_back += [path for path in taken.put_back if path not in outcome.put_back]
+                stage("checking")
+                problems = self._problems(feature, frozen, taken.commit, taken.paths)
+                if not problems:
+                    outcome.kind, outcome.reason = "built", result.answer
+                    return
+                if feature and (dispute := _DISPUTE.search(result.answer)):
+                    outcome.kind, outcome.reason = "disputed", shorten(dispute[1], 500) or "No reason given."
+                    return
+                if taken.set_aside:
+                    names = shorten(", ".join(taken.set_aside), 200)
+                    problems.append(f"Git keeps no ignored file or empty folder, so these were gone: {names}")
+                outcome.kind, outcome.reason = "failed", "\n".join(problems)
+                if result.status not in ("done", "needs_review"):
+                    outcome.reason += f"\nThe model stopped early. {result.reason}"
+                    return
+                opening = prompts.not_done(problems, taken.put_back)
+                work.resume(taken.commit)
+
+    def _problems(self, feature: Feature | None, frozen: Frozen, commit: str, paths: list[str]) -> list[str]:
+        if changed := frozen.changed_settings(commit, paths):
+            return [f"You changed how the tests are run, in {', '.join(changed)}. Put that part back."]
+        if problems := self._verifier.problems(commit, self._base, self._features, feature):
+            return problems
+        if self._contexts.options.reviews and paths:
+            said = review.objection(self._contexts, self._base, commit, partial(prompts.review_work, feature))
+            return [said] if said else []
+        return []

@@ -1,0 +1,96 @@
+"""Working trees beside the user's, each with its own sandbox, port and scratch space."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from arreio.builds.checkout import keep_on_side_ref
+from arreio.builds.contexts import Contexts, Watcher
+from arreio.builds.options import Options
+from arreio.builds.repository import Repository
+from arreio.builds.round import Assignment, Round, RoundOutcome
+from arreio.builds.site import Site
+from arreio.config.merge import Configuration
+from arreio.core.cancel import Cancel
+from arreio.core.errors import ArreioError
+from arreio.storage.folders import cache_folder, key_for, make_private
+
+
+class Worktree:
+    """It is kept from round to round, so that installed packages are too."""
+
+    def __init__(self, main: Repository, configuration: Configuration, folder: Path, start: str) -> None:
+        self._main = main
+        self._folder = folder
+        project = main.folder
+        self._configuration = replace(
+            configuration,
+            project=folder,
+            rules=[*configuration.rules, *(rule.moved(project, folder) for rule in configuration.rules)],
+            scripts=[
+                *configuration.scripts,
+                *(
+                    folder / each.relative_to(project)
+                    for each in configuration.scripts
+                    if each.is_relative_to(project)
+                ),
+            ],
+        )
+        main.text("worktree", "add", "-q", "--detach", "--no-checkout", str(folder), start)
+        self._repository = Repository(folder)
+        self._repository.prepare()
+
+    def run(
+        self, task: Assignment, slug: str, options: Options, watcher: Watcher, cancel: Cancel
+    ) -> RoundOutcome:
+        """One round, unchanged. A stopped one's unfinished work is in the outcome too."""
+        repository = self._repository
+        repository.restore(task.base)
+        repository.text("update-ref", "--no-deref", "HEAD", task.base)
+        repository.text("read-tree", "--reset", task.base)
+        site = Site(repository, self._configuration, options, cancel)
+        outcome = Round(Contexts(site, options, watcher), task).run()
+        site.collect_evidence(self._main.private / "evidence" / slug)
+        if outcome.kind == "stopped" and outcome.used_model:
+            outcome.work = repository.commit(
+                repository.snapshot(task.base), "An unfinished attempt", task.base
+            )
+        repository.restore(task.base)
+        return outcome
+
+
+def _place(main: Repository) -> Path:
+    return make_private(cache_folder() / "worktrees" / key_for(main.folder)).resolve()
+
+
+def remove_worktrees(main: Repository) -> list[str]:
+    """Also those of a build that was killed. Returns the refs that now hold what they had unfinished."""
+    kept = []
+    for folder in _place(main).iterdir():
+        with suppress(ArreioError):
+            left = Repository(folder)
+            if left.common_folder == main.common_folder and (head := left.head()):
+                left.prepare()
+                tree = left.snapshot(head)
+                if any(kind != "D" for kind in left.changes(head, tree).values()):
+                    kept.append(keep_on_side_ref(main, "unfinished", tree, head))
+        main.maybe("worktree", "remove", "-f", "-f", str(folder))
+        shutil.rmtree(folder, ignore_errors=True)
+    return kept
+
+
+@contextmanager
+def worktrees(
+    main: Repository, configuration: Configuration, count: int, start: str = "HEAD"
+) -> Iterator[list[Worktree]]:
+    """Only for the holder of the main tree's lock."""
+    remove_worktrees(main)
+    try:
+        yield [
+            Worktree(main, configuration, _place(main) / str(number), start) for number in range(1, count + 1)
+        ]
+    finally:
+        remove_worktrees(main)

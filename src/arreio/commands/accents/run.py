@@ -1,0 +1,167 @@
+"""One run over several files. Nothing is written until every decision is known to be good."""
+
+import gc
+import os
+import shlex
+import shutil
+import sys
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from arreio.accents.audit import AuditedText, Auditor, Policy, Source
+from arreio.accents.diff import unified_diff
+from arreio.accents.ledger import FileRecord
+from arreio.accents.letters import composed
+from arreio.commands.accents.files import STDIN, may_be_prose, prose_files, read_text
+from arreio.commands.accents.memory import DECISIONS, WORDS, DecisionsFile, nearest, read_words
+from arreio.core.errors import ArreioError
+from arreio.core.text import well_formed
+from arreio.core.verdicts import Entry, Report
+from arreio.storage.files import write_atomically
+
+NOT_PROSE = "not a Markdown or text file"
+
+
+@dataclass
+class _File:
+    path: Path | None
+    """None is stdin."""
+    source: Source
+    decisions: DecisionsFile
+    audit: AuditedText
+
+
+class AccentsRun:
+    def __init__(
+        self, auditor: Auditor, policy: Policy, word_lists: Sequence[Path], wants_diff: bool
+    ) -> None:
+        self.printed = ""
+        """The diff, or what stdin became."""
+        self._auditor = auditor
+        self._policy = policy
+        self._wants_diff = wants_diff
+        self._given_words = {word for path in word_lists for word in read_words(path)}
+        self._words_in = cache(lambda path: self._given_words | (read_words(path) if path else set()))
+        self._decisions: dict[Path, DecisionsFile] = {}
+        self._held = ExitStack()
+        self._errors: list[str] = []
+        self._passed_over: list[Entry] = []
+
+    def audit(self, paths: Sequence[str]) -> Report:
+        gc.disable()  # An audit makes many small objects and no cycles.
+        with self._held:
+            files = [file for path in self._files(paths) if (file := self._audit_one(path))]
+            self._refuse_stale(files)
+            if self._policy.is_applied:
+                self._remember(files)
+                files = [file for file in files if self._write(file)]
+        if self._wants_diff:
+            diffs = (unified_diff(file.source.path, file.source.text, file.audit.text) for file in files)
+            self.printed = "".join(diffs)
+        elif files and files[0].path is None:
+            self.printed = files[0].audit.text
+        entries = [*(entry for file in files for entry in file.audit.entries), *self._passed_over]
+        unlisted: Counter[str] = Counter()
+        for file in files:
+            unlisted.update(file.audit.unlisted_skips)
+        return Report.of(
+            "accents",
+            entries,
+            paths=[file.source.path for file in files],
+            folder=well_formed(os.getcwd()),
+            unlisted_skips=unlisted,
+            settle=_way_forward(entries),
+            errors=map(well_formed, self._errors),
+        )
+
+    def _files(self, paths: Sequence[str]) -> Iterator[Path | None]:
+        seen: set[str] = set()
+        for given in paths:
+            path = Path(given)
+            if given == STDIN:
+                yield None
+                continue
+            for each in prose_files(path, self._fail) if given and path.is_dir() else [path]:
+                if (real := os.path.realpath(each)) not in seen:
+                    seen.add(real)
+                    yield each
+
+    def _audit_one(self, path: Path | None) -> _File | None:
+        shown = well_formed(str(path or STDIN))
+        try:
+            if path and path.is_file() and not may_be_prose(path):
+                self._passed_over.append(Entry(f"file:{shown}", "SKIP", shown, reason=NOT_PROSE))
+                return None
+            text = read_text(path)
+        except (ArreioError, OSError) as error:
+            self._fail(error)
+            return None
+        here = Path.cwd()
+        real = path.resolve() if path else here / STDIN
+        home = here if real.is_relative_to(here) else real.parent
+        place = nearest(DECISIONS, real.parent) or home / DECISIONS
+        if place not in self._decisions:
+            self._decisions[place] = DecisionsFile(place, self._held)
+        decisions = self._decisions[place]
+        name = composed(well_formed(str(real.relative_to(place.parent))))
+        source = Source(
+            text,
+            shown,
+            name,
+            real.suffix.lower() != ".txt",
+            decisions.ledger.files.get(name, FileRecord()),
+            self._words_in(nearest(WORDS, real.parent)),
+        )
+        return _File(path, source, decisions, self._auditor.audit(source))
+
+    def _refuse_stale(self, files: list[_File]) -> None:
+        known = {each for file in files for each in file.audit.decided}
+        if stale := [each for each in self._policy.decisions if each not in known]:
+            raise ArreioError(
+                " ".join(self._errors)
+                or f"No open entry has the id {', '.join(stale)}: it is stale, or of another file. "
+                "Nothing was changed. Run the audit again for the current ids."
+            )
+
+    def _remember(self, files: list[_File]) -> None:
+        """Before the texts change, so that a crash between the two loses no open entry."""
+        for file in files:
+            # What stdin left open has no file to come back to.
+            record = file.audit.record if file.path else FileRecord(file.audit.record.kept)
+            file.decisions.ledger.files[file.source.name] = record
+        for decisions in self._decisions.values():
+            decisions.save()
+
+    def _write(self, file: _File) -> bool:
+        path = file.path
+        if path is None or file.audit.text == file.source.text:
+            return True
+        try:
+            if not os.access(path, os.W_OK):
+                raise ArreioError(f"{path} is read-only. Use --check or --diff.")
+            if read_text(path) != file.source.text:
+                raise ArreioError(f"{path} changed during the audit, and was left alone. Run it again.")
+            write_atomically(path, file.audit.text.encode())
+        except (ArreioError, OSError) as error:
+            self._fail(error)
+            return False
+        return True
+
+    def _fail(self, error: Exception) -> None:
+        self._errors.append(str(error))
+
+
+def _way_forward(entries: list[Entry]) -> str | None:
+    if not (still_open := [entry for entry in entries if entry.is_open]):
+        return None
+    paths = {entry.path or STDIN for entry in still_open}
+    path = paths.pop() if len(paths) == 1 else "PATH"
+    program = "arreio" if shutil.which("arreio") else f"{shlex.quote(sys.executable)} -m arreio"
+    command = f"{program} accents {shlex.quote(f'./{path}' if path[0] == '-' and path != STDIN else path)}"
+    if all(entry.verdict == "FIX" for entry in still_open):
+        return f"To apply the fixes: {command}"
+    return f"For each, choose a candidate: {command} --decide ID=WORD --decide ID=WORD"

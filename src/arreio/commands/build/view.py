@@ -1,0 +1,119 @@
+"""A build on the screen. Progress goes to stderr, and the report to stdout."""
+
+import os
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import msgspec
+
+from arreio.builds.report import Standing
+from arreio.core import events
+from arreio.core.text import counted, shorten
+from arreio.core.verdicts import FORMAT_VARIABLE
+from arreio.display.safe import printable
+from arreio.display.trace import Trace, describe_call
+
+
+class LiveView:
+    """With several jobs, each call is marked with its job, and a terminal shows every job below the lines."""
+
+    def __init__(self, has_jobs: bool = False) -> None:
+        self._has_jobs = has_jobs
+        self._has_panel = has_jobs and sys.stderr.isatty() and os.environ.get("TERM", "dumb") != "dumb"
+        self._trace = Trace(sys.stderr)
+        self._count = ""
+        self._stages: dict[str, str] = {}
+        self._rows = 0
+        self._said: set[str] = set()
+        self._lock = threading.Lock()
+
+    def progress(self, passing: int, total: int) -> None:
+        self._count = f"[{passing}/{total}] "
+
+    def stage(self, job: str, text: str) -> None:
+        with self._above_the_panel():
+            if self._stages.get(job) != text and not self._has_panel:
+                self._trace.line(f"{self._count}{job}: {text}")
+            self._stages[job] = text
+
+    def finish(self, job: str) -> None:
+        with self._above_the_panel():
+            self._stages.pop(job, None)
+
+    def notice(self, text: str) -> None:
+        with self._above_the_panel():
+            self._trace.line(f"{self._count}{text}")
+
+    def event(self, job: str, event: events.Event) -> None:
+        if isinstance(event, events.Notice):  # Each context would repeat those about the set-up.
+            if event.text in self._said:
+                return
+            self._said.add(event.text)
+        if not self._has_jobs:
+            with self._lock:
+                self._trace.show(event)
+        elif isinstance(event, events.ToolStarted | events.Notice):
+            text = (
+                event.text if isinstance(event, events.Notice) else describe_call(event.name, event.arguments)
+            )
+            with self._above_the_panel():
+                self._trace.line(f"  {job.split()[0]} {text}")
+
+    @contextmanager
+    def _above_the_panel(self) -> Iterator[None]:
+        with self._lock:
+            sys.stderr.write(f"\x1b[{self._rows}F\x1b[J" * bool(self._rows))
+            yield
+            if self._has_panel:
+                columns, lines = os.get_terminal_size(sys.stderr.fileno())
+                rows = [f"{text:<18} {job}" for job, text in self._stages.items()][: max(lines, 10) - 2]
+                # Without wrapping, so that the rows can be counted.
+                sys.stderr.write(
+                    "".join(f"\x1b[?7l▸ {printable(row)[: columns or 80]}\x1b[?7h\n" for row in rows)
+                )
+                self._rows = len(rows)
+            sys.stderr.flush()
+
+
+def _summary(standing: Standing) -> str:
+    blocked = f", {standing.blocked} blocked" * bool(standing.blocked)
+    cost = f"{counted(standing.rounds, 'round')}, {standing.tokens:,} tokens"
+    return f"{standing.passing} of {counted(standing.total, 'feature')} pass{blocked}. {cost}."
+
+
+def _print_json(standing: Standing) -> None:
+    sys.stdout.buffer.write(msgspec.json.encode(standing.as_json()) + b"\n")
+
+
+def show_status(standing: Standing, as_json: bool) -> None:
+    if as_json:
+        return _print_json(standing)
+    lines = [f"{'#':>4}  {'status':<9}{'attempts':>8}{'tokens':>11}  feature"]
+    for row in standing.features:
+        marks = " (flaky)" * bool(row.flaky) + " (no check)" * (row.passes and not row.check)
+        facts = f"{row.number:>4}  {row.status:<9}{row.attempts:>8}{row.tokens:>11,}"
+        lines.append(f"{facts}  {shorten(row.description, 60)}{marks}")
+        lines += [f"{'':6}{shorten(row.reason, 100)}"] * bool(row.reason)
+    lines += [_summary(standing), *(f"Running: {job}: {text}" for job, text in standing.activity.items())]
+    return print(printable("\n".join(lines)))
+
+
+def show_end(standing: Standing, as_json: bool) -> int:
+    report = standing.report
+    if as_json or os.environ.get(FORMAT_VARIABLE) == "json":
+        _print_json(standing)
+        return report.exit_code
+    lines = []
+    unchecked = [row for row in standing.features if row.passes and not row.check]
+    for entry in report.entries:
+        if entry.verdict != "SKIP" or entry.context:
+            subject = f" {shorten(entry.original, 100)}:" if entry.original else ""
+            lines.append(f"{entry.verdict}{subject} {entry.reason}")
+            lines += [f"  {shorten(entry.context, 400)}"] if entry.context else []
+    lines += [f"SKIP {counted(len(unchecked), 'feature')} marked as passing, with no check"] * bool(unchecked)
+    waiting = sum(row.status == "waiting" for row in standing.features)
+    lines += [f"Waiting for other features: {waiting}."] * bool(waiting)
+    print(printable("\n".join(filter(None, [*lines, _summary(standing), report.settle]))))
+    return report.exit_code

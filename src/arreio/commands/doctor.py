@@ -1,0 +1,31 @@
+"""`arreio doctor`: check the set-up."""
+
+import msgspec
+
+from arreio.agent.doctor import examine
+from arreio.api.agent import Agent, session_of
+from arreio.commands.parser import Parser, add_agent_flags, agent_options
+from arreio.core.cancel import Cancel
+from arreio.core.errors import EXIT_DECIDE, EXIT_ERROR, EXIT_OK
+from arreio.display.reports import describe_findings
+from arreio.display.safe import printable
+
+
+def build_parser() -> Parser:
+    parser = Parser(
+        prog="arreio doctor",
+        usage="arreio doctor [--json] [model and safety options]",
+        description="Check the model, window, tool mode, sandbox, hooks and MCP servers.",
+    )
+    parser.add_argument("--json", action="store_true", help="print the findings as a JSON list")
+    add_agent_flags(parser, is_shown=False)
+    return parser
+
+
+def main(arguments: list[str]) -> int:
+    parsed = build_parser().parse_args(arguments)
+    with Agent(**agent_options(parsed)) as agent:
+        findings = list(examine(session_of(agent), Cancel()))
+    print(msgspec.json.encode(findings).decode() if parsed.json else printable(describe_findings(findings)))
+    failed = {each.check for each in findings if each.status == "fail"}
+    return EXIT_ERROR if "model" in failed else EXIT_DECIDE if failed else EXIT_OK

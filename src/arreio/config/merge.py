@@ -1,0 +1,181 @@
+"""The settings in force: every layer merged, without what an untrusted project asks for."""
+
+import os
+from pathlib import Path
+
+from msgspec import Struct
+
+from arreio.config.layers import Layer, checked, file_layers, named_layer
+from arreio.config.programs import load_hooks, load_servers
+from arreio.config.settings import KEYS, Settings
+from arreio.config.trust import Trust, decisions_path, load_decisions
+from arreio.core.errors import ArreioError
+from arreio.core.messages import JsonObject
+from arreio.hooks.config import Hook
+from arreio.mcp.config import ServerConfig
+from arreio.safety.permissions.policy import is_too_wide
+from arreio.safety.permissions.rules import Effect, Rule
+
+_ALWAYS_SAFE = {"deny", "ask", "contextWindow", "toolMode", "maxTurns", "maxOutputTokens", "temperature"}
+_ALWAYS_SAFE |= {
+    "thinking",
+    "embeddedIdleSeconds",
+    "warmStart",
+    "claudeMdExcludes",
+    "autoMemoryEnabled",
+    "disabledMcpjsonServers",
+}
+_SAFE_VALUES: dict[str, tuple[object, ...]] = {
+    "defaultMode": ("default", "plan", "dontAsk"),
+    "sandbox": ("on",),
+    "allowNetwork": (False,),
+    "disableAllHooks": (False,),
+    "disableBypassPermissionsMode": ("disable", True, False),
+}
+_ACCUMULATING = ("claudeMdExcludes", "disabledMcpjsonServers")
+_LABELS = {
+    "allow": "allow rules",
+    "env": "environment (env)",
+    "baseUrl": "model address (baseUrl)",
+}
+
+
+class Configuration(Struct, frozen=True):
+    project: Path
+    settings: Settings
+    rules: list[Rule]
+    added_folders: list[Path]
+    warnings: list[str]
+    trust: Trust
+    hooks: list[Hook]
+    servers: dict[str, ServerConfig]
+    scripts: list[Path]
+    """The project's files that hooks and servers run."""
+
+
+def load_configuration(
+    project: Path, trust: bool = False, settings_file: Path | None = None, **chosen: object
+) -> Configuration:
+    """`chosen` holds flags or arguments, by field name. `trust` records that the folder is trusted."""
+    flags = Layer(
+        "Bad option", "flags", project, checked({KEYS[k]: v for k, v in chosen.items()}, "Bad option")
+    )
+    files = list(file_layers(project))
+    trusting = Trust(project, trust)
+    _hold_back(project, files, trusting)
+    decided = Layer(str(decisions_path(project)), "user", project, {"allow": load_decisions(project).allow})
+    layers = [
+        *(layer for layer in files if layer.scope == "managed"),
+        flags,
+        *([named_layer(settings_file, project)] if settings_file else []),
+        *_environment(flags),
+        *(layer for layer in files if layer.scope != "managed"),
+        decided,
+    ]
+    warnings: list[str] = []
+    settings = _merged(layers, project, warnings)
+    hooks, hook_scripts = load_hooks(layers, settings, project, trusting)
+    servers, server_scripts = load_servers(settings, project, trusting, warnings)
+    if ignored := [
+        f"{', '.join(map(repr, each.ignored))} in {each.source}" for each in layers if each.ignored
+    ]:
+        warnings.append(f"Ignoring the unsupported or unknown setting {'; '.join(ignored)}.")
+    rules, folders = _rules(layers, project, warnings), _folders(layers, project, warnings)
+    return Configuration(
+        project,
+        settings,
+        rules,
+        folders,
+        warnings,
+        trusting,
+        hooks,
+        servers,
+        [*hook_scripts, *server_scripts],
+    )
+
+
+def _needs_trust(key: str, value: object) -> bool:
+    if key == "model":  # A name only picks among the user's own models. A path or repository brings one.
+        return "/" in str(value) or str(value).lower().endswith(".gguf")
+    if key == "profile":  # A name picks among ours. An object could replace the system prompt.
+        return not isinstance(value, str)
+    return key not in _ALWAYS_SAFE and value not in (*_SAFE_VALUES.get(key, ()), (), {})
+
+
+def _hold_back(project: Path, layers: list[Layer], trust: Trust) -> None:
+    """Take out of the project's layers whatever could act on the user's behalf, and is new or changed."""
+    for layer in (each for each in layers if each.scope == "project"):
+        for key, value in list(layer.values.items()):
+            name = f"{_LABELS.get(key, key)} in {os.path.relpath(layer.source, project)}"
+            # Hooks are weighed later, together with their scripts.
+            if key != "hooks" and _needs_trust(key, value) and not trust.allows(name, value):
+                del layer.values[key]
+
+
+def _environment(flags: Layer) -> list[Layer]:
+    def get(variable: str) -> str:
+        return os.environ.get(variable, "").strip()
+
+    found: list[JsonObject] = [{"model": get("ARREIO_MODEL")}] if get("ARREIO_MODEL") else []
+    if get("OPENAI_BASE_URL"):
+        found.append({"provider": "openai", "baseUrl": get("OPENAI_BASE_URL")})
+    if get("OLLAMA_HOST") and not os.path.exists(flags.values.get("model", "")):  # Ollama cannot run a file.
+        found.append({"provider": "ollama", "baseUrl": get("OLLAMA_HOST")})
+    return [Layer("environment", "user", flags.root, values) for values in found]
+
+
+def _merged(layers: list[Layer], project: Path, warnings: list[str]) -> Settings:
+    merged: JsonObject = {}
+    for layer in reversed(layers):
+        lists = {
+            key: (*merged.get(key, ()), *each) for key, each in layer.values.items() if key in _ACCUMULATING
+        }
+        merged |= layer.values | lists | {"env": merged.get("env", {}) | layer.values.get("env", {})}
+    merged |= _server([layer.values for layer in layers])
+    mode = merged.get("defaultMode", "auto")
+    for layer in layers:
+        if mode == "bypassPermissions" and layer.values.get("disableBypassPermissionsMode"):
+            raise ArreioError(f"{layer.source} disables bypassPermissions. Choose another --permission-mode.")
+    if mode == "auto" and is_too_wide(project):
+        merged["defaultMode"] = "default"
+        warnings.append(f"{project} is too wide for a project, so changes will ask first.")
+    return Settings(**{name: merged[key] for name, key in KEYS.items() if key in merged})
+
+
+def _server(layers: list[JsonObject]) -> JsonObject:
+    """A provider and its address go together, so that one's key never reaches another's server."""
+    first = next((layer for layer in layers if "provider" in layer or "baseUrl" in layer), {})
+    provider = first.get("provider")
+    addresses = [
+        layer["baseUrl"]
+        for layer in layers
+        if "baseUrl" in layer and (layer is first or layer.get("provider", "openai") == provider)
+    ]
+    return {"provider": provider, "baseUrl": next(iter(addresses), None)}
+
+
+def _rules(layers: list[Layer], project: Path, warnings: list[str]) -> list[Rule]:
+    rules = []
+    effects: tuple[Effect, ...] = ("deny", "ask", "allow")
+    for layer in layers:
+        for effect, written in ((each, text) for each in effects for text in layer.values.get(each, ())):
+            try:
+                rules.append(Rule(effect, written, project, layer.root))
+            except ArreioError as error:
+                if effect != "allow" or layer.scope == "flags":  # Going on without it would allow more.
+                    raise ArreioError(f"{layer.source}: {error}") from error
+                warnings.append(f"{layer.source}: {error}")
+    return rules
+
+
+def _folders(layers: list[Layer], project: Path, warnings: list[str]) -> list[Path]:
+    folders = []
+    for layer in layers:
+        for written in layer.values.get("additionalDirectories", ()):
+            if (folder := project / os.path.expanduser(written)).is_dir():
+                folders.append(folder)
+            elif layer.scope == "flags":
+                raise ArreioError(f"{folder} is not a folder, so it cannot be added.")
+            else:
+                warnings.append(f"{layer.source}: {folder} is not a folder, so it was not added.")
+    return folders

@@ -1,0 +1,115 @@
+"""Whether a path may be read or changed."""
+
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Literal
+
+from msgspec import Struct
+
+from arreio.core.model import PermissionMode
+from arreio.core.text import well_formed
+from arreio.safety.permissions.decision import ALLOW, Decision, by_rule, strictest
+from arreio.safety.permissions.rules import Rule, escaped_path
+
+Access = Literal["Read", "Edit"]
+
+PLAN_MODE = Decision("deny", "plan mode allows only reading")
+_RUN_CODE_LATER = {".git", ".claude", ".arreio", ".mcp.json"}
+
+
+class Places(Struct, frozen=True):
+    """All are real paths."""
+
+    project: Path
+    writable: Sequence[Path]
+    readable: Sequence[Path]
+    """Outside the project, but the agent's own, such as saved output."""
+    secret: Sequence[Path]
+    protected: Callable[[], Sequence[Path]]
+    """Run as code later, so no rule approves changing them. Looked up only when a call needs them."""
+    notes: Sequence[Path] = ()
+    """The agent's memory, which it may always write."""
+
+
+def is_within(path: Path, folders: Sequence[Path]) -> bool:
+    return f"{path}/".startswith(tuple(f"{str(folder).rstrip('/')}/" for folder in folders))
+
+
+class FileJudge:
+    def __init__(self, rules: Sequence[Rule], places: Places, mode: PermissionMode) -> None:
+        self.rules = [rule for rule in rules if rule.access in ("Read", "Edit")]
+        self.places = places
+        self.mode = mode
+
+    def restriction(self, access: Access, path: Path) -> Decision:
+        """What deny and ask rules say. Either a link or its target is enough to match."""
+        restricting = [rule for rule in self.rules if rule.restricts]
+        forms = _forms(path) if restricting else ()
+        return strictest(
+            by_rule(rule) for rule in restricting if any(rule.matches_path(access, form) for form in forms)
+        )
+
+    def judge(self, access: Access, path: Path, is_allowed: bool = False) -> Decision:
+        """`is_allowed` says that a rule allows the whole tool."""
+        return strictest([self.restriction(access, path), self._unrestricted(access, path, is_allowed)])
+
+    def searchable(self, folder: Path, names: list[str]) -> list[str]:
+        """A search cannot ask about each file, so it skips those that a rule or a link would make ask."""
+        has_rules = any(rule.restricts and rule.access == "Read" for rule in self.rules)
+        has_secrets = self.mode != "bypassPermissions" and any(
+            folder in each.parents for each in self.places.secret
+        )
+
+        def is_open(name: str) -> bool:
+            if os.path.islink(f"{folder}/{name}"):
+                return self.judge("Read", folder / name) == ALLOW
+            if has_secrets and self.is_secret(folder / name):
+                return False
+            return not has_rules or self.restriction("Read", folder / name) == ALLOW
+
+        return list(filter(is_open, names))
+
+    def is_secret(self, real: Path) -> bool:
+        return is_within(real, self.places.secret) and not is_within(real, self.places.notes)
+
+    def is_protected(self, path: Path) -> bool:
+        for form in _forms(path):
+            inside = next((each for each in self.places.writable if form.is_relative_to(each)), Path("/"))
+            names = {name.lower() for name in form.relative_to(inside).parts}
+            if names & _RUN_CODE_LATER or is_within(form, self.places.protected()):
+                return True
+        return False
+
+    def _unrestricted(self, access: Access, path: Path, is_allowed: bool) -> Decision:
+        forms = _forms(path)
+        real = forms[-1]
+        name = well_formed(str(real))
+        if self.mode == "bypassPermissions":
+            return ALLOW
+        if self.is_secret(real):
+            return Decision("deny", f"{name} may hold keys")
+        if access == "Edit" and self.mode == "plan":
+            return PLAN_MODE
+        if is_within(real, self.places.notes):
+            return ALLOW
+        if access == "Edit" and self.is_protected(path):
+            return Decision("ask", f"{name} can run code later", is_firm=True)
+        is_inside = is_within(real, self.places.writable)
+        if access == "Read" and (is_inside or self.mode == "auto" or is_within(real, self.places.readable)):
+            return ALLOW
+        if is_inside and self.mode in ("auto", "acceptEdits"):
+            return ALLOW
+        allowing = [rule for rule in self.rules if not rule.restricts]
+        if is_allowed or all(any(rule.matches_path(access, form) for rule in allowing) for form in forms):
+            return ALLOW
+        always = tuple(f"{access}({well_formed(escaped_path(form))})" for form in forms)
+        return Decision(
+            "ask", f"it changes {name}" if is_inside else f"{name} is outside the project", always
+        )
+
+
+def _forms(path: Path) -> list[Path]:
+    """As written, and then where it really leads."""
+    written, real = Path(os.path.normpath(path)), Path(os.path.realpath(path))
+    return [real] if written == real else [written, real]

@@ -1,0 +1,83 @@
+"""Whether a tool call may run: deny rules, then ask rules, then the mode and allow rules."""
+
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from msgspec import Struct
+
+from arreio.core.messages import JsonObject
+from arreio.core.model import PermissionMode
+from arreio.core.tools import Tool
+from arreio.safety.permissions.commands import CommandJudge, changes_nothing
+from arreio.safety.permissions.decision import Decision, by_rule, strictest
+from arreio.safety.permissions.files import PLAN_MODE, FileJudge, Places
+from arreio.safety.permissions.rules import Rule
+from arreio.safety.permissions.shell import analyse
+
+NETWORK_RULE = "Network"
+"""An allow rule that opens the host's network to every command."""
+
+
+class Situation(Struct, frozen=True):
+    mode: PermissionMode
+    places: Places
+    folder: Path
+    has_sandbox: bool
+    has_network: bool
+
+
+class Judgement(Struct, frozen=True):
+    decision: Decision
+    may_change_files: bool
+
+
+def judge(tool: Tool, arguments: JsonObject, rules: Sequence[Rule], situation: Situation) -> Judgement:
+    name, mode = tool.spec.name, situation.mode
+    subject = tool.subject(arguments) if tool.subject else None
+    matching = [rule for rule in rules if rule.matches_call(name, arguments, subject)]
+    is_allowed = any(not rule.restricts for rule in matching)
+    decisions = [by_rule(rule) for rule in matching if rule.restricts]
+    files = FileJudge(rules, situation.places, mode)
+    may_change_files = not (tool.read_only or tool.is_internal)
+    # A server that the user set up needs no more leave to read than Read does. Any web address does.
+    only_looks = tool.read_only and not subject and mode in ("auto", "plan")
+    if tool.runs_commands:
+        script = analyse(arguments["command"])
+        may_change_files = not changes_nothing(script)
+        confined = situation.has_sandbox and not arguments.get("dangerouslyDisableSandbox")
+        decisions.append(
+            CommandJudge(arguments["command"], script, situation.folder, rules, files, confined).judge()
+        )
+        decisions += _way_out(arguments, rules, situation)
+    elif tool.target:
+        decisions.append(
+            files.judge("Read" if tool.read_only else "Edit", tool.target(arguments), is_allowed)
+        )
+    elif mode == "plan" and may_change_files:
+        decisions.append(PLAN_MODE)
+    elif tool.reaches_outside and not (is_allowed or only_looks or mode == "bypassPermissions"):
+        rule = f"{name}({subject})" if subject else name
+        decisions.append(Decision("ask", f"no rule allows {rule}", (rule,)))
+    return Judgement(strictest(decisions), may_change_files)
+
+
+def _way_out(arguments: JsonObject, rules: Sequence[Rule], situation: Situation) -> Iterator[Decision]:
+    """An allow rule approves a command, not its leaving the sandbox."""
+    if not situation.has_sandbox:
+        return
+    wants_out = arguments.get("dangerouslyDisableSandbox")
+    wants_network = arguments.get("allow_network") and not situation.has_network
+    if wants_out or wants_network:
+        yield from (by_rule(rule) for rule in rules if rule.restricts and rule.tool == NETWORK_RULE)
+    if situation.mode == "bypassPermissions":
+        return
+    if wants_out:
+        yield Decision("ask", "it would run outside the sandbox", is_firm=True)
+    elif wants_network:
+        yield Decision("ask", "it would use the network", (NETWORK_RULE,))
+
+
+def is_too_wide(project: Path) -> bool:
+    """A home folder, or one above it, is no project: a mistake there would not be contained."""
+    return Path(os.path.realpath(Path.home())).is_relative_to(project)

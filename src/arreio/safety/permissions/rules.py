@@ -1,0 +1,116 @@
+"""Claude Code's permission rules: `Tool` or `Tool(specifier)`."""
+
+import json
+import re
+import shlex
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal
+
+from arreio.core.errors import ArreioError, ToolError
+from arreio.core.messages import JsonObject
+from arreio.safety.permissions.paths import PathPattern
+from arreio.safety.permissions.wildcards import UNKNOWN, could_match, matches
+
+MAX_RULE_CHARACTERS = 100_000
+
+Effect = Literal["allow", "ask", "deny"]
+
+_GOVERNED_BY = {"Write": "Edit", "MultiEdit": "Edit", "NotebookEdit": "Edit", "Grep": "Read", "Glob": "Read"}
+_SPELLINGS = {
+    name.lower(): name for name in ("Bash", "Read", "Edit", "WebFetch", "Agent", "Skill", *_GOVERNED_BY)
+}
+_SPELLINGS["task"] = "Agent"
+
+
+class Rule:
+    def __init__(self, effect: Effect, written: str, project: Path, root: Path) -> None:
+        """`root` is the folder that a path with one leading slash starts from."""
+        shape = re.fullmatch(r"([\w*.-]+)\s*(?:\((.*)\))?", written.strip(), re.DOTALL)
+        if not shape or len(written) > MAX_RULE_CHARACTERS or UNKNOWN in written:
+            raise ArreioError(
+                f"{written[:80]!r} is not a rule. Write Tool or Tool(pattern), as in Bash(git *)."
+            )
+        self.effect = effect
+        self._root = root
+        self.written = written.strip()
+        self.tool = _SPELLINGS.get(shape[1].lower(), shape[1])
+        self.specifier = "" if (shape[2] or "").strip() == "*" else (shape[2] or "").strip()
+        self.path: PathPattern | None = None
+        self.access = _GOVERNED_BY.get(self.tool, self.tool)
+        # Claude Code ignores Write(path). Honouring one that restricts does what its author meant.
+        if (
+            self.specifier
+            and self.access in ("Read", "Edit")
+            and (self.restricts or self.access == self.tool)
+        ):
+            try:
+                self.path = PathPattern(self.specifier, project, root, self.restricts)
+            except ToolError as error:
+                raise ArreioError(f"{written[:80]!r}: {error}") from error
+        self._commands = _command_patterns(self.specifier) if self.tool == "Bash" and self.specifier else []
+
+    def moved(self, project: Path, copy: Path) -> "Rule":
+        """The same rule, for another working tree of the project."""
+        return Rule(self.effect, self.written, copy, copy if self._root == project else self._root)
+
+    @property
+    def restricts(self) -> bool:
+        return self.effect != "allow"
+
+    @property
+    def is_about_commands(self) -> bool:
+        return bool(self._commands)
+
+    def names_tool(self, name: str) -> bool:
+        if self.tool in (name, _GOVERNED_BY.get(name)):
+            return True
+        if re.fullmatch(r"mcp__((?!__).)+", self.tool) and "*" not in self.tool:
+            return name.startswith(f"{self.tool}__")
+        # An allow rule must name its server: `mcp__*` would approve servers that are added later.
+        may_use_wildcard = self.restricts or re.match(r"mcp__[^*]+__", self.tool)
+        return bool(may_use_wildcard) and matches(self.tool, name)
+
+    def matches_call(self, name: str, arguments: JsonObject, subject: str | None = None) -> bool:
+        """By the tool's name, by the call's subject, or for a restricting rule by `parameter:value`."""
+        if not self.names_tool(name):
+            return False
+        pattern = self.specifier.lower().replace("domain: ", "domain:").rstrip(".")
+        if subject and pattern and any(matches(each, subject.lower()) for each in _command_patterns(pattern)):
+            return True
+        key, colon, value = (each.strip() for each in self.specifier.partition(":"))
+        if colon and self.restricts and key in arguments:
+            given = arguments[key]
+            return matches(value, given if isinstance(given, str) else json.dumps(given))
+        return not self.specifier
+
+    def matches_path(self, access: str, path: Path) -> bool:
+        """A rule that denies reading also stops edits."""
+        governs = self.access == access or (self.access == "Read" and self.effect == "deny")
+        if not self.specifier:
+            return self.tool == access
+        return governs and self.path is not None and self.path.matches(path)
+
+    def matches_command(self, text: str) -> bool:
+        return any(matches(pattern, text) for pattern in self._commands)
+
+    def could_match_command(self, text: str) -> bool:
+        # A variable may be empty, and then the space beside it goes too.
+        loose = re.sub(f" ?{UNKNOWN}+ ?", UNKNOWN, text)
+        return any(could_match(pattern, loose) for pattern in self._commands)
+
+
+def _command_patterns(specifier: str) -> list[str]:
+    """As written and without its quotes. `ls *` and `ls:*` also match a plain `ls`."""
+    is_prefix = specifier.endswith(":*") and specifier != "domain:*"
+    written = specifier.removesuffix(":*") + " *" if is_prefix else specifier
+    spellings = [written]
+    if not re.search(r"[;&|<>$`\n]", written):
+        with suppress(ValueError):
+            spellings.append(" ".join(shlex.split(written)))
+    return list({form for each in spellings for form in (each, each.removesuffix(" *"))})
+
+
+def escaped_path(path: Path) -> str:
+    """A specifier for exactly this path."""
+    return "/" + re.sub(r"[*?\[\\]", r"\\\g<0>", str(path)).replace("{", "?").replace("}", "?")
