@@ -2,7 +2,6 @@
 
 import re
 import time
-from html.parser import HTMLParser
 
 import httpx2
 
@@ -52,66 +51,23 @@ def fetch(written: str, context: ToolContext) -> ToolOutput:
 
 def _page(response: httpx2.Response, deadline: float, context: ToolContext) -> ToolOutput:
     content = bytearray()
-    for block in response.iter_bytes():
-        content += block
+
+    def check_limits() -> None:
         context.cancel.check()
         if len(content) > MAX_BYTES or time.monotonic() > deadline:
             raise ToolError(f"The page is over 5 MB, or took over {SECONDS} s. Try a smaller one.")
+
+    for block in response.iter_bytes():
+        content += block
+        check_limits()
     kind = response.headers.get("content-type", "")
     if b"\0" in content[:8192]:
         raise ToolError(f"It is not text ({kind}). Download it with Bash.")
     text = content.decode(response.encoding or "utf-8", "replace")
     if "html" in kind:
-        page = _PageText()
-        page.feed(text)
-        page.close()
-        text = re.sub(r"\n\s*\n", "\n", "".join(page.pieces)).strip()
+        from arreio.tools.page_text import as_markdown
+
+        text = as_markdown(text, check_limits)
     return ToolOutput(
         text if response.is_success else f"HTTP {response.status_code}\n{text[:500]}", not response.is_success
     )
-
-
-class _PageText(HTMLParser):
-    _UNSEEN = ("script", "style", "svg", "template", "noscript")
-    _INLINE = (
-        "a",
-        "b",
-        "i",
-        "em",
-        "strong",
-        "code",
-        "span",
-        "small",
-        "sub",
-        "sup",
-        "kbd",
-        "abbr",
-        "td",
-        "th",
-    )
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.pieces: list[str] = []
-        self._unseen = self._preformatted = 0
-        self._link = ""
-
-    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        self._unseen += tag in self._UNSEEN
-        self._preformatted += tag == "pre"
-        if tag == "a":
-            self._link = dict(attrs).get("href") or ""
-        self.pieces.append(
-            {"li": "\n- ", "td": " | ", "th": " | "}.get(tag, "" if tag in self._INLINE else "\n")
-        )
-
-    def handle_endtag(self, tag: str) -> None:
-        self._unseen = max(self._unseen - (tag in self._UNSEEN), 0)
-        self._preformatted = max(self._preformatted - (tag == "pre"), 0)
-        if tag == "a" and self._link and not self._link.startswith(("#", "javascript:", "data:")):
-            self.pieces.append(f" ({self._link})")
-        self.pieces.append("" if tag in self._INLINE else "\n")
-
-    def handle_data(self, data: str) -> None:
-        if not self._unseen:
-            self.pieces.append(data if self._preformatted else re.sub(r"\s+", " ", data))
