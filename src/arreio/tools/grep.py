@@ -1,4 +1,8 @@
-"""The Grep tool. The search runs in a child process, because a runaway regex cannot be interrupted."""
+"""The Grep tool. The search runs in a child process, because a runaway regex cannot be interrupted.
+
+The `regex` package, which takes a timeout, is no substitute: it overruns that on a long line, needs
+gigabytes to compile `(a{9999}){9999}`, and reads `{id}` as a request for a fuzzy match.
+"""
 
 import json
 import os
