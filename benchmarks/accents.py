@@ -69,8 +69,10 @@ def rank(auditor, right, tally, mistakes):
         if word.kind in lexicon.RANKED:
             offset = document.tokens.offset(at)
             is_right = judge.ranked(at)[0][1] == right[offset : offset + len(word.key)].lower()
-            tally.update(["ambiguous", *["top"] * is_right])
-            if not is_right:
+            tally["ambiguous"] += 1
+            if is_right:
+                tally["top"] += 1
+            else:
                 mistakes.append(("misranked", word.key, right[max(0, offset - 40) : offset + 40]))
 
 

@@ -57,7 +57,7 @@ def stopping(user, server, reply, sign):
 def drawing(shape, piece):
     """The time for the last fifth of a 100 kB answer over that for the second, redrawing at every piece."""
     view = View(StatusLine(), lambda *parts: to_ansi(parts, 100))
-    view.take(TextDelta("```python\n" * ("code" in shape)))
+    view.take(TextDelta("```python\n" if "code" in shape else ""))
     fifths = []
     for _ in range(5):
         started = time.process_time()

@@ -127,8 +127,8 @@ def print_row(name, values, most_ratio=None, most=None):
     ratio = values[0] / values[1]
     missed = (most_ratio is not None and ratio >= most_ratio) or (most is not None and values[0] > most)
     target = f"{most_ratio} x pi" if most_ratio else most or ""
-    figures = "".join(f"{value:>16,.{int(value < 100)}f}" for value in values)
-    print(f"{name:<36}{figures}{ratio:>8.2f}{target:>10}{'  MISSED' * missed}")
+    figures = "".join(f"{value:>16,.{1 if value < 100 else 0}f}" for value in values)
+    print(f"{name:<36}{figures}{ratio:>8.2f}{target:>10}{'  MISSED' if missed else ''}")
     return missed
 
 
@@ -164,7 +164,7 @@ def main():
     tokenizer = fetch_tokenizer(options.cache)
     isolate()
     compileall.compile_dir(Path(arreio.__file__).parent, quiet=2)  # As pip does.
-    contestants = [Arreio(), pi, *[mini] * (not options.no_mini)]
+    contestants = [Arreio(), pi] if options.no_mini else [Arreio(), pi, mini]
     with tempfile.TemporaryDirectory() as scratch:
         trials = [Trial(each, Path(scratch).resolve() / str(at)) for at, each in enumerate(contestants)]
         # They take turns, so that a busy spell on the machine falls on all of them.

@@ -20,9 +20,9 @@ def report(measure):
             for name, value, budget in measure(user):
                 over = budget is not None and value > budget
                 missed |= over
-                print(
-                    f"{name:<56}{value:>8.4g}{'' if budget is None else f'  of {budget}'}{'  MISSED' * over}"
-                )
+                target = "" if budget is None else f"  of {budget}"
+                mark = "  MISSED" if over else ""
+                print(f"{name:<56}{value:>8.4g}{target}{mark}")
         finally:
             user.run("models", "stop")
     sys.exit(int(missed))

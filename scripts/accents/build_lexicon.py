@@ -58,11 +58,12 @@ class Evidence:
         self.tags: dict[str, Counter[str]] = defaultdict(Counter)
         self.tags_by_ending: dict[str, Counter[str]] = defaultdict(Counter)
         for word, tag in tagged_words(nltk):
-            if (role := ROLES.get(tag.split("|")[0])) and (word.islower() or role == "u"):
+            role = ROLES.get(tag.split("|")[0])
+            if role and (word.islower() or role == "u"):
                 self.tags[word.lower().split("-")[0]][role] += 1 if word.islower() else 0.1
         for word, roles in self.tags.items():
             for role in "njpb":
-                self.tags_by_ending[word[-3:]][role] += role in roles
+                self.tags_by_ending[word[-3:]][role] += 1 if role in roles else 0
         self.folded: Counter[str] = Counter()
         for word, frequency in self.frequency.items():
             self.folded[strip_accents(word)] += frequency
@@ -108,7 +109,8 @@ class Evidence:
         return self.frequency.get(form.split("-")[0], guess)
 
     def role(self, form: str) -> str:
-        form = form.split("-")[0] + "r" * form.endswith(("-lo", "-la", "-los", "-las"))
+        lost_ending = "r" if form.endswith(("-lo", "-la", "-los", "-las")) else ""
+        form = form.split("-")[0] + lost_ending
         if form in COPULAS:
             return "x"
         if tags := self.tags.get(form):
@@ -130,8 +132,12 @@ def describe(key: str, evidence: Evidence) -> Word:
     accented = [form for form in spellings if not form.isascii()]
     role = evidence.role(spellings[0]) if common else "u"
     if not accented:
-        is_english = key in evidence.english and not common
-        kind = lexicon.PLAIN if common else lexicon.LOANWORD if is_english else lexicon.FOREIGN
+        if common:
+            kind = lexicon.PLAIN
+        elif key in evidence.english:
+            kind = lexicon.LOANWORD
+        else:
+            kind = lexicon.FOREIGN
         return Word(key, kind, role, foreignness)
     best = evidence.of(accented[0])
     rivals = [form for form in accented if evidence.of(form) >= best * RIVAL_SHARE]
@@ -172,7 +178,8 @@ def _kind(key: str, rivals: list[str], evidence: Evidence) -> lexicon.Kind:
         is_sure = len(rivals) == 1 and (not is_valid or "í" not in form)
         return lexicon.CERTAIN if is_sure else lexicon.AMBIGUOUS
     is_in_use = counts[key] > 1 + counts[form] / 50 or on_the_web > frequency * (0.1 if is_valid else 0.5)
-    is_too_rare = frequency < (3e-6 if is_valid or is_english else 3e-7 if len(key) < 6 else 0)
+    floor_for_length = 3e-7 if len(key) < 6 else 0
+    is_too_rare = frequency < (3e-6 if is_valid or is_english else floor_for_length)
     is_unheard_of = form not in evidence.frequency and (key in evidence.abroad or not REGULAR.search(form))
     if len(rivals) > 1 or form not in common or is_too_rare or is_unheard_of:
         return lexicon.AMBIGUOUS

@@ -21,5 +21,5 @@ found = [
     for paragraph in re.split(r"\n\s*\n", note.read_text("utf-8-sig", "replace"))
     if wanted <= words(paragraph)
 ]
-more = [f"{len(found) - 20} more. Add a word."] * (len(found) > 20)
+more = [f"{len(found) - 20} more. Add a word."] if len(found) > 20 else []
 print("\n".join([*found[:20], *more]) or "Nothing found. Try fewer words.")

@@ -35,7 +35,8 @@ def serve(name: str, description: str, lines: Callable[[], list[str]]) -> None:
             query = words(request["params"]["arguments"]["query"])
             found = [line for line in lines() if query <= words(line)]
             text = "\n".join(found[-MAX_RESULTS:]) or "Nothing found. Try fewer words."
-            text += f"\n({len(found) - MAX_RESULTS} older ones left out.)" * (len(found) > MAX_RESULTS)
+            if len(found) > MAX_RESULTS:
+                text += f"\n({len(found) - MAX_RESULTS} older ones left out.)"
             results["tools/call"] = {"content": [{"type": "text", "text": text}]}
         if "id" in request:
             result = results.get(request.get("method"))

@@ -118,7 +118,8 @@ class _Writer:
         elif is_repeat:
             audit.unlisted_skips["a name that is listed once"] += 1
         elif choice is None:
-            self._add(finding, entry_id, "REVIEW", finding.reason + f" ({uses} places)" * (uses > 1))
+            places = f" ({uses} places)" if uses > 1 else ""
+            self._add(finding, entry_id, "REVIEW", finding.reason + places)
         else:
             audit.record.kept.setdefault(entry_id, document.context(finding.at))
             self._add(finding, entry_id, "SKIP", reason)

@@ -112,7 +112,8 @@ class ProseDocument:
     @cached_property
     def _line_starts(self) -> list[int]:
         starts = (found.end() for found in re.finditer(r"\r\n?|\n", self.text))
-        return [int(self.text.startswith("\ufeff")), *starts, len(self.text) + 1]
+        first = 1 if self.text.startswith("\ufeff") else 0
+        return [first, *starts, len(self.text) + 1]
 
 
 def _pull(words: list[Word]) -> list[int]:
@@ -121,6 +122,8 @@ def _pull(words: list[Word]) -> list[int]:
     def step(pull: int, word: Word) -> int:
         most = PULL_ACROSS_SENTENCES if word.role == "." else PASSAGE_PULL
         pull += word.foreignness
-        return most if pull > most else -most if pull < -most else pull
+        if pull > most:  # Faster than `min` and `max`, and this runs for every word.
+            return most
+        return -most if pull < -most else pull
 
     return [*accumulate(words, step, initial=0)]

@@ -123,13 +123,12 @@ class Judge:
                 quiet += 1
                 continue
             is_name = self._may_be_a_name(at)
-            reason = (
-                "may be a name"
-                if is_name
-                else "several accented forms"
-                if len(word.forms) > 1
-                else "also a word as written"
-            )
+            if is_name:
+                reason = "may be a name"
+            elif len(word.forms) > 1:
+                reason = "several accented forms"
+            else:
+                reason = "also a word as written"
             is_remembered = depends_on_losses or (not is_doubted and document.id_of(at) in self._still_open)
             candidates = tuple([form for _, form in ranked])
             self._findings.append(Ruling(at, "REVIEW", reason, candidates, is_name, is_remembered))

@@ -32,11 +32,10 @@ def respell(written: str, form: str, decompose: bool) -> str:
     """`form` in the case of `written`. A letter that gains no accent keeps its code points."""
     letters = written if written.isascii() else _LETTER.findall(written)
     style: unicodedata._NormalizationForm = "NFD" if decompose else "NFC"
-    return "".join(
-        [
-            had
-            if has.isascii() or not had.isascii()
-            else unicodedata.normalize(style, has.upper() if had.isupper() else has)
-            for had, has in zip(letters, form, strict=True)
-        ]
-    )
+    spelt = ""
+    for had, has in zip(letters, form, strict=True):
+        if has.isascii() or not had.isascii():
+            spelt += had
+        else:
+            spelt += unicodedata.normalize(style, has.upper() if had.isupper() else has)
+    return spelt

@@ -127,5 +127,6 @@ class Lexicon(dict[str, Word]):
             key = strip_accents(composed(token).lower())
             records = self._trie.keys(f"{key}\t")
             return _decode(records[0]) if records else _guess(key)
-        mark = "0" if token[0].isdigit() else _MARKS.get(token if token[0] != BREAK else BREAK, "`")
+        symbol = BREAK if token[0] == BREAK else token
+        mark = "0" if token[0].isdigit() else _MARKS.get(symbol, "`")
         return Word(mark, MARK, mark)

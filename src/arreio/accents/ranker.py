@@ -65,7 +65,12 @@ def _lead_up(words: list[Word], at: int) -> tuple[str, str]:
         role = words[near].role
         if role in _VERBS or role in _PHRASE_ENDS:
             first = words[near + 1]
-            opening = "" if near + 1 == at else first.role + first.key[-1] * (first.role in _DETERMINERS)
+            if near + 1 == at:
+                opening = ""
+            elif first.role in _DETERMINERS:
+                opening = first.role + first.key[-1]
+            else:
+                opening = first.role
             return words[near].key[:5] if role in _VERBS else "", role + opening
     return "", "_"
 

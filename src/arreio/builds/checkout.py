@@ -82,9 +82,8 @@ class Checkout:
     def settle(self) -> str:
         """The commit to build on. Uncommitted work goes into it, so that no rollback can touch that work."""
         repository = self.repository
-        if not (branch := repository.branch()) or any(
-            (repository.git_folder / each).exists() for each in _UNFINISHED
-        ):
+        branch = repository.branch()
+        if not branch or any((repository.git_folder / each).exists() for each in _UNFINISHED):
             raise ArreioError(
                 "Git is in the middle of something, or on no branch. Finish that, or check one out."
             )
@@ -152,7 +151,7 @@ class Checkout:
         """Undo an attempt that was killed. Whatever the user has done since stays."""
         repository, attempt = self.repository, self._state.attempt
         if attempt is None:
-            return None
+            return
         repository.spared, repository.empty_folders = set(attempt.spared), set(attempt.empty_folders)
         if self._death.exists():
             ended = self._death.stat().st_ctime_ns
@@ -163,13 +162,15 @@ class Checkout:
             return os.path.lexists(path) and path.lstat().st_ctime_ns > ended
 
         ref = self.keep_attempt()
-        self._notify(f"The last build was killed.{f' Its unfinished work is kept on {ref}.' * bool(ref)}")
+        kept = f" Its unfinished work is kept on {ref}." if ref else ""
+        self._notify(f"The last build was killed.{kept}")
         if self.has_moved() and is_newer(repository.git_folder / "logs/HEAD") and not self._was_landing():
-            return self.hand_over()
+            self.hand_over()
+            return
         self._restore_all_but(attempt.base, lambda path: is_newer(repository.folder / path))
         repository.move_branch(attempt.branch, attempt.base)
         self._state.attempt = None
-        return self.save()
+        self.save()
 
     def _was_landing(self) -> bool:
         attempt = self._state.attempt

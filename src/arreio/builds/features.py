@@ -142,7 +142,7 @@ def _checked(number: int, entry: object) -> _Written:
         written = msgspec.convert(entry, _Written)
         msgspec.json.encode(written)
     except msgspec.ValidationError as error:
-        hint = " (true or false, without quotes)" * str(error).endswith("passes`")
+        hint = " (true or false, without quotes)" if str(error).endswith("passes`") else ""
         raise _bad(number, entry, f"{str(error).replace('$.', '')}{hint}") from error
     except UnicodeEncodeError as error:
         raise _bad(number, None, "it holds half of a surrogate pair") from error

@@ -30,7 +30,10 @@ class Landing:
         features = self._features().changed([feature.key], passes=True)
         note = shorten(note, NOTE_CHARACTERS)
         subject = shorten(feature.description, 72)
-        body = [feature.description.strip()] * (subject != feature.description.strip()) + [note] * bool(note)
+        description = feature.description.strip()
+        body = [] if subject == description else [description]
+        if note:
+            body.append(note)
         message = "\n\n".join([subject, *body, f"{TRAILER}: {feature.slug}"])
         self._commit(tree, features, message, f"Done: {shorten(feature.description, 100)} — {note}")
 
@@ -54,5 +57,7 @@ class Landing:
         if note:
             notes = self._repository.read(self.tip, NOTES) or b""
             line = f"{time.strftime('%Y-%m-%d')} {note.removesuffix(' — ')}\n".encode(errors="replace")
-            files[NOTES] = notes + b"\n" * (notes[-1:] not in (b"", b"\n")) + line
+            if notes and not notes.endswith(b"\n"):
+                notes += b"\n"
+            files[NOTES] = notes + line
         self.tip = self._repository.commit(self._repository.with_files(tree, files), message, self.tip)

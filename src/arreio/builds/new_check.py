@@ -56,8 +56,9 @@ def write_check(
                 problem = str(refusal)
             if result.status != "done":
                 break
-            dropped = f" Only {stem}.* is kept, so your other changes were dropped." * bool(taken.put_back)
-            opening = f"Not done yet. {problem}{dropped}"
+            opening = f"Not done yet. {problem}"
+            if taken.put_back:
+                opening += f" Only {stem}.* is kept, so your other changes were dropped."
             work.resume(taken.commit)
     raise NoCheck(f"No usable check was written. {problem}")
 
@@ -94,8 +95,10 @@ def _validated(contexts: Contexts, base: str, feature: Feature, taken: Taken) ->
     ):
         raise NoCheck(CANNOT_FAIL)
     opening = partial(prompts.review_check, feature)
-    if contexts.options.reviews and (said := review.objection(contexts, base, taken.commit, opening)):
-        raise NoCheck(said)
+    if contexts.options.reviews:
+        objection = review.objection(contexts, base, taken.commit, opening)
+        if objection:
+            raise NoCheck(objection)
     return NewCheck(taken.commit, command)
 
 

@@ -39,7 +39,10 @@ def own_tests(repository: Repository, commit: str) -> list[str]:
         )
     if {"ruff.toml", ".ruff.toml"} & files or "[tool.ruff" in text("pyproject.toml"):
         commands.append("PATH=.venv/bin:$PATH ruff check --exclude checks")
-    commands += ["cargo test -q"] * ("Cargo.toml" in files) + ["go test ./..."] * ("go.mod" in files)
+    if "Cargo.toml" in files:
+        commands.append("cargo test -q")
+    if "go.mod" in files:
+        commands.append("go test ./...")
     return list(dict.fromkeys(commands))
 
 

@@ -129,9 +129,8 @@ class Planner:
             raise ToolError(f"Nothing was added. {error} Mend it and call again.") from error
         self._plan.entries += added
         self._save()
-        repeats = f" {len(batch.features) - len(added)} were already listed." * (
-            len(added) < len(batch.features)
-        )
+        repeated = len(batch.features) - len(added)
+        repeats = f" {repeated} were already listed." if repeated else ""
         return ToolOutput(
             f"Added {len(added)}; the list has {total}.{repeats} Add more, or answer that you are done."
         )

@@ -94,9 +94,12 @@ class Pool:
             ):
                 ref = keep_on_side_ref(self._repository, slug, f"{outcome.work}^{{tree}}", outcome.work)
                 self._state.record(ticket.key).kept.append(ref)
-                outcome.reason += f"\nTo see that work: git show {outcome.work[:12]}" * is_behind
+                if is_behind:
+                    outcome.reason += f"\nTo see that work: git show {outcome.work[:12]}"
+            record = self._state.record(ticket.key)
             # Falling behind is no fault of the attempt's, and happens only as often as others land.
-            self._state.record(ticket.key).failures -= is_behind
+            if is_behind:
+                record.failures -= 1
             del self._state.tickets[name]
             build.conclude(landing, feature, outcome)
 

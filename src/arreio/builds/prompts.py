@@ -35,12 +35,14 @@ def _orientation(repository: Repository, commit: str, last_failure: str) -> list
     log = repository.text("log", f"-{COMMITS}", "--format=%s", commit).encode(errors="replace").decode()
     notes = (repository.read(commit, NOTES) or b"")[-4 * NOTES_CHARACTERS :].decode(errors="replace")
     recent = " ".join(notes.split())
-    cut = "…" * (len(recent) > NOTES_CHARACTERS)
-    return [
-        *[f"The last attempt was rolled back. {ends(last_failure, FAILURE_CHARACTERS)}"] * bool(last_failure),
-        "Recent commits: " + "; ".join(shorten(subject, 50) for subject in log.split("\n")),
-        *[f"Notes: {cut}{recent[-NOTES_CHARACTERS:]}"] * bool(recent),
-    ]
+    lines = []
+    if last_failure:
+        lines.append(f"The last attempt was rolled back. {ends(last_failure, FAILURE_CHARACTERS)}")
+    lines.append("Recent commits: " + "; ".join(shorten(subject, 50) for subject in log.split("\n")))
+    if recent:
+        cut = "…" if len(recent) > NOTES_CHARACTERS else ""
+        lines.append(f"Notes: {cut}{recent[-NOTES_CHARACTERS:]}")
+    return lines
 
 
 def _rules() -> str:
@@ -68,12 +70,11 @@ def repair(repository: Repository, commit: str, problem: str, last_failure: str)
 
 
 def not_done(problems: Sequence[str], put_back: Sequence[str]) -> str:
-    restored = [
-        f"Your changes to {shorten(', '.join(put_back), 200)} were put back. Change the code instead."
-    ]
-    return "\n".join(
-        ["Not done yet.", *restored * bool(put_back), *problems, "Mend that, then answer again."]
-    )
+    lines = ["Not done yet."]
+    if put_back:
+        paths = shorten(", ".join(put_back), 200)
+        lines.append(f"Your changes to {paths} were put back. Change the code instead.")
+    return "\n".join([*lines, *problems, "Mend that, then answer again."])
 
 
 def write_check(feature: Feature, has_browser: bool, last_failure: str) -> str:
@@ -83,9 +84,11 @@ def write_check(feature: Feature, has_browser: bool, last_failure: str) -> str:
         _feature(feature),
         "It runs from the project's root. It must follow the steps as a user would, and exit 0 only if the "
         "feature works, so it must fail now. Keep its data in $(mktemp -d). A server is at $ARREIO_URL.",
-        *[f"For a web page write {path}{browser.CHECK_SUFFIX} instead. {browser.CHECK_GUIDE}"] * has_browser,
-        *[f"The last attempt failed. {ends(last_failure, FAILURE_CHARACTERS)}"] * bool(last_failure),
     ]
+    if has_browser:
+        lines.append(f"For a web page write {path}{browser.CHECK_SUFFIX} instead. {browser.CHECK_GUIDE}")
+    if last_failure:
+        lines.append(f"The last attempt failed. {ends(last_failure, FAILURE_CHARACTERS)}")
     return "\n".join(lines)
 
 
@@ -110,7 +113,7 @@ def _inert(diff: str) -> str:
 
 
 def list_features(spec: str, part: str, is_addition: bool) -> str:
-    existing = f" {LIST} already has others: add only what is new." * is_addition
+    existing = f" {LIST} already has others: add only what is new." if is_addition else ""
     return (
         f"List the features of this specification{part} with AddFeatures, a few in each call, foundations "
         f"first. Each is one thing that a user can do, with steps that show it works.{existing} "
@@ -119,7 +122,9 @@ def list_features(spec: str, part: str, is_addition: bool) -> str:
 
 
 def find_missing(spec: str, part: str, listed: Sequence[str], others: int) -> str:
-    lines = [*(f"- {each}" for each in listed), *[f"- and {others} more, in {LIST}"] * bool(others)]
+    lines = [f"- {each}" for each in listed]
+    if others:
+        lines.append(f"- and {others} more, in {LIST}")
     return (
         f"Compare this specification{part} with its feature list. What is not listed will never be built. "
         f"Add what is missing with AddFeatures, or answer that nothing is. Build nothing.\n"

@@ -67,7 +67,11 @@ def standing(
     if repairs := state.records.get(REPAIR, Record()).put_back:
         entries.append(Entry("repair:put-back", "FIX", original=", ".join(repairs), reason="put back"))
     is_blocked = [row.status in ("blocked", "disputed") for row in rows]
-    settle = SETTLE if any(is_blocked) or flaky else "To go on: arreio build" if stopped else None
+    settle = None
+    if any(is_blocked) or flaky:
+        settle = SETTLE
+    elif stopped:
+        settle = "To go on: arreio build"
     return Standing(
         is_running,
         state.activity if is_running else {},

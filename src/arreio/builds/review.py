@@ -26,7 +26,9 @@ def in_parts(text: str, size: int) -> list[tuple[str, str]]:
         pieces.append(text[at:cut])
         at = cut
     pieces.append(text[at:])
-    return [(each, f" (part {n} of {len(pieces)})" * (len(pieces) > 1)) for n, each in enumerate(pieces, 1)]
+    if len(pieces) == 1:
+        return [(text, "")]
+    return [(each, f" (part {n} of {len(pieces)})") for n, each in enumerate(pieces, 1)]
 
 
 def objection(contexts: Contexts, old: str, new: str, opening: Callable[[str, str], str]) -> str | None:
@@ -42,7 +44,8 @@ def objection(contexts: Contexts, old: str, new: str, opening: Callable[[str, st
             parts = parts or in_parts(diff, context.model().window)
             if len(parts) > MAX_PARTS:
                 return "The change is too large to review. Leave generated files out, with .gitignore."
-            if (said := _objection(context, opening(*parts.pop(0)))) or not parts:
+            said = _objection(context, opening(*parts.pop(0)))
+            if said or not parts:
                 return said
 
 

@@ -27,7 +27,10 @@ def main(arguments: list[str]) -> int:
     lines = []
     for each in found:
         lines.append(describe_conversation(each))
-        lines += [f"    {detail}" for detail in (each.project * parsed.all, each.match) if detail]
-    nothing = f"No conversation found.{' Try --all.' * (not parsed.all)}"
+        if parsed.all and each.project:
+            lines.append(f"    {each.project}")
+        if each.match:
+            lines.append(f"    {each.match}")
+    nothing = "No conversation found." if parsed.all else "No conversation found. Try --all."
     print(msgspec.json.encode(found).decode() if parsed.json else printable("\n".join(lines) or nothing))
     return EXIT_OK

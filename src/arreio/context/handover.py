@@ -34,7 +34,7 @@ def handover(ledger: Ledger, summary: str, changed: Iterable[str], window: int) 
         parts.append("\n".join(["Earlier requests. Do not redo them:", *lines]))
     parts.append(f"Summary:\n{summary}")
     if names := list(dict.fromkeys([*ledger.changed_files, *changed])):
-        more = f" and {len(names) - CHANGED_FILES} more" * (len(names) > CHANGED_FILES)
+        more = f" and {len(names) - CHANGED_FILES} more" if len(names) > CHANGED_FILES else ""
         parts.append(f"Files changed: {', '.join(names[-CHANGED_FILES:])}{more}")
     if ledger.folder:
         parts.append(f"The shell is in {ledger.folder}")

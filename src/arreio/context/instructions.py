@@ -23,9 +23,8 @@ def mentioned_files(text: str, folder: Path) -> Iterator[Path]:
     """The existing files that `@path` names, outside code."""
     for written in _IMPORT.findall(outside_code(text)):
         for name in (written, written.partition("#")[0].rstrip(".,;:!?")):
-            if os.path.isfile(
-                path := os.path.normpath(folder / os.path.expanduser(name.replace("\\ ", " ")))
-            ):
+            path = os.path.normpath(folder / os.path.expanduser(name.replace("\\ ", " ")))
+            if os.path.isfile(path):
                 yield Path(path)
                 break
 
@@ -69,7 +68,8 @@ class Instructions:
         return [path for name in _NAMES if (path := find_file(folder, name))]
 
     def _local_in(self, folder: Path) -> list[Path]:
-        return [path for name in ("CLAUDE.local.md", "AGENTS.local.md") if (path := folder / name).is_file()]
+        paths = (folder / "CLAUDE.local.md", folder / "AGENTS.local.md")
+        return [path for path in paths if path.is_file()]
 
     def _rules_in(self, folder: Path, base: Path, is_projects: bool) -> Iterator[Path]:
         for path in markdown_under(folder / "rules"):
@@ -99,7 +99,8 @@ class Instructions:
         if not (document := self._sources.load(path, is_projects)):
             return
         text = without_comments(document.body)
-        if text and (squeezed := " ".join(text.split())) not in seen:
+        squeezed = " ".join(text.split())
+        if text and squeezed not in seen:
             seen.add(squeezed)
             name = self._sources.name(path)
             yield Section(name, f"Instructions from {name}:\n{text}")

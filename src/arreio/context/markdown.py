@@ -92,7 +92,9 @@ def without_comments(text: str) -> str:
             if (end := text.find("-->", opening.end())) < 0:
                 break
             kept.append(text[position : opening.start()])
-            position = end + 3 + text.startswith("\n", end + 3)
+            position = end + len("-->")
+            if text.startswith("\n", position):
+                position += 1
     return "".join([*kept, text[position:]]).strip()
 
 
@@ -109,7 +111,8 @@ def markdown_under(folder: Path) -> list[Path]:
     found: list[Path] = []
     seen: set[str] = set()
     for parent, folders, names in os.walk(folder, followlinks=True):
-        if (real := os.path.realpath(parent)) in seen or len(seen) > 2000:
+        real = os.path.realpath(parent)
+        if real in seen or len(seen) > 2000:
             folders.clear()
             continue
         seen.add(real)

@@ -25,7 +25,9 @@ def memory_sections(
     sources: Sources, folders: tuple[Path, Path], window: int, invites_notes: bool
 ) -> list[Section]:
     ours, theirs = (folder / "MEMORY.md" for folder in folders)
-    sections = [Section("memory", f"To remember something, add it to {sources.name(ours)}.")] * invites_notes
+    sections = []
+    if invites_notes:
+        sections.append(Section("memory", f"To remember something, add it to {sources.name(ours)}."))
     for index in (each for each in (theirs, ours) if each.is_file()):
         try:
             text = read_text(index).strip()
@@ -33,8 +35,9 @@ def memory_sections(
             sources.warnings.append(str(error))
             continue
         shown = "\n".join(text.split("\n")[:MAX_INDEX_LINES])[: min(MAX_INDEX_CHARACTERS, window // 3)]
-        more = "\n[Cut. Read the file for the rest.]" * (shown != text)
+        more = "" if shown == text else "\n[Cut. Read the file for the rest.]"
         name = sources.name(index)
         heading = f"Your notes, from {name} (keep it short; topic files go beside it):"
-        sections += [Section(name, f"{heading}\n{shown}{more}")] * bool(text)
+        if text:
+            sections.append(Section(name, f"{heading}\n{shown}{more}"))
     return sections

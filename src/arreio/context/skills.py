@@ -47,7 +47,10 @@ def load_skills(sources: Sources) -> dict[str, Skill]:
     skills: dict[str, Skill] = {}
     for name, path, is_projects in _candidates(sources):
         name = re.sub(r"\s+", "-", well_formed(unicodedata.normalize("NFC", name)))
-        if lookup_key(name) in skills or not (document := sources.load(path, is_projects)):
+        if lookup_key(name) in skills:
+            continue
+        document = sources.load(path, is_projects)
+        if not document:
             continue
         grants = document.items("allowedtools")
         if (
@@ -115,8 +118,12 @@ def expand(
         has_used_arguments = True
         return "".join(words[int(index) : int(index) + 1]) if index else named.get(name, arguments)
 
+    def value_or_written(found: re.Match[str]) -> str:
+        each = value(found)
+        return found[0] if each is None else each
+
     def filled(text: str) -> str:
-        return re.sub(placeholder, lambda found: found[0] if (each := value(found)) is None else each, text)
+        return re.sub(placeholder, value_or_written, text)
 
     def as_command(text: str) -> str:
         """Values go in as shell variables, so that they stay text."""
@@ -124,9 +131,10 @@ def expand(
 
         def variable(found: re.Match[str]) -> str:
             is_in_single_quotes = text.count("'", 0, found.start()) % 2
-            if (is_in_single_quotes and found[2]) or (
-                each := value(found)
-            ) is None:  # As in awk '{print $1}'.
+            if is_in_single_quotes and found[2]:  # As in awk '{print $1}'.
+                return found[0]
+            each = value(found)
+            if each is None:
                 return found[0]
             if re.fullmatch(r"[\w./:=@+-]*", each):
                 return each

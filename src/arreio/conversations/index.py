@@ -59,10 +59,6 @@ def _text(record: object) -> str:
         return "\n".join(
             [record.text, *(msgspec.json.encode(call.arguments).decode() for call in record.calls)]
         )
-    return (
-        record.text
-        if isinstance(record, UserMessage)
-        else record.output
-        if isinstance(record, ToolResult)
-        else ""
-    )
+    if isinstance(record, UserMessage):
+        return record.text
+    return record.output if isinstance(record, ToolResult) else ""

@@ -35,12 +35,15 @@ def describe_call(name: str, arguments: JsonObject) -> str:
 
 
 def mark_for(name: str) -> str:
-    return "▶" if name == "Skill" else "◈" if name.startswith("mcp__") or "Mcp" in name else "■"
+    if name == "Skill":
+        return "▶"
+    return "◈" if name.startswith("mcp__") or "Mcp" in name else "■"
 
 
 def describe_hook(event: events.HookFinished) -> str:
     outcome = {"ok": "", "blocked": " blocked", "failed": " failed"}[event.status]
-    return f"⚡ {event.event} {shorten(event.hook, 60)}{outcome}{f': {event.message}' * bool(event.message)}"
+    message = f": {event.message}" if event.message else ""
+    return f"⚡ {event.event} {shorten(event.hook, 60)}{outcome}{message}"
 
 
 def describe_compaction(event: events.Compacted) -> str:
@@ -67,7 +70,8 @@ class Trace:
         self._bar_is_open = False
 
     def line(self, text: str) -> None:
-        self._write("\n" * self._bar_is_open + printable(text) + "\n")
+        end_of_bar = "\n" if self._bar_is_open else ""
+        self._write(f"{end_of_bar}{printable(text)}\n")
         self._bar_is_open = False
         self._last_shown = None
 
@@ -111,7 +115,9 @@ class Trace:
         filled = BAR_WIDTH * percent // 100
         bar = f"{event.label} {'█' * filled:░<{BAR_WIDTH}} {percent:3}% of {byte_size(event.total)}"
         self._bar_is_open = redraws and percent < 100
-        self._write("\r" * redraws + bar + "\n" * (not self._bar_is_open))
+        start = "\r" if redraws else ""
+        end = "" if self._bar_is_open else "\n"
+        self._write(start + bar + end)
 
     def _write(self, text: str) -> None:
         self._stream.write(text)

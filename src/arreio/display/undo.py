@@ -8,7 +8,7 @@ MAX_LISTED = 40
 
 
 def _listed(lines: Sequence[str]) -> list[str]:
-    more = [f"… and {len(lines) - MAX_LISTED} more"] * (len(lines) > MAX_LISTED)
+    more = [f"… and {len(lines) - MAX_LISTED} more"] if len(lines) > MAX_LISTED else []
     return ["  " + line.replace("\n", "\\n") for line in [*lines[:MAX_LISTED], *more]]
 
 

@@ -91,7 +91,8 @@ def read_hooks(setting: dict[str, Any], source: str) -> tuple[list[Hook], list[s
         try:
             for group in msgspec.convert(groups, list[_Group]):
                 for name in re.split(r"[|,]", group.matcher or ""):
-                    if (meant := name.strip().capitalize()) in _COMMON_TOOLS and meant != name.strip():
+                    meant = name.strip().capitalize()
+                    if meant in _COMMON_TOOLS and meant != name.strip():
                         unsupported.append(f"matcher {name.strip()} (it never matches {meant})")
                 for given in group.hooks:
                     handler = msgspec.convert(given, Handler, strict=False)

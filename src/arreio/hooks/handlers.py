@@ -119,7 +119,8 @@ def tool_input_variable(arguments: Mapping[str, object]) -> str:
     def encoded(value: object) -> str:
         return json.dumps(value, ensure_ascii=False)
 
-    if len((whole := encoded(arguments)).encode()) <= 100_000:
+    whole = encoded(arguments)
+    if len(whole.encode()) <= 100_000:
         return whole
     cut = {
         key: each if len(encoded(each)) <= 4000 else f"{str(each)[:4000]}…" for key, each in arguments.items()

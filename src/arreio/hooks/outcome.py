@@ -113,17 +113,18 @@ def _absorb_json(outcome: HookOutcome, event: str, said: _Said, is_blocked: bool
     if specific.additional_context:
         outcome.contexts.append(specific.additional_context)
     legacy = (said.decision or "").lower()
-    permission = (specific.permission_decision or asked.behavior or "allow" * (legacy == "approve")).lower()
+    legacy_permission = "allow" if legacy == "approve" else ""
+    permission = (specific.permission_decision or asked.behavior or legacy_permission).lower()
     reason = specific.permission_decision_reason or asked.message or said.reason or ""
     if (legacy == "block" or permission == "deny") and not is_blocked:
         outcome.blocks.append(reason or "A hook blocked this.")
     if permission in _STRICTNESS and _STRICTNESS.index(permission) > _STRICTNESS.index(outcome.permission):
         outcome.permission, outcome.permission_reason = permission, reason
-    if (
-        updated := asked.updated_input if specific.updated_input is None else specific.updated_input
-    ) is not None:
+    updated = asked.updated_input if specific.updated_input is None else specific.updated_input
+    if updated is not None:
         outcome.updated_input = updated
-    if event == "PostToolUse" and (output := specific.updated_tool_output) is not None:
+    output = specific.updated_tool_output
+    if event == "PostToolUse" and output is not None:
         if isinstance(output, dict) and "stdout" in output:
             output = "\n".join(str(output[key]) for key in ("stdout", "stderr") if output.get(key))
         outcome.updated_output = well_formed(output if isinstance(output, str) else json.dumps(output))

@@ -57,14 +57,10 @@ class Connection:
 
     @property
     def start_seconds(self) -> float:
+        if self.open_url:
+            return LOGIN_SECONDS
         written = self._environment.get("MCP_TIMEOUT", "")
-        return (
-            LOGIN_SECONDS
-            if self.open_url
-            else int(written) / 1000
-            if written.isdecimal()
-            else DEFAULT_START_SECONDS
-        )
+        return int(written) / 1000 if written.isdecimal() else DEFAULT_START_SECONDS
 
     def start(self) -> None:
         with self._lock:
@@ -136,9 +132,8 @@ class Connection:
             errors.seek(max(errors.seek(0, os.SEEK_END) - 600, 0))
             said = shorten(errors.read().decode(errors="replace"), 600)
         cause = cause.replace("login NAME", f"login {self.name}").rstrip(".")
-        self.failure = (
-            self.failure or f"MCP server {self.name} failed: {cause}.{f' Its stderr: {said}' * bool(said)}"
-        )
+        stderr = f" Its stderr: {said}" if said else ""
+        self.failure = self.failure or f"MCP server {self.name} failed: {cause}.{stderr}"
         self.settled.set()
 
     def _serve(self) -> None:

@@ -113,7 +113,7 @@ class Hub:
                         is_one = (
                             len(prompt.arguments) == 1 or arguments.count('"') % 2 or arguments.count("'") % 2
                         )
-                        words = [arguments] * bool(arguments) if is_one else shlex.split(arguments)
+                        words = [arguments] if arguments and is_one else shlex.split(arguments)
                         values = dict(zip(prompt.arguments, words, strict=False))
                         return connection.request("get_prompt", prompt.name, values, cancel=cancel).text
         return None
@@ -176,11 +176,15 @@ class Hub:
         kept: list[Section] = []
         room = context.output_limit
         for tool in ranked[:SEARCH_RESULTS]:
-            if (room := room - len(text := _described(tool.spec))) > 0 or not kept:
+            text = _described(tool.spec)
+            room -= len(text)
+            if room > 0 or not kept:
                 kept.append(Section(f"tool {tool.spec.name}", text))
         others = shorten(", ".join(tool.spec.name for tool in ranked[len(kept) :]), 300)
-        lines = [f"Call these with {CALL}.", *[f"Also matching: {others}"] * bool(others), *notes]
-        return ToolOutput("\n".join(lines), kept=tuple(kept))
+        lines = [f"Call these with {CALL}."]
+        if others:
+            lines.append(f"Also matching: {others}")
+        return ToolOutput("\n".join([*lines, *notes]), kept=tuple(kept))
 
 
 def _visible(output: ToolOutput, context: ToolContext) -> ToolOutput:
@@ -200,7 +204,7 @@ def _ranked(query: str, tools: Sequence[Tool]) -> list[Tool]:
     spread = Counter(word for text in texts for word in text)
     wanted = set(_words(query))
     scores = [
-        sum(math.log(1 + len(tools) / spread[word]) * (1 + (word in name)) for word in wanted & text)
+        sum(math.log(1 + len(tools) / spread[word]) * (2 if word in name else 1) for word in wanted & text)
         for name, text in zip(names, texts, strict=True)
     ]
     return [tools[at] for at in sorted(range(len(tools)), key=lambda at: -scores[at]) if scores[at]]

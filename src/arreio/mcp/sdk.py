@@ -149,7 +149,10 @@ def _output(blocks: list[Any], is_error: bool = False) -> ToolOutput:
             images.append(Image(kind, data))
         else:
             texts.append(f"[{kind or 'Binary'} content, not shown]" if data else f"[Resource {block.uri}]")
-    return ToolOutput("\n".join(texts) or "Image." * bool(images), is_error, tuple(images))
+    text = "\n".join(texts)
+    if images and not text:
+        text = "Image."
+    return ToolOutput(text, is_error, tuple(images))
 
 
 async def call_tool(client: Client, name: str, arguments: JsonObject) -> ToolOutput:

@@ -24,7 +24,8 @@ class Loopback:
 
     def send(self, url: str, content: bytes | None, patience: float) -> Response:
         parts = urlsplit(url)
-        target = quote(f"{parts.path or '/'}{'?' * bool(parts.query)}{parts.query}", "%/?:@!$&'()*+,;=")
+        query = f"?{parts.query}" if parts.query else ""
+        target = quote(f"{parts.path or '/'}{query}", "%/?:@!$&'()*+,;=")
         connection = self._reuse() or self._connect()
         try:
             with _translating_errors():

@@ -13,7 +13,7 @@ def replay_lines(entries: Sequence[StoryPart]) -> Iterator[str]:
         if isinstance(entry, str):
             yield f"· {shorten(entry, 300)}"
         elif isinstance(entry, UserMessage):
-            attached = f"  [with {', '.join(each.source for each in entry.kept)}]" * bool(entry.kept)
+            attached = f"  [with {', '.join(each.source for each in entry.kept)}]" if entry.kept else ""
             yield f"\n{'· To the model:' if entry.from_harness else '>'} {shorten(entry.text, 500)}{attached}"
         else:
             yield f"Step {entry.number}: {step_figures(entry)}"

@@ -68,7 +68,10 @@ def remove_older_than(folder: Path, pattern: str, days: float) -> None:
         with suppress(OSError):
             facts = path.lstat()
             if facts.st_mtime < time.time() - days * 86400:
-                shutil.rmtree(path) if stat.S_ISDIR(facts.st_mode) else path.unlink()
+                if stat.S_ISDIR(facts.st_mode):
+                    shutil.rmtree(path)
+                else:
+                    path.unlink()
 
 
 def make_private(folder: Path) -> Path:

@@ -60,8 +60,11 @@ class Blocks:
         lines, was_continued = self._lines, self._is_continued
         is_table = len(lines) > 1 and re.fullmatch(r"[\s|:-]*-\s*:?\|[\s|:-]*", lines[1])
         # The next piece needs the same opening in order to be read the same way.
-        self._lines = (
-            ([self._fence.lstrip()] if self._fence else lines[:2] * bool(is_table)) if goes_on else []
-        )
+        if goes_on and self._fence:
+            self._lines = [self._fence.lstrip()]
+        elif goes_on and is_table:
+            self._lines = lines[:2]
+        else:
+            self._lines = []
         self._size, self._is_continued = 0, goes_on
         return [("\n".join(lines) + "\n", was_continued)] if lines else []

@@ -41,6 +41,6 @@ class StatusLine:
             figures.pop()
         rest = " · ".join(filter(None, [*figures, *safety]))
         room = width - len(rest) - 4
-        return " · ".join(
-            filter(None, [name if len(name) <= room else f"{name[: room - 1]}…" * (room > 3), rest])
-        )
+        if len(name) > room:
+            name = f"{name[: room - 1]}…" if room > 3 else ""
+        return " · ".join(filter(None, [name, rest]))

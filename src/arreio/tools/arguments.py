@@ -79,7 +79,8 @@ def _fit(schema: Any, value: Any, name: str, repairs: list[str]) -> Any:
         return value
     fitted = value
     if not any(type(value) in _TYPES[kind] for kind in kinds):
-        fitted = next((each for kind in kinds if (each := _converted(value, kind)) is not None), None)
+        conversions = (_converted(value, kind) for kind in kinds)
+        fitted = next((each for each in conversions if each is not None), None)
     if isinstance(fitted, str) and "enum" in schema and fitted not in schema["enum"]:
         same = [each for each in schema["enum"] if squashed(str(each)) == squashed(fitted)]
         fitted = same[0] if len(same) == 1 else None

@@ -77,7 +77,8 @@ def replace_text(content: bytes, old: str, new: str, everywhere: bool) -> tuple[
     else:
         raise ToolError(_not_found(content, old))
     # An overlapping match makes it ambiguous too. A CRLF that opens the match is not a second one.
-    if not everywhere and pattern.search(content, first.start() + 1 + first[0].startswith(b"\r\n")):
+    second_from = first.start() + (2 if first[0].startswith(b"\r\n") else 1)
+    if not everywhere and pattern.search(content, second_from):
         places = counted(max(sum(1 for _ in pattern.finditer(content)), 2), "place")
         raise ToolError(
             f"old_string matches {places}. Include more surrounding lines, or set replace_all=true."
@@ -102,8 +103,11 @@ def _with_endings(match: re.Match[bytes], replacement: bytes, usual: bytes) -> b
     endings = re.findall(rb"\r?\n", match[0])
     if not endings:
         line_end = match.string.find(b"\n", match.end(), match.end() + 10_000)
-        has_cr = match.string[line_end - 1 : line_end] == b"\r"
-        endings = [usual if line_end < 0 else b"\r\n" if has_cr else b"\n"]
+        if line_end < 0:
+            endings = [usual]
+        else:
+            has_cr = match.string[line_end - 1 : line_end] == b"\r"
+            endings = [b"\r\n" if has_cr else b"\n"]
     *new_lines, last = replacement.split(b"\n")
     chosen = [endings[min(at, len(endings) - 1)] for at in range(len(new_lines))]
     if len(set(endings)) > 1 and len(endings) <= MAX_LINES_TO_ALIGN:

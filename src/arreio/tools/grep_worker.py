@@ -31,7 +31,11 @@ _POSIX_CLASSES = {
 def _compile(job: dict[str, Any]) -> re.Pattern[str]:
     pattern = unicodedata.normalize("NFC", job["pattern"])
     pattern = re.sub(r"\[:(\w+):\]", lambda named: _POSIX_CLASSES.get(named[1], named[0]), pattern)
-    flags = re.MULTILINE | re.IGNORECASE * job["ignore_case"] | re.DOTALL * job["multiline"]
+    flags = re.MULTILINE
+    if job["ignore_case"]:
+        flags |= re.IGNORECASE
+    if job["multiline"]:
+        flags |= re.DOTALL
     try:
         return re.compile(pattern, flags)
     except (re.error, RecursionError, OverflowError) as error:
@@ -61,7 +65,9 @@ def _matching_lines(regex: re.Pattern[str], text: str, multiline: bool) -> Itera
             return
         line += text.count("\n", position, start)
         last = max(match.end() - 1, match.start()) if multiline else match.start()
-        end = text.find("\n", last) % (len(text) + 1)
+        end = text.find("\n", last)
+        if end < 0:
+            end = len(text)
         spanned = text.count("\n", start, end) + 1
         if multiline or match.end() <= end or regex.search(text, start, end):
             yield from ((line + more, 0 if more else match.start() - start) for more in range(spanned))
@@ -77,8 +83,10 @@ def _content(name: str, text: str, hits: dict[int, int], job: dict[str, Any]) ->
             line = lines[at]
             if len(line) > MAX_LINE_CHARACTERS:
                 start = max(hits.get(at, 0) - MAX_LINE_CHARACTERS // 3, 0)
-                line = f"{'…' * bool(start)}{line[start : start + MAX_LINE_CHARACTERS]}…"
-            yield f"{name}{mark}{f'{at + 1}{mark}' * job['line_numbers']}{line}"
+                opening = "…" if start else ""
+                line = f"{opening}{line[start : start + MAX_LINE_CHARACTERS]}…"
+            number = f"{at + 1}{mark}" if job["line_numbers"] else ""
+            yield f"{name}{mark}{number}{line}"
             shown_to = at + 1
 
 
@@ -106,7 +114,9 @@ def main() -> None:
     if len(lines) > limit:
         lines[-1] = f"[More follow. Narrow the search, or use offset={job['offset'] + limit}.]"
     if skipped:
-        names = ", ".join(path.removeprefix(job["here"]) for path in skipped[:3]) + ", …" * (len(skipped) > 3)
+        names = ", ".join(path.removeprefix(job["here"]) for path in skipped[:3])
+        if len(skipped) > 3:
+            names += ", …"
         lines.append(f"[Not searched, being unreadable or over 20 MB: {names}. Use grep in Bash.]")
     sys.stdout.buffer.write("\n".join(lines).encode(errors="replace"))
 

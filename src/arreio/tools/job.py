@@ -123,9 +123,11 @@ class Job:
     def _take_block(self) -> bytes:
         block = b""
         with suppress(BlockingIOError):
-            if self._output_is_open and not (block := os.read(self._output, BLOCK_BYTES)):
-                self._output_is_open = False
-                self._selector.unregister(self._output)
+            if self._output_is_open:
+                block = os.read(self._output, BLOCK_BYTES)
+                if not block:
+                    self._output_is_open = False
+                    self._selector.unregister(self._output)
         if block:
             self.capture.add(block)
         return block

@@ -83,8 +83,10 @@ def diff(name: str, old: bytes, new: bytes) -> str | None:
     start, end = common_ends(old, new)
     for _ in range(4):  # Keep three whole lines of context on each side.
         start = max(old.rfind(b"\n", 0, start), 0)
-        end = len(old) - at - 1 if (at := old.find(b"\n", len(old) - end)) >= 0 else 0
-    start += start > 0
+        newline = old.find(b"\n", len(old) - end)
+        end = len(old) - newline - 1 if newline >= 0 else 0
+    if start > 0:
+        start += 1  # Past the newline.
     parts = [each[start : len(each) - end] for each in (old, new)]
     if max(part.count(b"\n") for part in parts) > MAX_DIFF_LINES or max(map(len, parts)) > 500_000:
         return None

@@ -66,7 +66,10 @@ def _opening_brace(text: str, floor: int, key: int) -> int | None:
     """Of the object that holds this key, which need not be its first."""
     depth = 0
     for token in _STRING_OR_BRACE.finditer(text[floor:key][::-1]):
-        depth += (token[0] == "}") - (token[0] == "{")
+        if token[0] == "}":
+            depth += 1
+        elif token[0] == "{":
+            depth -= 1
         if depth < 0:
             return key - token.end()
     return None

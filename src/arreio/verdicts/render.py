@@ -16,7 +16,9 @@ ROOM_TO_SAY_MORE = 40
 
 def inline(text: str, limit: int) -> str:
     line = shorten(text, limit)
-    return line if line.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in line)
+    if line.isprintable():
+        return line
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in line)
 
 
 def quoted(text: str) -> str:
@@ -71,8 +73,10 @@ def summary(report: Report, limit: int = 3 * MAX_PART_CHARACTERS) -> str:
     lines = [f"{inline(report.tool, 60)}: {said or 'nothing found'}."]
     if fixes:
         paths = _capped([inline(path, 100) for path in {e.path: 0 for e in fixes} if path], room // 3, ", ")
-        changes = [f"{text}{f' ({n})' * (n > 1)}" for text, n in Counter(map(_change, fixes)).most_common()]
-        lines.append(f"Fixed{f' in {paths}' * bool(paths)}: {_capped(changes, room - len(paths), ', ')}")
+        commonest = Counter(map(_change, fixes)).most_common()
+        changes = [f"{text} ({n})" if n > 1 else text for text, n in commonest]
+        where = f" in {paths}" if paths else ""
+        lines.append(f"Fixed{where}: {_capped(changes, room - len(paths), ', ')}")
     if skips:
         reasons = [f"{inline(reason, 80) or 'no reason given'} ({n})" for reason, n in skips.most_common()]
         lines.append(f"Skipped on purpose: {_capped(reasons, room, '; ')}")
@@ -88,11 +92,16 @@ def listing(
     groups: dict[str, list[str]] = {}
     hints: dict[str, None] = {}
     has_many_tools = len({each.tool for each in entries}) > 1
-    room, shown = limit - ROOM_TO_SAY_MORE - 160 * bool(save), 0
+    room, shown = limit - ROOM_TO_SAY_MORE, 0
+    if save:
+        room -= 160  # For the name of the saved file.
     for entry in sorted(entries, key=lambda each: each.verdict != "REVIEW"):
         heading, line, hint = _heading(entry, has_many_tools), _line(entry), settle_line(entry)
-        room -= len(line) + 1 + (len(heading) + 1) * (heading not in groups)
-        room -= (len(hint) + 1) * (hint not in hints)
+        room -= len(line) + 1
+        if heading not in groups:
+            room -= len(heading) + 1
+        if hint not in hints:
+            room -= len(hint) + 1
         if room < 0 and shown:
             break
         groups.setdefault(heading, []).append(line)
@@ -107,15 +116,19 @@ def listing(
 
 def _heading(entry: OpenEntry, names_tool: bool) -> str:
     kind = "REVIEW" if entry.verdict == "REVIEW" else "FIX not applied"
-    tool = f" from {inline(entry.tool, 60)}" * names_tool
-    return f"{kind}{tool}{f' ({inline(entry.reason, 160)})' * bool(entry.reason)}:"
+    tool = f" from {inline(entry.tool, 60)}" if names_tool else ""
+    reason = f" ({inline(entry.reason, 160)})" if entry.reason else ""
+    return f"{kind}{tool}{reason}:"
 
 
 def _line(entry: Entry) -> str:
     offered = options(entry)
-    words = [*map(quoted, offered[:MAX_CANDIDATES]), *["…"] * (len(offered) > MAX_CANDIDATES)]
+    words = [quoted(word) for word in offered[:MAX_CANDIDATES]]
+    if len(offered) > MAX_CANDIDATES:
+        words.append("…")
+    choices = f" → {' | '.join(words)}" if words else ""
     context = f' in "{inline(entry.context, 200)}"' if entry.context else ""
-    return f"{label(entry)}{' → ' * bool(words)}{' | '.join(words)}{context}"
+    return f"{label(entry)}{choices}{context}"
 
 
 def _change(entry: Entry) -> str:
@@ -131,4 +144,5 @@ def _capped(items: Iterable[str], limit: int, separator: str) -> str:
         if limit < 0 and shown:
             break
         shown += 1
-    return separator.join(every[:shown]) + f" and {len(every) - shown} more" * (shown < len(every))
+    more = f" and {len(every) - shown} more" if shown < len(every) else ""
+    return separator.join(every[:shown]) + more

@@ -81,10 +81,12 @@ class Browser:
                 first = None if arguments.action == "navigate" else self._address("/")
                 self.stop()
                 self._server, self._tabs = BrowserServer(self._node, self._sandbox, self._project), 1
-                if first and (opened := self._act("navigate", {"url": first}, context)).is_error:
-                    return opened
-                if first and arguments.action not in _ONLY_LOOK:
-                    return ToolOutput(f"Not done: the browser has just started.\n{opened.text}", True)
+                if first:
+                    opened = self._act("navigate", {"url": first}, context)
+                    if opened.is_error:
+                        return opened
+                    if arguments.action not in _ONLY_LOOK:
+                        return ToolOutput(f"Not done: the browser has just started.\n{opened.text}", True)
             if arguments.action in _ONLY_LOOK:
                 return self._look(name, given, arguments.text or "", context)
             return self._act(name, given, context)
@@ -128,7 +130,7 @@ class Browser:
             raise ToolError(f"That is not an address ({error}). Give a path, such as /.") from error
         # Other schemes read files, which the permission rules could not then refuse.
         if not url.lower().startswith(("http://", "https://")):
-            path = "a path such as /, or " * bool(base)
+            path = "a path such as /, or " if base else ""
             raise ToolError(f"Use navigate with {path}a url that starts with http://.")
         return url
 
@@ -147,7 +149,7 @@ class Browser:
         """Does one step, and shows the page that results."""
         done, _ = self._call(name, given, context)
         if done.dialog:
-            return ToolOutput("Not done. " * bool(done.error) + done.dialog, bool(done.error))
+            return ToolOutput(f"Not done. {done.dialog}", True) if done.error else ToolOutput(done.dialog)
         if done.error and name == "navigate":
             return ToolOutput(done.error, True)
         page = self._look("snapshot", {}, "", context)

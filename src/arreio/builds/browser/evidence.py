@@ -28,7 +28,8 @@ def move_screenshots(source: Path, folder: Path) -> list[Path]:
     room = MAX_TOTAL_BYTES
     try:
         for name in _newest_first(opened):
-            if len(moved) < MAX_FILES and (picture := _read_png(opened, name, min(room, MAX_FILE_BYTES))):
+            picture = _read_png(opened, name, min(room, MAX_FILE_BYTES)) if len(moved) < MAX_FILES else None
+            if picture:
                 moved.append(_unused(make_private(folder), name))
                 write_atomically(moved[-1], picture)
                 room -= len(picture)
@@ -63,5 +64,5 @@ def _read_png(folder: int, name: str, limit: int) -> bytes | None:
 
 def _unused(folder: Path, name: str) -> Path:
     stem = re.sub(r"[^\w-]+", "-", name.removesuffix(".png"))[-60:].strip("-") or "screenshot"
-    paths = (folder / f"{stem}{f'-{number}' * (number > 1)}.png" for number in count(1))
+    paths = (folder / (f"{stem}-{number}.png" if number > 1 else f"{stem}.png") for number in count(1))
     return next(path for path in paths if not os.path.lexists(path))

@@ -60,7 +60,9 @@ def locate() -> Installation | str:
 def can_install() -> bool:
     """Whether `install` would supply all that is missing."""
     try:
-        _node(), _chromium(), _npm()
+        _node()
+        _chromium()
+        _npm()
     except ArreioError:
         return False
     return not os.environ.get("ARREIO_PLAYWRIGHT_MCP") and not _is_package(_prefix() / _IN_PREFIX)
@@ -148,7 +150,8 @@ def _node() -> Path:
         # Away from the project, whose files could make a version manager choose another node.
         done = subprocess.run([node, "--version"], capture_output=True, cwd="/", timeout=10)
         version = shorten(done.stdout.decode(errors="replace"), 20)
-    if not (major := re.match(r"v(\d+)", version)) or int(major[1]) < OLDEST_NODE:
+    major = re.match(r"v(\d+)", version)
+    if not major or int(major[1]) < OLDEST_NODE:
         raise ArreioError(f"The browser cannot use {node} ({version or 'it does not run'}). {remedy}")
     return node
 

@@ -64,9 +64,14 @@ def page_text(reply: Reply, start: str, room: int) -> str:
 def console_text(reply: Reply, room: int) -> str:
     """The newest messages that fit."""
     lines = _messages(reply)
-    shown = [line for line in reversed(lines) if (room := room - len(line) - 1) >= 0][::-1]
-    left = len(lines) - len(shown)
-    return "\n".join([*[f"[{counted(left, 'line')} above.]"] * bool(left), *shown]) or "The console is empty."
+    shown: list[str] = []
+    for line in reversed(lines):
+        room -= len(line) + 1
+        if room < 0:
+            shown.append(f"[{counted(len(lines) - len(shown), 'line')} above.]")
+            break
+        shown.append(line)
+    return "\n".join(reversed(shown)) or "The console is empty."
 
 
 def last_error(reply: Reply) -> str:

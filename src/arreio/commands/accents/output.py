@@ -14,10 +14,10 @@ MAX_WORDS_PER_REASON = 8
 
 def show(report: Report, text: str | None, is_diff: bool, as_json: bool) -> None:
     if as_json:
-        more = {} if text is None else {"diff" if is_diff else "text": text}
-        sys.stdout.buffer.write(
-            msgspec.json.encode(msgspec.to_builtins(report) | more if more else report) + b"\n"
-        )
+        printed: object = report
+        if text is not None:
+            printed = msgspec.to_builtins(report) | {"diff" if is_diff else "text": text}
+        sys.stdout.buffer.write(msgspec.json.encode(printed) + b"\n")
     else:
         if text is not None:
             sys.stdout.buffer.write((printable(text) if sys.stdout.isatty() else text).encode())
@@ -37,8 +37,10 @@ def describe(report: Report) -> str:
             skipped[entry.reason][entry.original or entry.path or ""] = None
     for reason, count in counts.most_common():
         words = list(skipped[reason])
-        shown = ", ".join(words[:MAX_WORDS_PER_REASON]) + ", …" * (len(words) > MAX_WORDS_PER_REASON)
-        lines.append(f"SKIP {count}, {reason}{': ' * bool(shown)}{shown}")
+        shown = ", ".join(words[:MAX_WORDS_PER_REASON])
+        if len(words) > MAX_WORDS_PER_REASON:
+            shown += ", …"
+        lines.append(f"SKIP {count}, {reason}: {shown}" if shown else f"SKIP {count}, {reason}")
     fixed = "fixed" if all(entry.applied for entry in report.entries) else "to fix"
     lines.append(
         f"{report.counts.fix} {fixed}, {report.counts.review} to review, {report.counts.skip} skipped."

@@ -64,7 +64,8 @@ class LiveView:
     @contextmanager
     def _above_the_panel(self) -> Iterator[None]:
         with self._lock:
-            sys.stderr.write(f"\x1b[{self._rows}F\x1b[J" * bool(self._rows))
+            if self._rows:
+                sys.stderr.write(f"\x1b[{self._rows}F\x1b[J")
             yield
             if self._has_panel:
                 columns, lines = os.get_terminal_size(sys.stderr.fileno())
@@ -78,7 +79,7 @@ class LiveView:
 
 
 def _summary(standing: Standing) -> str:
-    blocked = f", {standing.blocked} blocked" * bool(standing.blocked)
+    blocked = f", {standing.blocked} blocked" if standing.blocked else ""
     cost = f"{counted(standing.rounds, 'round')}, {standing.tokens:,} tokens"
     return f"{standing.passing} of {counted(standing.total, 'feature')} pass{blocked}. {cost}."
 
@@ -89,15 +90,19 @@ def _print_json(standing: Standing) -> None:
 
 def show_status(standing: Standing, as_json: bool) -> None:
     if as_json:
-        return _print_json(standing)
+        _print_json(standing)
+        return
     lines = [f"{'#':>4}  {'status':<9}{'attempts':>8}{'tokens':>11}  feature"]
     for row in standing.features:
-        marks = " (flaky)" * bool(row.flaky) + " (no check)" * (row.passes and not row.check)
+        marks = " (flaky)" if row.flaky else ""
+        if row.passes and not row.check:
+            marks += " (no check)"
         facts = f"{row.number:>4}  {row.status:<9}{row.attempts:>8}{row.tokens:>11,}"
         lines.append(f"{facts}  {shorten(row.description, 60)}{marks}")
-        lines += [f"{'':6}{shorten(row.reason, 100)}"] * bool(row.reason)
+        if row.reason:
+            lines.append(f"{'':6}{shorten(row.reason, 100)}")
     lines += [_summary(standing), *(f"Running: {job}: {text}" for job, text in standing.activity.items())]
-    return print(printable("\n".join(lines)))
+    print(printable("\n".join(lines)))
 
 
 def show_end(standing: Standing, as_json: bool) -> int:
@@ -111,9 +116,12 @@ def show_end(standing: Standing, as_json: bool) -> int:
         if entry.verdict != "SKIP" or entry.context:
             subject = f" {shorten(entry.original, 100)}:" if entry.original else ""
             lines.append(f"{entry.verdict}{subject} {entry.reason}")
-            lines += [f"  {shorten(entry.context, 400)}"] if entry.context else []
-    lines += [f"SKIP {counted(len(unchecked), 'feature')} marked as passing, with no check"] * bool(unchecked)
+            if entry.context:
+                lines.append(f"  {shorten(entry.context, 400)}")
+    if unchecked:
+        lines.append(f"SKIP {counted(len(unchecked), 'feature')} marked as passing, with no check")
     waiting = sum(row.status == "waiting" for row in standing.features)
-    lines += [f"Waiting for other features: {waiting}."] * bool(waiting)
+    if waiting:
+        lines.append(f"Waiting for other features: {waiting}.")
     print(printable("\n".join(filter(None, [*lines, _summary(standing), report.settle]))))
     return report.exit_code

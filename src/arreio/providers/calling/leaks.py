@@ -73,7 +73,8 @@ def call_from(name: str, arguments: Any, repairs: tuple[str, ...] = ()) -> ToolC
 
 def find_calls(text: str, tools: Sequence[ToolSpec], *, in_quotations: bool = False) -> FoundCalls:
     """With `in_quotations`, everything that looks like a call counts, wherever it stands."""
-    if (fenced := _WHOLE_FENCE.fullmatch(text)) and not in_quotations:
+    fenced = _WHOLE_FENCE.fullmatch(text)
+    if fenced and not in_quotations:
         inside = _Scanner(fenced[1], tools, False).scan()
         if inside.calls and not inside.prose:
             return inside
@@ -98,7 +99,9 @@ class _Scanner:
             position = mark.end()
             if mark["fence"] or mark["code"]:
                 position = mark.start() + 1 if self._in_quotations else self._quotation_end(mark)
-            elif found := self._tagged(mark) if mark["opener"] else self._bare(mark.start("bare")):
+                continue
+            found = self._tagged(mark) if mark["opener"] else self._bare(mark.start("bare"))
+            if found:
                 prose.append(text[kept_from : mark.start()])
                 written.append(text[mark.start() : found[1]])
                 calls += found[0]

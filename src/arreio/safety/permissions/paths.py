@@ -32,7 +32,9 @@ class PathPattern:
             while parts[-1:] == ["**"]:
                 parts.pop()
             rest = segments([unicodedata.normalize("NFC", part) for part in parts], _FLAGS)
-            folders = [os.path.normpath(folder), *[os.path.realpath(folder)] * restricts]
+            folders = [os.path.normpath(folder)]
+            if restricts:
+                folders.append(os.path.realpath(folder))
             self.shapes += [(Path(each), rest) for each in dict.fromkeys(folders)]
         self._whole = [
             [*(re.compile(re.escape(name) + r"\Z", _FLAGS) for name in _names(folder) if name), *rest, None]
@@ -97,7 +99,7 @@ class Finder:
                 if segment is None:
                     listings = listings or list({each for path in paths for each in below(path)})
                 else:
-                    listings = listings or [each for path in paths if (each := listing(path))]
+                    listings = listings or list(filter(None, map(listing, paths)))
                     paths, listings = [path for each in listings for path in each.matching(segment)], None
             yield from (Path(path) for path in paths if os.path.exists(path))
 

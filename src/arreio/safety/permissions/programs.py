@@ -106,7 +106,10 @@ def path_arguments(words: Sequence[ShellWord]) -> list[ShellWord]:
     found = []
     for word in words[1:]:
         joined = re.match(r"(?:--[\w-]+=|[io]f=|-[A-Za-z]+?(?=[./])|-[A-Za-z]*f)(.+)", word.text)
-        found += [word] * (not word.text.startswith("-")) + ([ShellWord(joined[1])] if joined else [])
+        if not word.text.startswith("-"):
+            found.append(word)
+        if joined:
+            found.append(ShellWord(joined[1]))
     return found
 
 

@@ -90,7 +90,8 @@ def _known(script: str) -> str:
 
 def _options_end(name: str, wrapper: _Wrapper, arguments: Sequence[ShellWord]) -> int:
     at = 0
-    while at < len(arguments) and (option := arguments[at].text).startswith("-"):
+    while at < len(arguments) and arguments[at].text.startswith("-"):
+        option = arguments[at].text
         at += 1
         if option == "--":
             break
@@ -139,7 +140,8 @@ def _shell_script(name: str, arguments: Sequence[ShellWord]) -> Inner:
             raise Unanalysable(f"{name} has an option that is not known")
         is_short = not texts[at].startswith("--")
         has_script |= is_short and "c" in texts[at]
-        at += 1 + (is_short and texts[at].endswith("o"))
+        takes_value = is_short and texts[at].endswith("o")
+        at += 2 if takes_value else 1
     if at >= len(texts) or texts[at].startswith(("/dev/", "/proc/")):
         raise Unanalysable(f"{name} reads its commands from its input")
     return Inner(scripts=[_known(texts[at])] if has_script or UNKNOWN in texts[at] else [])

@@ -24,7 +24,9 @@ _PRESENT = "\0"
 
 
 def _state(path: Path) -> str | None:
-    return os.readlink(path) if path.is_symlink() else _PRESENT if os.path.lexists(path) else None
+    if path.is_symlink():
+        return os.readlink(path)
+    return _PRESENT if os.path.lexists(path) else None
 
 
 class Guard:
@@ -43,8 +45,10 @@ class Guard:
             if now == before or before == _PRESENT:
                 continue
             is_new_in_git = before is None and now == _PRESENT and ".git" in path.parts[-2:]
-            for intruder in _unsafe_in_new_repository(path) if is_new_in_git else [path] * (now is not None):
-                moved.append(self._move_out(intruder))
+            if is_new_in_git:
+                moved += [self._move_out(intruder) for intruder in _unsafe_in_new_repository(path)]
+            elif now is not None:
+                moved.append(self._move_out(path))
             if before is not None:
                 path.symlink_to(before)
         self.watch(list(self._before))

@@ -28,7 +28,7 @@ _NETWORK = """(allow network-outbound (remote ip "*:*") (literal "/private/var/r
 
 def command_prefix(confinement: Confinement) -> list[str]:
     """Paths go in as parameters, so no name can be read as part of the profile."""
-    rules = [_BASE, *[_NETWORK] * confinement.network]
+    rules = [_BASE, _NETWORK] if confinement.network else [_BASE]
     parameters: list[str] = []
     groups: list[tuple[str, str, Sequence[Path]]] = [
         ("allow file-write*", "subpath", confinement.writable),
