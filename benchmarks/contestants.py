@@ -27,6 +27,8 @@ _UP = 1
 
 @dataclass
 class Job:
+    """What every contestant is given for one run, so that they compete on equal terms."""
+
     prompt: str
     url: str
     """An OpenAI-compatible server, without `/v1`."""
@@ -36,6 +38,8 @@ class Job:
 
 
 class Arreio:
+    """This checkout as a contestant, started as a command like its peers."""
+
     name = "Arreio"
 
     def prepare(self, job):
@@ -85,6 +89,8 @@ class Pi:
 
 
 class Mini:
+    """mini-swe-agent as a contestant, installed in the benchmark's cache."""
+
     name = "mini-swe-agent"
 
     def __init__(self, cache):

@@ -30,6 +30,8 @@ SYSTEM_FOLDERS = ("/usr", "/bin", "/sbin", "/lib", "/lib64", "/etc", sys.base_pr
 
 @dataclass
 class Outcome:
+    """How one peer did on one task: a row of the printed table."""
+
     solved: bool
     steps: int
     seconds: float

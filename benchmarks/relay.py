@@ -57,6 +57,8 @@ class Relay(ThreadingHTTPServer):
 
 
 class _Handler(BaseHTTPRequestHandler):
+    """Passes a peer's request on to the model, under the shared sampling and limits."""
+
     def log_message(self, *_):
         pass
 

@@ -38,6 +38,8 @@ class Stopwatch(ScriptedServer):
 
 
 class _Timing(Handler):
+    """Answers from the script, and notes how long the client took between requests."""
+
     def do_POST(self):
         server = self.server
         body = self.rfile.read(int(self.headers["content-length"]))

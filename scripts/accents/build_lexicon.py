@@ -39,6 +39,8 @@ PREFIXES = {"pre-": "pré-", "pos-": "pós-", "pro-": "pró-"}
 
 
 class Evidence:
+    """What the dictionary, the corpora and the frequency lists say about each spelling."""
+
     def __init__(self, corpus: Path, nltk: Path) -> None:
         self.frequency = wordfreq.get_frequency_dict("pt", "large")
         self.in_english = wordfreq.get_frequency_dict("en", "large")

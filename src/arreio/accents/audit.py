@@ -17,6 +17,8 @@ from arreio.core.verdicts import Entry, Verdict
 
 @dataclass(frozen=True)
 class Source:
+    """A text to audit, with what the user has already decided about its words."""
+
     text: str
     path: str = "-"
     """As the report shows it."""
@@ -30,6 +32,8 @@ class Source:
 
 @dataclass
 class AuditedText:
+    """The corrected text, and the report's entries that explain it."""
+
     text: str = ""
     entries: list[Entry] = field(default_factory=list)
     unlisted_skips: Counter[str] = field(default_factory=Counter)
@@ -41,6 +45,8 @@ class AuditedText:
 
 @dataclass(frozen=True)
 class Policy:
+    """The user's choices for a whole run: how much to doubt, and what to apply."""
+
     is_strict: bool = False
     accepts_best: bool = False
     is_applied: bool = True
@@ -48,6 +54,8 @@ class Policy:
 
 
 class Auditor:
+    """Audits any number of texts under one policy, loading the lexicon and the ranker only once."""
+
     def __init__(self, policy: Policy, data: Path = DATA) -> None:
         self.lexicon = Lexicon(data)
         self.ranker = Ranker(data)
@@ -81,6 +89,8 @@ def _id_of(document: ProseDocument, finding: Ruling) -> str:
 
 
 class _Writer:
+    """Turns one document's rulings and the user's decisions into edits and report entries."""
+
     def __init__(
         self, document: ProseDocument, source: Source, policy: Policy, unlisted: Counter[str]
     ) -> None:

@@ -21,6 +21,8 @@ _LINKS = re.compile("[dn]?[oa]s?|de|em|com|para|por|pel[oa]s?|aos?|e")
 
 
 class ProseDocument:
+    """A text's words, with the questions that the judge may ask about each one's surroundings."""
+
     def __init__(self, name: str, text: str, lexicon: Lexicon, indent_is_code: bool = True) -> None:
         self.name = name
         self.text = text

@@ -11,6 +11,8 @@ PASSAGE_WITHOUT_ACCENTS = 3
 
 
 class LossRate:
+    """The share of accents that the writer dropped, which can vary along a document."""
+
     def __init__(self, lost: list[int], accented: list[int]) -> None:
         """The places, in order, of words that surely lost an accent, and of words that have one."""
         self._lost, self._accented = lost, accented

@@ -33,6 +33,8 @@ _NOT_PORTUGUESE = (lexicon.LOANWORD, lexicon.FOREIGN, lexicon.UNKNOWN)
 
 
 class Ruling(Struct, gc=False):
+    """The verdict on one word, by its place among the document's words."""
+
     at: int
     verdict: Verdict
     reason: str
@@ -44,6 +46,8 @@ class Ruling(Struct, gc=False):
 
 
 class Judge:
+    """Sorts a document's words into those to fix, to ask about and to leave. It changes no text."""
+
     def __init__(
         self,
         document: ProseDocument,

@@ -9,6 +9,8 @@ VERSION = 1
 
 
 class FileRecord(Struct, omit_defaults=True, forbid_unknown_fields=True):
+    """One file's words that the user chose to keep, and those that still await a decision."""
+
     kept: dict[str, str] = {}
     """From an entry's id to the words around it, for people who read this file."""
     open: dict[str, str] = {}
@@ -16,6 +18,8 @@ class FileRecord(Struct, omit_defaults=True, forbid_unknown_fields=True):
 
 
 class AccentDecisions(Struct, forbid_unknown_fields=True):
+    """The whole stored file, which keeps a settled word from being raised again."""
+
     version: int = VERSION
     files: dict[str, FileRecord] = {}
 
@@ -27,6 +31,8 @@ class AccentDecisions(Struct, forbid_unknown_fields=True):
 
 
 class _Versioned(Struct):
+    """Only the version, so that a newer format is told apart from a damaged file."""
+
     version: int
 
 

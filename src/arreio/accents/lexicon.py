@@ -51,6 +51,8 @@ _EDIT = re.compile(r"(\d+)(\D)")
 
 
 class Form(Struct, frozen=True, gc=False):
+    """One accented spelling that a word typed without accents may stand for."""
+
     text: str
     prior: int
     """The natural logarithm of its odds against the plain spelling, before any context."""
@@ -58,6 +60,8 @@ class Form(Struct, frozen=True, gc=False):
 
 
 class Word(Struct, frozen=True, gc=False):
+    """The lexicon's entry for a token, shared by every spelling that differs only in accents or case."""
+
     key: str
     """Lower case, without accents."""
     kind: Kind

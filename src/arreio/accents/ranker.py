@@ -83,6 +83,8 @@ def shifts(word: Word, form: Form) -> tuple[int, int]:
 
 
 class Ranker:
+    """Scores the spellings of an ambiguous word, such as `e` and `é`, with the trained weights."""
+
     def __init__(self, folder: Path = DATA) -> None:
         try:
             self._weights = memoryview((folder / FILE).read_bytes()).cast("b")

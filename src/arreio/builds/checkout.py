@@ -57,6 +57,8 @@ def locked(repository: Repository) -> Iterator[None]:
 
 
 class Checkout:
+    """Moves the user's branch and files for a build, without ever losing work of theirs."""
+
     def __init__(self, repository: Repository, state: State, notify: Callable[[str], None]) -> None:
         self.repository = repository
         self._state = state

@@ -29,6 +29,8 @@ MAX_CHECK_CHARACTERS = 20_000
 
 
 class _Written(Struct):
+    """An entry as the file spells it, for checking its types before it becomes a `Feature`."""
+
     description: str
     category: str = "functional"
     steps: list[str] = []
@@ -39,6 +41,8 @@ class _Written(Struct):
 
 
 class Feature(Struct, frozen=True):
+    """One thing to build, with the check that proves it and the features that must come first."""
+
     key: str
     """Its `id`, or else a name made from its description, which outlasts a reordering."""
     number: int
@@ -66,6 +70,8 @@ def _name_for(text: str) -> str:
 
 
 class FeatureList:
+    """The validated features, beside the entries as written, so that unknown fields survive a save."""
+
     def __init__(self, entries: Sequence[object]) -> None:
         if len(entries) > MAX_FEATURES:
             raise ArreioError(f"{LIST} has over {MAX_FEATURES} features. Split the project.")

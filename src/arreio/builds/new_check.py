@@ -24,12 +24,14 @@ _KINDS = {
 
 
 class NewCheck(Struct, frozen=True):
+    """A check that was accepted: the commit that adds it, and the command that runs it."""
+
     commit: str
     command: str
 
 
 class NoCheck(Exception):
-    pass
+    """The check that was written cannot be used. The message tells the model why."""
 
 
 def write_check(

@@ -11,6 +11,8 @@ TURNS_PER_CONTEXT = 100
 
 @dataclass(frozen=True)
 class Options:
+    """The limits, models and tests that the user chose. A limit of `None` is no limit."""
+
     max_attempts: int = 3
     max_rounds: int | None = None
     max_seconds: float | None = None

@@ -28,6 +28,8 @@ EMPTY_SETUP = (
 
 
 class _New(Struct, omit_defaults=True):
+    """A feature as the planning model proposes it, before it joins the list."""
+
     category: Literal["functional", "style"]
     description: str
     steps: list[str]
@@ -36,6 +38,8 @@ class _New(Struct, omit_defaults=True):
 
 
 class _Batch(Struct):
+    """The arguments of one AddFeatures call."""
+
     features: list[_New]
 
 
@@ -44,6 +48,8 @@ def _words(text: str) -> tuple[str, ...]:
 
 
 class Planner:
+    """Leads a model through the specification in saved steps, so that a stopped plan can go on."""
+
     def __init__(self, contexts: Contexts, base: str, plan: Planning, save: Callable[[], None]) -> None:
         """`plan` grows as the work goes on, and `save` is called at each step."""
         self._contexts = contexts

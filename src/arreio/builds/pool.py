@@ -24,6 +24,8 @@ ELSEWHERE = "It works in the main folder, so it needs something there that git d
 
 
 class Order(Struct, frozen=True):
+    """A round to run elsewhere, with the ticket under which its result will land."""
+
     ticket: str
     title: str
     slug: str

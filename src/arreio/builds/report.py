@@ -20,6 +20,8 @@ SETTLE = (
 
 
 class Row(Struct, frozen=True):
+    """One feature's progress and cost, as the status table and the JSON show it."""
+
     id: str
     number: int
     description: str
@@ -35,6 +37,8 @@ class Row(Struct, frozen=True):
 
 
 class Standing(Struct, frozen=True):
+    """The whole build at one moment, for the live panel, the status and the final report."""
+
     running: bool
     activity: dict[str, str]
     total: int

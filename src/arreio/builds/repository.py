@@ -37,6 +37,8 @@ def is_under(path: str, places: Collection[str]) -> bool:
 
 
 class Repository:
+    """The git operations of a build: snapshots, commits, merges and restoring files."""
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._git = Git([folder])

@@ -18,6 +18,8 @@ REPAIR = " repair"
 
 
 class Record(Struct, omit_defaults=True):
+    """One feature's history across attempts, which decides when it is set aside."""
+
     attempts: int = 0
     failures: int = 0
     """Since the feature last changed, or was retried."""
@@ -51,6 +53,8 @@ class Ticket(Struct, frozen=True):
 
 
 class Planning(Struct):
+    """A feature list in the making, saved so that planning resumes where it stopped."""
+
     spec: str
     """The text whose features are being listed."""
     part_characters: int = 0
@@ -59,6 +63,8 @@ class Planning(Struct):
 
 
 class State(Struct):
+    """Everything that a later run needs in order to resume the build, or to recover it after a kill."""
+
     version: int = VERSION
     records: dict[str, Record] = field(default_factory=dict)
     attempt: Attempt | None = None
@@ -85,6 +91,8 @@ class State(Struct):
 
 
 class _Versioned(Struct):
+    """Only the version, so that a newer format is told apart from a damaged file."""
+
     version: int
 
 

@@ -21,6 +21,8 @@ def quoted(command: str | None) -> str:
 
 @dataclass
 class Verifier:
+    """Decides whether a commit may land, by the features' checks and the project's own tests."""
+
     site: Site
     tests: Sequence[str]
     flaky: dict[str, str] = field(default_factory=dict)

@@ -30,6 +30,8 @@ def mentioned_files(text: str, folder: Path) -> Iterator[Path]:
 
 
 class Instructions:
+    """Finds the instruction files that apply, and turns them and their imports into sections."""
+
     def __init__(self, sources: Sources, excluded: Sequence[str]) -> None:
         self._sources = sources
         self._excluded = self._matchers([each.lstrip("/") for each in excluded])

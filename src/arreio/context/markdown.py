@@ -20,6 +20,8 @@ _CODE = re.compile(
 
 
 class Document(Struct, frozen=True):
+    """A file's front matter and body, with readers that forgive the ways people write a field."""
+
     fields: dict[str, Any]
     """By key in lower case, without hyphens or underscores."""
     body: str

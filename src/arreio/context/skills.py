@@ -18,6 +18,8 @@ _UNSUPPORTED = ("hooks", "model", "effort", "background", "disallowedtools", "pa
 
 
 class Skill(Struct, frozen=True):
+    """A prompt kept in a file, which the model loads by name or the user runs as a slash command."""
+
     name: str
     path: Path
     document: Document

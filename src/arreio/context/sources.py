@@ -13,6 +13,8 @@ from arreio.storage.folders import claude_folder, config_folder
 
 
 class Sources(Struct, frozen=True):
+    """The folders to search, and the checks that a file must pass before it enters a prompt."""
+
     project: Path
     root: Path
     """The repository's root, or the project if there is none."""

@@ -77,6 +77,8 @@ class History:
 
 
 class Conversation(History):
+    """A history backed by a log file, so that it can be resumed even after a crash."""
+
     def __init__(self, project: Path, path: Path) -> None:
         """Resumes the file at `path` if there is one."""
         super().__init__()

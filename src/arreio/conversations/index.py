@@ -16,6 +16,8 @@ from arreio.core.text import shorten
 
 
 class Summary(Struct, frozen=True):
+    """One conversation as a listing shows it, with the passage that a search matched."""
+
     id: str
     project: str
     updated: float

@@ -11,11 +11,15 @@ from arreio.core.verdicts import EntryKey, Held
 
 
 class LoggedRequest(Struct):
+    """Something that the user asked for, in their own words, and whether it was answered."""
+
     message: UserMessage
     is_done: bool = False
 
 
 class Ledger:
+    """Requests, changed files, the plan and open verdicts, gathered for compaction to carry over."""
+
     def __init__(self) -> None:
         self.requests: list[LoggedRequest] = []
         self.kept: dict[str, Section] = {}

@@ -61,6 +61,8 @@ def result_lines(output: str, is_error: bool) -> list[str]:
 
 
 class Trace:
+    """Writes each event to a stream as it happens. Only a progress bar is ever redrawn."""
+
     def __init__(self, stream: TextIO) -> None:
         self._stream = stream
         self._calls: dict[str, str] = {}

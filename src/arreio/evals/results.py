@@ -15,6 +15,8 @@ MAX_BYTES = 100_000_000
 
 
 class Trial(Struct, frozen=True):
+    """One attempt at one task: whether it was solved, and what it cost."""
+
     task: str
     repeat: int
     tags: tuple[str, ...]
@@ -41,11 +43,15 @@ class Totals(Struct, frozen=True):
 
 
 class _Header(Struct):
+    """The file's first line, which says how the trials below it were run."""
+
     version: int
     setup: JsonObject = {}
 
 
 class Results(Struct):
+    """A run's trials together with its set-up, so that two runs can be compared."""
+
     setup: JsonObject
     """The flags that were given, and a digest of the files."""
     trials: list[Trial] = []

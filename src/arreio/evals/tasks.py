@@ -14,6 +14,8 @@ MAX_BYTES = 5_000_000
 
 
 class _Written(Struct, forbid_unknown_fields=True):
+    """The keys that a task's TOML file may have."""
+
     prompt: str
     check: str
     solution: str = ""
@@ -23,6 +25,8 @@ class _Written(Struct, forbid_unknown_fields=True):
 
 
 class Task(Struct, frozen=True):
+    """A prompt, the files that it starts from, and the script that says whether it was solved."""
+
     name: str
     prompt: str
     check: str

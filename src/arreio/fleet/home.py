@@ -28,6 +28,8 @@ POLL_SECONDS = 1
 
 
 class Home:
+    """Runs a build's rounds through Temporal: it sends orders to workers, and lands what they return."""
+
     def __init__(self, build: Build, address: str, remote: str, jobs: int, silence_seconds: float) -> None:
         """Raises `ArreioError` at once if the server or the remote cannot be used."""
         self._build, self._pool, self._post = build, Pool(build), Post(build.repository, remote)

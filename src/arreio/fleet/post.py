@@ -18,6 +18,8 @@ _REACHING_A_REMOTE = ("GIT_SSH", "GIT_ASKPASS", "GIT_SSL_", "GIT_PROXY_")
 
 
 class Sent(Struct, frozen=True):
+    """An order as it travels to a worker, with the build's options that the worker must follow."""
+
     order: Order
     reviews: bool
     tests: tuple[str, ...]
@@ -27,12 +29,16 @@ class Sent(Struct, frozen=True):
 
 
 class Returned(Struct, frozen=True):
+    """A worker's answer to an order: how the round ended, and what it cost."""
+
     outcome: RoundOutcome
     tokens: int
     version: int = VERSION
 
 
 class Post:
+    """Carries orders and results between machines, which share only a git remote."""
+
     def __init__(self, repository: Repository, remote: str) -> None:
         self._repository = repository
         self._remote = remote

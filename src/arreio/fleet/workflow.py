@@ -16,6 +16,8 @@ _LONG = timedelta(days=7)
 
 @dataclass(frozen=True)
 class WorkflowInput:
+    """The queues and limits of a build, passed on each time the workflow starts a new history."""
+
     home: str
     """The queue of the one process that merges."""
     rounds: str
@@ -27,6 +29,8 @@ class WorkflowInput:
 
 @dataclass(frozen=True)
 class Parcel:
+    """A pointer to an order or a result in git, small enough for the workflow's history."""
+
     ticket: str
     commit: str
     """Of an order or of a result. Empty if no worker could finish."""
@@ -34,6 +38,8 @@ class Parcel:
 
 @workflow.defn(name=NAME, sandboxed=False)
 class BuildWorkflow:
+    """Keeps up to `jobs` rounds running on workers, and hands each result home to be landed."""
+
     @workflow.run
     async def run(self, plan: WorkflowInput) -> None:
         running: dict[str, asyncio.Task[Parcel]] = {}

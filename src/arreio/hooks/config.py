@@ -28,6 +28,8 @@ _DEFAULT_SECONDS = {"UserPromptSubmit": 30, "SessionEnd": 1.5}
 
 
 class Handler(Struct, frozen=True, rename="camel"):
+    """What a hook runs, as the settings spell it: a command or an HTTP request."""
+
     type: str = "command"
     command: str = ""
     args: list[str] | None = None
@@ -47,11 +49,15 @@ class Handler(Struct, frozen=True, rename="camel"):
 
 
 class _Group(Struct):
+    """An item in an event's list: a matcher and the handlers that share it."""
+
     hooks: list[dict[str, Any]]
     matcher: str | None = None
 
 
 class Hook(Struct, frozen=True):
+    """A handler tied to its event and matcher, with the source that configured it."""
+
     event: str
     matcher: str
     handler: Handler

@@ -21,6 +21,8 @@ MAX_OUTPUT_BYTES = 10_000_000
 
 
 class HandlerRun(Struct, frozen=True):
+    """What a handler printed and how it exited, before any meaning is read into that."""
+
     exit_code: int | None
     """`None` if it never finished, and then `stderr` says why."""
     stdout: str = ""

@@ -21,6 +21,8 @@ _STRICTNESS = ("", "allow", "ask", "defer", "deny")
 
 
 class HookOutcome(Struct):
+    """What the hooks of one event ask of the harness, taken together."""
+
     blocks: list[str] = []
     """Reasons to refuse the action. After a tool or at a stop, feedback for the model."""
     contexts: list[str] = []
@@ -35,6 +37,8 @@ class HookOutcome(Struct):
 
 
 class _Decision(Struct, rename="camel"):
+    """A hook's answer to a request for permission, as its JSON spells it."""
+
     behavior: str = ""
     updated_input: JsonObject | None = None
     message: str | None = None
@@ -42,6 +46,8 @@ class _Decision(Struct, rename="camel"):
 
 
 class _Specific(Struct, rename="camel"):
+    """`hookSpecificOutput`: the fields whose meaning depends on the event."""
+
     additional_context: str | None = None
     permission_decision: str | None = None
     permission_decision_reason: str | None = None
@@ -51,6 +57,8 @@ class _Specific(Struct, rename="camel"):
 
 
 class _Said(Struct, rename="camel"):
+    """The JSON object that a hook may print, in Claude Code's format."""
+
     go_on: bool = field(default=True, name="continue")
     stop_reason: str | None = None
     system_message: str | None = None

@@ -20,6 +20,8 @@ SECONDS_FOR_BACKGROUND_HOOKS = 1.5
 
 
 class HookRunner:
+    """Holds the configured hooks, and runs those that match each event."""
+
     def __init__(
         self, hooks: Sequence[Hook], project: Path, environment: Callable[[], Mapping[str, str]]
     ) -> None:

@@ -13,6 +13,8 @@ from arreio.storage.folders import cache_folder, key_for, make_private
 
 
 class RemoteTool(Struct, frozen=True):
+    """A tool as its server describes it, under the server's own name for it."""
+
     name: str
     description: str
     schema: JsonObject
@@ -20,12 +22,16 @@ class RemoteTool(Struct, frozen=True):
 
 
 class RemotePrompt(Struct, frozen=True):
+    """A server's prompt template, which the user runs as a slash command."""
+
     name: str
     description: str
     arguments: list[str]
 
 
 class Catalogue(Struct, frozen=True):
+    """Everything that one server listed when it last started."""
+
     tools: list[RemoteTool]
     prompts: list[RemotePrompt]
     has_resources: bool

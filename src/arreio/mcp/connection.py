@@ -27,6 +27,8 @@ SECONDS_TO_CLOSE = 1
 
 
 class Connection:
+    """Lets ordinary threads call a server through the asynchronous SDK, and restarts one that died."""
+
     def __init__(
         self,
         name: str,

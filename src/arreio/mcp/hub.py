@@ -46,6 +46,8 @@ def _words(text: str) -> list[str]:
 
 
 class Hub:
+    """The one place that the agent asks for MCP tools and prompts, whichever server has them."""
+
     def __init__(self, connections: Sequence[Connection]) -> None:
         self.connections = connections
         self._reported: set[str] = set()

@@ -17,6 +17,8 @@ def check_url(url: str) -> None:
 
 
 class Remote:
+    """The `Transport` for any address that `Loopback` cannot serve."""
+
     def __init__(self, headers: Mapping[str, str], sockets: Sockets, has_tls: bool, may_proxy: bool) -> None:
         self._sockets = sockets
         # Loading certificates is a sizeable part of start-up.

@@ -24,6 +24,8 @@ class Broken(Exception):
 
 
 class Response(Struct, frozen=True):
+    """A reply whose headers have come and whose body is still to be read. The caller closes it."""
+
     status: int
     headers: Mapping[str, str]
     """Looked up by lower-case name."""
@@ -36,6 +38,8 @@ class Response(Struct, frozen=True):
 
 
 class Transport(Protocol):
+    """Sends requests for a `Server`, which need not know what HTTP library is behind it."""
+
     def send(self, url: str, content: bytes | None, patience: float) -> Response:
         """A POST, or without content a GET. It follows no redirect, and any thread may call it."""
 

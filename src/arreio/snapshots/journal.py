@@ -33,6 +33,8 @@ class Change(Struct, frozen=True):
 
 
 class Journal:
+    """The list from which undo picks a turn, kept beside the snapshots that it refers to."""
+
     def __init__(self, store: Store) -> None:
         self._store = store
         self._folder = store.folder / "turns"

@@ -33,6 +33,8 @@ _SET_UP = {
 
 
 class Snapshot(Struct, frozen=True):
+    """The project's files at one moment: a git tree, and what a tree cannot record."""
+
     tree: str
     modes: dict[str, int]
     """Of the files whose permissions git would not restore."""
@@ -56,6 +58,8 @@ def is_listed(name: str, names: set[str]) -> bool:
 
 
 class Store:
+    """Copies a project's files into a private git folder, and reads them back for undo."""
+
     def __init__(self, project: Path, private: Sequence[Path] = ()) -> None:
         """`private` paths are never copied."""
         self.project = project

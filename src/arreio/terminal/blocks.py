@@ -9,6 +9,8 @@ _FENCE = re.compile(r" {0,8}(`{3,}|~{3,})([^`]*)$")
 
 
 class Blocks:
+    """Holds a streaming reply's unfinished tail, and releases each block once it cannot change."""
+
     def __init__(self) -> None:
         self._lines: list[str] = []
         self._partial = ""

@@ -12,6 +12,8 @@ MAX_COMPLETIONS = 50
 
 
 class Completions(Completer):
+    """Suggests what may follow the cursor, from the commands, files and choices that it is given."""
+
     def __init__(self) -> None:
         self.commands: Mapping[str, str] = {}
         self.choices: Sequence[str] | None = None

@@ -23,11 +23,15 @@ _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 
 
 class _Heading(Heading):
+    """A heading as plain bold text, which rich would otherwise centre or decorate."""
+
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         yield Text.assemble(self.text, style="bold")
 
 
 class _Code(CodeBlock):
+    """A code block that is coloured, and otherwise left as written."""
+
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         """Without padding or a background, so that it copies cleanly and suits any theme."""
         code = str(self.text).removesuffix("\n")
@@ -40,6 +44,8 @@ class _Code(CodeBlock):
 
 
 class _Markdown(Markdown):
+    """rich's Markdown, with our own headings and code blocks."""
+
     elements = Markdown.elements | {"heading_open": _Heading, "fence": _Code, "code_block": _Code}
 
 

@@ -45,6 +45,8 @@ _STYLE = {
 
 
 class Screen:
+    """Owns the terminal through prompt_toolkit: it reads the keys, and does all the drawing."""
+
     def __init__(self) -> None:
         self.status = StatusLine()
         self.completions = Completions()

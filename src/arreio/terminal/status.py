@@ -8,6 +8,8 @@ if TYPE_CHECKING:
 
 
 class StatusLine:
+    """The latest figures and activity, kept to be fitted to the window at each redraw."""
+
     def __init__(self) -> None:
         self.model = "starting"
         self.window_share: float | None = None

@@ -26,6 +26,8 @@ def _has_mark(block: bytes) -> bool:
 
 
 class Capture:
+    """Takes output block by block, and gives back as much as the model's limit allows."""
+
     def __init__(self, store: OutputStore, limit: int) -> None:
         self.size = 0
         self.may_hold_report = False

@@ -19,6 +19,8 @@ MAX_LINES_TO_ALIGN = 2000
 
 
 class EditArguments(Struct):
+    """The text to replace, which must match exactly once unless `replace_all` is set."""
+
     file_path: str
     old_string: str
     new_string: str

@@ -16,6 +16,8 @@ from arreio.tools.workspace import Workspace
 
 
 class GlobArguments(Struct):
+    """A pattern for file names, and the folder under which to look."""
+
     pattern: str
     path: str = "."
 

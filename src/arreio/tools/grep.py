@@ -42,6 +42,8 @@ _ENDINGS = {
 
 
 class GrepArguments(Struct):
+    """A search, with the field names that models know from Claude Code and ripgrep."""
+
     pattern: str
     path: str = "."
     glob: str = ""

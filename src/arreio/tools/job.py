@@ -22,6 +22,8 @@ Ending = Literal["exited", "timed_out", "interrupted", "flooded"]
 
 
 class Job:
+    """Pumps a command's output into a `Capture`, while the caller waits or in the background."""
+
     def __init__(self, start: Callable[[int], Process], capture: Capture) -> None:
         self.capture = capture
         self.exit_code: int | None = None

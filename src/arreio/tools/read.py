@@ -31,6 +31,8 @@ _IMAGE_TYPES = {
 
 
 class ReadArguments(Struct):
+    """A file and a range of its lines. The first line is 1."""
+
     file_path: str
     offset: int = 1
     limit: int = 2000

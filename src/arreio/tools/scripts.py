@@ -19,6 +19,8 @@ OUTPUT_CHARACTERS = 1500
 
 
 class Ran(Struct, frozen=True):
+    """How a script ended, and what it printed."""
+
     exit_code: int | None
     """None if it was stopped."""
     output: str

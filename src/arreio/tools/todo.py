@@ -11,12 +11,16 @@ _MARKS = {"pending": "[ ]", "in_progress": "[>]", "completed": "[x]"}
 
 
 class Todo(Struct):
+    """One step of the model's plan."""
+
     # Claude Code's `activeForm` is accepted and dropped.
     content: str
     status: Literal["pending", "in_progress", "completed"] = "pending"
 
 
 class TodoArguments(Struct):
+    """The whole plan, which replaces the one before."""
+
     todos: list[Todo]
 
 

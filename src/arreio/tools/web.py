@@ -9,6 +9,8 @@ from arreio.tools.typed import typed_tool
 
 
 class FetchArguments(Struct):
+    """`prompt` is accepted because Claude Code has it, and is ignored."""
+
     url: str
     prompt: str = ""
 

@@ -14,6 +14,8 @@ MAX_PATH_CHARACTERS = 4096
 
 
 class Workspace:
+    """Resolves the paths that the model writes, and remembers what it read, which Write checks."""
+
     def __init__(self, project: Path, searchable: Callable[[Path, list[str]], list[str]]) -> None:
         self.project = project
         self.folder = project

@@ -25,6 +25,8 @@ _STANDS_FOR_CODE = re.compile(
 
 
 class WriteArguments(Struct):
+    """A file and all that it is to hold."""
+
     file_path: str
     content: str
 

@@ -21,6 +21,8 @@ _read_json = json.JSONDecoder().raw_decode
 
 
 class FoundReports(Struct):
+    """A program's output, split into its reports and the ordinary text around them."""
+
     reports: list[Report] = []
     problems: list[str] = []
     """Why something that claims to be a report is not one."""

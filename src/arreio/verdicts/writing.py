@@ -15,6 +15,8 @@ from arreio.verdicts.render import listing, summary
 
 
 class Details(TypedDict, total=False):
+    """The optional keywords of a finding: where it is, why it was raised, and an id of your own."""
+
     path: str | os.PathLike[str]
     line: int
     column: int

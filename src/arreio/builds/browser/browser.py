@@ -31,6 +31,8 @@ _ONLY_LOOK = ("snapshot", "screenshot", "console")
 
 
 class BrowserArguments(Struct):
+    """One step on the page. The action decides which of the other fields count."""
+
     action: Literal[
         "navigate",
         "snapshot",
@@ -50,6 +52,8 @@ class BrowserArguments(Struct):
 
 
 class Browser:
+    """Lets the model use the app that it is building. Chromium starts at the first call."""
+
     def __init__(self, installation: Installation, sandbox: Sandbox, project: Path) -> None:
         self._node = installation.node
         self._sandbox = sandbox

@@ -43,6 +43,8 @@ _BROWSERS = (
 
 
 class Installation(Struct, frozen=True):
+    """Where the three programs that the browser needs were found."""
+
     node: Path
     chromium: Path
     package: Path

@@ -18,6 +18,8 @@ _ADVICE = {
 
 
 class Reply(Struct, frozen=True):
+    """The server's Markdown answer, split into the parts that the tool acts on or shows."""
+
     error: str
     dialog: str
     """What the model is told of a dialog that is open."""

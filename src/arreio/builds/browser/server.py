@@ -22,6 +22,8 @@ _TWO_WAY = ("/bin/sh", "-c", 'exec "$@" <&1', "sh")
 
 
 class BrowserServer:
+    """The process that drives Chromium, and the MCP connection to it."""
+
     def __init__(self, node: Path, sandbox: Sandbox, project: Path) -> None:
         if sandbox.kind.startswith("docker:"):
             raise ToolError("The browser does not run in a container sandbox. Use curl through Bash.")

@@ -12,10 +12,14 @@ from arreio.core.verdicts import Report
 
 
 class _Input(Struct):
+    """The one argument of a tool call that the auditor needs: which file was written."""
+
     file_path: str | None = None
 
 
 class _Event(Struct):
+    """The part of the hook's JSON on stdin that is read."""
+
     tool_input: _Input
 
 

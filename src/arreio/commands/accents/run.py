@@ -28,6 +28,8 @@ NOT_PROSE = "not a Markdown or text file"
 
 @dataclass
 class _File:
+    """A text that has been audited, and is held until the whole run may write."""
+
     path: Path | None
     """None is stdin."""
     source: Source
@@ -36,6 +38,8 @@ class _File:
 
 
 class AccentsRun:
+    """Audits the given files, then saves their decisions and their corrected texts."""
+
     def __init__(
         self, auditor: Auditor, policy: Policy, word_lists: Sequence[Path], wants_diff: bool
     ) -> None:

@@ -43,6 +43,8 @@ class _NotACall(Unreadable):
 
 
 class FoundCalls(Struct):
+    """A reply split into the calls that were written in it and the prose that is left."""
+
     prose: str
     calls: list[ToolCall]
     """Without ids. One that cannot be run carries a `problem`."""
@@ -82,6 +84,8 @@ def find_calls(text: str, tools: Sequence[ToolSpec], *, in_quotations: bool = Fa
 
 
 class _Scanner:
+    """One pass over a reply, from each mark that may open a call or a quotation to the next."""
+
     def __init__(self, text: str, tools: Sequence[ToolSpec], in_quotations: bool) -> None:
         self._text = text
         self._tools = {tool.name.lower(): tool for tool in tools}

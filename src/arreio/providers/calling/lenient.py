@@ -22,6 +22,8 @@ class Unreadable(ValueError):
 
 
 class Unfinished(Unreadable):
+    """The text ends in the middle of a value, so what was meant cannot be known."""
+
     def __init__(self) -> None:
         super().__init__("the JSON is unfinished")
 

@@ -25,6 +25,8 @@ def _partial_tag(text: str, tags: tuple[str, ...]) -> int:
 
 
 class LiveText:
+    """Turns the pieces of a streamed reply into events for its prose and its thinking."""
+
     def __init__(self, emit: Emit, as_json: bool) -> None:
         self._emit = emit
         self._as_json = as_json

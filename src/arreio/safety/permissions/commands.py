@@ -30,6 +30,8 @@ def _only_reads(command: Command) -> bool:
 
 
 class CommandJudge:
+    """Weighs one parsed script against the rules, by the programs it runs and the paths it names."""
+
     def __init__(
         self, text: str, script: Script, folder: Path, rules: Sequence[Rule], files: FileJudge, confined: bool
     ) -> None:

@@ -8,6 +8,8 @@ from arreio.safety.permissions.rules import Effect, Rule
 
 
 class Decision(Struct, frozen=True):
+    """Allow, ask or deny, with the reason to show and the rules that an "always" would add."""
+
     effect: Effect
     reason: str = ""
     always: tuple[str, ...] = ()

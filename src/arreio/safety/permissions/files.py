@@ -37,6 +37,8 @@ def is_within(path: Path, folders: Sequence[Path]) -> bool:
 
 
 class FileJudge:
+    """Weighs a path against the rules, the mode and the protected places, for file tools and the shell."""
+
     def __init__(self, rules: Sequence[Rule], places: Places, mode: PermissionMode) -> None:
         self.rules = [rule for rule in rules if rule.access in ("Read", "Edit")]
         self.places = places

@@ -64,6 +64,8 @@ def _anchored(written: str, project: Path, root: Path, restricts: bool) -> tuple
 
 
 class _Listing:
+    """A folder's entries and the matches among them, cached until the folder changes."""
+
     def __init__(self, folder: str, stamp: int) -> None:
         with os.scandir(folder) as scan:
             entries = list(scan)

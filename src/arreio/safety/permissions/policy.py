@@ -20,6 +20,8 @@ NETWORK_RULE = "Network"
 
 
 class Situation(Struct, frozen=True):
+    """What, beside the rules, bears on a call at the moment that it is made."""
+
     mode: PermissionMode
     places: Places
     folder: Path
@@ -28,6 +30,8 @@ class Situation(Struct, frozen=True):
 
 
 class Judgement(Struct, frozen=True):
+    """The decision on a call, and whether a snapshot may be needed to undo it."""
+
     decision: Decision
     may_change_files: bool
 

@@ -24,6 +24,8 @@ _SPELLINGS["task"] = "Agent"
 
 
 class Rule:
+    """One allow, ask or deny rule, parsed so that calls, paths and commands can be matched with it."""
+
     def __init__(self, effect: Effect, written: str, project: Path, root: Path) -> None:
         """`root` is the folder that a path with one leading slash starts from."""
         shape = re.fullmatch(r"([\w*.-]+)\s*(?:\((.*)\))?", written.strip(), re.DOTALL)

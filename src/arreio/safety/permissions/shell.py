@@ -32,6 +32,8 @@ _PLAIN_ARITHMETIC = re.compile(r"\$?\(\([-+*/%\d\s()]*\)\)")
 
 
 class Command(Struct, frozen=True):
+    """One program and its arguments, taken out of a script to be judged alone."""
+
     words: Sequence[ShellWord]
     written: str
     sets_variables: bool = False
@@ -41,6 +43,8 @@ class Command(Struct, frozen=True):
 
 
 class Script(Struct):
+    """What a script would run, read and write, flattened from its pipes, loops and substitutions."""
+
     commands: list[Command] = []
     reads: list[ShellWord] = []
     writes: list[ShellWord] = []
@@ -63,6 +67,8 @@ def analyse(text: str) -> Script:
 
 
 class _Reader:
+    """Walks a syntax tree, and adds what it finds to a `Script`."""
+
     def __init__(self, script: Script, nesting: int) -> None:
         self._script = script
         self._nesting = nesting

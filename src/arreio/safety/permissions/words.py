@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
 
 class ShellWord(Struct, frozen=True):
+    """One argument of a command, in the three spellings that rules and path checks need."""
+
     text: str
     """Without quotes. Whatever the shell will expand is `UNKNOWN`."""
     glob: str | None = None

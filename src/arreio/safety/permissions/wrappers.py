@@ -15,6 +15,8 @@ class Unanalysable(Exception):
 
 
 class _Wrapper(Struct, frozen=True):
+    """The options of a program such as `env` or `timeout`, enough to find where its command begins."""
+
     switches: str = ""
     """A regex for the options that take no value."""
     valued: str = ""
@@ -51,6 +53,8 @@ _BEYOND_ANALYSIS |= {"if", "then", "else", "for", "while", "until", "do", "case"
 
 
 class Inner(Struct, frozen=True):
+    """The commands and scripts that a wrapper would run, which must be judged too."""
+
     commands: Sequence[Sequence[ShellWord]] = ()
     scripts: Sequence[str] = ()
     replaces_outer: bool = False

@@ -27,6 +27,8 @@ _KEPT_IN_RUN = ("/etc/resolv.conf", "/run/current-system", "/run/opengl-driver",
 
 
 class Bubblewrap:
+    """The `Backend` that confines commands with `bwrap`, in namespaces that they share."""
+
     def __init__(self, writable: Sequence[Path]) -> None:
         bwrap, nsenter = (find_program(name, writable) for name in ("bwrap", "nsenter"))
         if not bwrap:

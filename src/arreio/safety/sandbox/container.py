@@ -42,6 +42,8 @@ def run_options(launch: Launch, confinement: Confinement, holder: str) -> list[s
 
 
 class Container:
+    """The `Backend` that runs each command in a fresh container of the user's image."""
+
     def __init__(self, image: str, writable: Sequence[Path]) -> None:
         engine = find_program("docker", writable) or find_program("podman", writable)
         if not engine:
@@ -82,6 +84,8 @@ class Container:
 
 
 class _Process:
+    """A command in a container, followed and signalled through the engine's client."""
+
     def __init__(self, client: Process, kill: list[str]) -> None:
         self.pid = 0  # The container's own numbering is not known here.
         self._client = client

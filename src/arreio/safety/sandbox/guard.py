@@ -30,6 +30,8 @@ def _state(path: Path) -> str | None:
 
 
 class Guard:
+    """Remembers how protected paths stood, and moves what a command put there into quarantine."""
+
     def __init__(self, quarantine: Path) -> None:
         self._quarantine = quarantine
         self._before: dict[Path, str | None] = {}

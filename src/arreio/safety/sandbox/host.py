@@ -15,6 +15,8 @@ for group in $groups; do kill -s KILL -- "-$group"; done
 
 
 class HostLauncher:
+    """Starts each command in a process group of its own, which ends when the harness does."""
+
     def __init__(self) -> None:
         self._groups: set[int] = set()
         self._lock = threading.Lock()
@@ -70,6 +72,8 @@ class HostLauncher:
 
 
 class HostProcess:
+    """An unconfined command, which is signalled together with whatever it started."""
+
     def __init__(self, child: subprocess.Popen[bytes], launcher: HostLauncher) -> None:
         self.pid = child.pid
         self._child = child

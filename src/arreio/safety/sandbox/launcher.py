@@ -66,6 +66,8 @@ class Unavailable(Exception):
 
 
 class Backend(Protocol):
+    """One way to confine commands, such as bubblewrap, Seatbelt or a container."""
+
     def start(self, launch: Launch, confinement: Confinement) -> Process: ...
 
     def close(self) -> None: ...

@@ -42,6 +42,8 @@ def environment_without_keys() -> dict[str, str]:
 
 
 class Sandbox:
+    """Picks the backend for this machine, and starts every command through it or on the host."""
+
     def __init__(self, kind: str, limits: Limits, variables: Mapping[str, str]) -> None:
         """`kind` is `on`, `off` or `docker:IMAGE`. Nothing starts until it is needed."""
         self.kind = kind

@@ -45,6 +45,8 @@ def command_prefix(confinement: Confinement) -> list[str]:
 
 
 class Seatbelt:
+    """The `Backend` that wraps each command in `sandbox-exec`, with a profile made for it."""
+
     def __init__(self) -> None:
         trial = [*command_prefix(Confinement((), (), (), False)), "/usr/bin/true"]
         if not Path(SANDBOX_EXEC).exists() or subprocess.run(trial, capture_output=True).returncode:
