@@ -84,7 +84,9 @@ def test_real_words_are_raised_and_never_fixed(word):
     (entry,) = [
         each for each in Auditor(Policy(is_strict=True)).audit(Source(text)).entries if each.original == word
     ]
-    assert (entry.verdict, word in entry.candidates, len(entry.candidates) > 1) == ("REVIEW", True, True)
+    assert entry.verdict == "REVIEW"
+    assert word in entry.candidates
+    assert len(entry.candidates) > 1
     assert word in audit(text).text
 
 
@@ -108,10 +110,8 @@ def test_a_passage_without_accents_is_doubted_inside_a_careful_text():
 
 def test_a_name_is_raised_once_and_never_fixed():
     text = "Voce mora em Sao Paulo com o Sr. Joao, e eu nao moro em\nSao Paulo com Joao."
-    assert (verdicts(text, "FIX"), [each for each in verdicts(text, "REVIEW") if each.istitle()]) == (
-        ["Voce", "nao"],
-        ["Sao", "Joao"],
-    )
+    assert verdicts(text, "FIX") == ["Voce", "nao"]
+    assert [each for each in verdicts(text, "REVIEW") if each.istitle()] == ["Sao", "Joao"]
 
 
 def test_skips_have_reasons():

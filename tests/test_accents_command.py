@@ -57,22 +57,26 @@ def test_the_designs_example(user):
         {"verdict": "SKIP", "path": "a.md", "line": 1, "column": 14, "original": "dashboard"}
         | {"reason": "English loanword"},
     ]
-    assert (code, (user.project / "a.md").read_text()) == (10, "Você esta no dashboard?")
+    assert code == 10
+    assert (user.project / "a.md").read_text() == "Você esta no dashboard?"
 
 
 def test_a_draft_goes_from_audit_through_decide_to_exit_0(user):
     draft = user.write("notas/meu rascunho é.md", DRAFT)
     code, first = accents(user, "notas")
-    assert (code, set(reviews(first).values())) == (10, {"esta", "secretaria"})
+    assert code == 10
+    assert set(reviews(first).values()) == {"esta", "secretaria"}
     before = files(user)
     code, second = accents(user, "notas")
-    assert (code, reviews(second), second["counts"]["fix"], files(user)) == (10, reviews(first), 0, before)
+    assert code == 10
+    assert reviews(second) == reviews(first)
+    assert second["counts"]["fix"] == 0
+    assert files(user) == before
     code, decided = accents(user, *decisions(reviews(first)), draft.name, cwd=draft.parent)
-    assert (code, {each["reason"] for each in decided["entries"]} >= {"decided", "kept by decision"}) == (
-        0,
-        True,
-    )
-    assert (accents(user, ".")[0], draft.read_text()) == (0, FINAL)
+    assert code == 0
+    assert {each["reason"] for each in decided["entries"]} >= {"decided", "kept by decision"}
+    assert accents(user, ".")[0] == 0
+    assert draft.read_text() == FINAL
 
 
 def test_decisions_of_version_1_keep_opening(user):
@@ -86,11 +90,14 @@ def test_a_stale_id_or_a_wrong_word_changes_nothing(user):
     user.write("a.md", "Voce esta no dashboard?\n")
     (key,) = reviews(accents(user, "--check", "a.md")[1])
     wrong = user.run("accents", "a.md", "--decide", f"{key}=estava")
-    assert (wrong.returncode, "Choose está or esta" in wrong.stderr) == (2, True)
+    assert wrong.returncode == 2
+    assert "Choose está or esta" in wrong.stderr
     user.write("a.md", "Voce viu esta casa?\n")
     before = files(user)
     stale = user.run("accents", "a.md", "--decide", f"{key}=está")
-    assert (stale.returncode, f"{key}: it is stale" in stale.stderr, files(user)) == (2, True, before)
+    assert stale.returncode == 2
+    assert f"{key}: it is stale" in stale.stderr
+    assert files(user) == before
 
 
 def test_ids_outlast_distant_edits_and_tell_twins_apart(user):
@@ -113,7 +120,8 @@ def test_strict_raises_everything_and_its_ids_can_be_decided(user):
     path = user.write("a.md", "Você não viu esta casa.\n")
     assert accents(user, "a.md")[0] == 0
     ((key, word),) = reviews(accents(user, "a.md", "--strict")[1]).items()
-    assert (word, accents(user, "a.md", f"--decide={key}=está")[0]) == ("esta", 0)
+    assert word == "esta"
+    assert accents(user, "a.md", f"--decide={key}=está")[0] == 0
     assert path.read_text() == "Você não viu está casa.\n"
 
 
@@ -121,7 +129,9 @@ def test_accept_best_logs_each_choice(user):
     path = user.write("a.md", DRAFT)
     code, report = accents(user, "a.md", "--accept-best")
     accepted = [(each["verdict"], each["original"]) for each in report["entries"] if "top" in each["reason"]]
-    assert (code, accepted, path.read_text()) == (0, [("FIX", "esta"), ("SKIP", "secretaria")], FINAL)
+    assert code == 0
+    assert accepted == [("FIX", "esta"), ("SKIP", "secretaria")]
+    assert path.read_text() == FINAL
     assert accents(user, "a.md")[0] == 0
 
 
@@ -129,9 +139,12 @@ def test_check_and_diff_write_nothing_and_the_diff_applies(user):
     path = user.write("um é.md", "Voce\r\n\r\n" + "Bom dia.\r\n" * 9 + "\r\nNao")
     before = files(user)
     code, report = accents(user, "--check", path.name)
-    assert (code, [each["applied"] for each in report["entries"]]) == (10, [False, False])
+    assert code == 10
+    assert [each["applied"] for each in report["entries"]] == [False, False]
     diff = user.run("accents", "--diff", path.name)
-    assert (diff.returncode, files(user), diff.stdout.count("@@ -")) == (10, before, 2)
+    assert diff.returncode == 10
+    assert files(user) == before
+    assert diff.stdout.count("@@ -") == 2
     subprocess.run(["git", "apply", "-p0"], input=diff.stdout.encode(), cwd=user.project, check=True)
     assert path.read_bytes() == before[path.name].replace(b"Voce", "Você".encode()).replace(
         b"Nao", "Não".encode()
@@ -140,8 +153,11 @@ def test_check_and_diff_write_nothing_and_the_diff_applies(user):
 
 def test_stdin_is_a_filter(user):
     done = user.run("accents", stdin="\ufeffVoce nao\r\n".encode(), env={"ARREIO_VERDICTS": "json"})
-    assert (done.returncode, done.stdout, "2 fixed" in done.stderr) == (0, "\ufeffVocê não\r\n", True)
-    assert (accents(user, "-", stdin=b"nao")[1]["text"], files(user)) == ("não", {})
+    assert done.returncode == 0
+    assert done.stdout == "\ufeffVocê não\r\n"
+    assert "2 fixed" in done.stderr
+    assert accents(user, "-", stdin=b"nao")[1]["text"] == "não"
+    assert files(user) == {}
 
 
 def test_a_folder_gives_only_its_own_prose(user, tmp_path):
@@ -152,11 +168,9 @@ def test_a_folder_gives_only_its_own_prose(user, tmp_path):
     (user.project / "link.md").symlink_to(tmp_path / "outside.md")
     (user.project / "A.MD").chmod(0o640)
     code, report = accents(user, ".", "a.py", "Makefile", "A.MD")
-    assert (code, report["paths"], (user.project / "A.MD").stat().st_mode & 0o777) == (
-        0,
-        ["A.MD", "sub/b.txt"],
-        0o640,
-    )
+    assert code == 0
+    assert report["paths"] == ["A.MD", "sub/b.txt"]
+    assert (user.project / "A.MD").stat().st_mode & 0o777 == 0o640
     assert {(user.project / name).read_text() for name in [*left, "link.md"]} == {"funcao\n"}
     assert [each["path"] for each in report["entries"] if each["verdict"] == "SKIP"] == ["a.py", "Makefile"]
 
@@ -166,8 +180,10 @@ def test_a_file_that_is_not_utf8_is_refused_by_name(user, encoding):
     content = ("voce" if encoding == "utf-16-le" else "voce é").encode(encoding)
     bad, good = user.write("velho.md", content), user.write("novo.md", "voce")
     done = user.run("accents", ".")
-    assert (done.returncode, "velho.md is not UTF-8" in done.stderr) == (2, True)
-    assert (bad.read_bytes(), good.read_text()) == (content, "você")
+    assert done.returncode == 2
+    assert "velho.md is not UTF-8" in done.stderr
+    assert bad.read_bytes() == content
+    assert good.read_text() == "você"
 
 
 @pytest.mark.parametrize(
@@ -191,22 +207,23 @@ def test_bad_input_is_exit_2_and_changes_nothing(user, name, content, arguments,
     user.write(name, content)
     before = files(user)
     done = user.run("accents", *arguments)
-    assert (done.returncode, message in done.stderr, files(user) == before) == (2, True, True), done.stderr
+    assert done.returncode == 2, done.stderr
+    assert message in done.stderr
+    assert files(user) == before
 
 
 def test_a_linked_decisions_file_is_refused(user, tmp_path):
     user.write("a.md", DRAFT)
     (user.project / ".accents.json").symlink_to(tmp_path / "victim")
-    assert (user.run("accents", "a.md").returncode, (tmp_path / "victim").exists()) == (2, False)
+    assert user.run("accents", "a.md").returncode == 2
+    assert not (tmp_path / "victim").exists()
 
 
 def test_the_word_list_is_found_above_the_file(user):
     user.write(".accents-words", "\ufeff# marcas\r\n\r\n  VOCE \r\nSao Paulo\r\n")
     path = user.write("docs/a.md", "O voce fica em Sao Paulo, nao aqui.")
-    assert (accents(user, "a.md", cwd=path.parent)[0], path.read_text()) == (
-        0,
-        "O voce fica em Sao Paulo, não aqui.",
-    )
+    assert accents(user, "a.md", cwd=path.parent)[0] == 0
+    assert path.read_text() == "O voce fica em Sao Paulo, não aqui."
 
 
 def test_text_stays_text_in_the_terminal(user):
@@ -224,14 +241,17 @@ def test_an_agent_writes_is_audited_and_decides_in_its_sandbox(user, server, on_
 
     script = [call("Write", file_path="aviso.md", content=DRAFT), "Pronto.", decide, "Pronto."]
     done = user.ask(server, *script, flags=["--trust"])
-    assert (done.returncode, (user.project / "aviso.md").read_text()) == (0, FINAL), done.stderr
-    assert ("voce → você" in server.results[0], "esta → está" in server.results[1]) == (True, True)
+    assert done.returncode == 0, done.stderr
+    assert (user.project / "aviso.md").read_text() == FINAL
+    assert "voce → você" in server.results[0]
+    assert "esta → está" in server.results[1]
 
 
 def test_an_agent_that_never_decides_exits_10(user, server, on_path):
     user.write("a.md", DRAFT)
     done = user.ask(server, bash("arreio accents a.md"), *["Pronto."] * 4)
-    assert (done.returncode, "secretaria" in done.stderr) == (10, True)
+    assert done.returncode == 10
+    assert "secretaria" in done.stderr
 
 
 def test_the_hook_speaks_claude_codes_format_elsewhere(user):
@@ -243,11 +263,9 @@ def test_the_hook_speaks_claude_codes_format_elsewhere(user):
 
     assert hook("a.md", DRAFT)["decision"] == "block"
     assert "voce → você" in hook("b.md", "voce")["hookSpecificOutput"]["additionalContext"]
-    assert (hook("c.md", "Bom dia."), hook("d.py", "voce"), (user.project / "d.py").read_text()) == (
-        "",
-        "",
-        "voce",
-    )
+    assert hook("c.md", "Bom dia.") == ""
+    assert hook("d.py", "voce") == ""
+    assert (user.project / "d.py").read_text() == "voce"
 
 
 def test_the_git_hook_judges_what_is_staged(user, on_path, monkeypatch):

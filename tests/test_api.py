@@ -126,7 +126,8 @@ def test_text_arrives_before_the_reply_ends(agent, server):
     for event in agent.stream("go"):
         if isinstance(event, events.TextDelta):
             agent.interrupt()
-    assert (event.status, event.exit_code) == ("interrupted", 130)
+    assert event.status == "interrupted"
+    assert event.exit_code == 130
 
 
 def test_run_raises_on_an_error(agent, server):

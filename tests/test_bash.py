@@ -27,7 +27,8 @@ def test_the_folder_carries_over_to_every_tool(user, play, command):
 
 def test_a_command_never_runs_in_a_folder_other_than_the_one_meant(user, play):
     result = play(bash("mkdir gone; cd gone"), bash("rmdir ../gone"), bash("touch marker"))
-    assert ("no longer exists" in result.output, (user.project / "marker").exists()) == (True, False)
+    assert "no longer exists" in result.output
+    assert not (user.project / "marker").exists()
     assert play(bash("pwd")).output == str(user.project)
 
 
@@ -46,7 +47,8 @@ def test_a_command_never_runs_in_a_folder_other_than_the_one_meant(user, play):
 )
 def test_output_and_exit_code(play, command, output, is_error):
     result = play(bash(command))
-    assert (result.output, result.is_error) == (output, is_error)
+    assert result.output == output
+    assert result.is_error == is_error
 
 
 @pytest.mark.parametrize("shape", ["{} | cat", "trap '' TERM; {} & wait", "exec >&- 2>&-; {}"])
@@ -72,13 +74,16 @@ def test_git_never_waits_for_an_editor(user, play, monkeypatch):
     result = play(
         bash(f"{command} && echo $GIT_PAGER $GIT_TERMINAL_PROMPT && ! (: </dev/tty) 2>&-", timeout=20_000)
     )
-    assert (result.output, result.is_error) == ("cat 0", False)
+    assert result.output == "cat 0"
+    assert not result.is_error
 
 
 def test_long_output_keeps_its_ends_and_is_saved_whole(play):
     output = play(bash("seq 200000")).output
     saved = Path(re.search(r"saved in (.*);", output)[1])
-    assert (output[:4], output[-7:], len(output) <= 4096) == ("1\n2\n", "\n200000", True)
+    assert output[:4] == "1\n2\n"
+    assert output[-7:] == "\n200000"
+    assert len(output) <= 4096
     assert saved.read_bytes() == subprocess.check_output(["seq", "200000"])
     assert saved.stat().st_mode & 0o777 == 0o600
     assert play(call("Read", file_path=str(saved), offset=100_000, limit=1)).output.startswith(
@@ -129,6 +134,7 @@ def test_output_streams_and_an_interrupt_keeps_it(agent, server):
     for event in agent.stream("go"):
         if isinstance(event, events.ToolProgress):
             agent.interrupt()
-    assert (event.status, agent.run("and now?").answer) == ("interrupted", "ok")
+    assert event.status == "interrupted"
+    assert agent.run("and now?").answer == "ok"
     assert server.results == ["started\n[Interrupted by the user and stopped.]"]
     wait_until(lambda: not is_running(sleep))

@@ -52,7 +52,8 @@ def test_a_command_line_tool_from_a_goal(user, server):
         },
     )
     done = build(user, server, "A tool that greets, and can shout", "--reviewer-model", "tiny")
-    assert (done.returncode, passes(user)) == (0, [True, True]), done.stderr
+    assert done.returncode == 0, done.stderr
+    assert passes(user) == [True, True]
     assert done.stdout.startswith("2 of 2 features pass. 2 rounds, ")
     assert subjects(user) == [
         "Start the project",
@@ -73,7 +74,8 @@ def test_a_command_line_tool_from_a_goal(user, server):
     assert "[1/2] #2 Shouts: building" in done.stderr
     requests = len(server.requests)
     assert build(user, server, "A tool that greets, and can shout").returncode == 0
-    assert (len(server.requests), len(subjects(user))) == (requests, 6)
+    assert len(server.requests) == requests
+    assert len(subjects(user)) == 6
 
 
 def test_a_long_spec_gives_200_features_in_a_small_window(user, serve):
@@ -91,7 +93,8 @@ def test_a_long_spec_gives_200_features_in_a_small_window(user, serve):
     ]
     user.write("spec é.txt", "\ufeff" + "\r\n".join(lines))
     done = build(user, server, "--spec", "spec é.txt", "--plan-only")
-    assert (done.returncode, passes(user)) == (10, [False] * 200), done.stderr
+    assert done.returncode == 10, done.stderr
+    assert passes(user) == [False] * 200
     assert model.contexts.count("plan") == model.contexts.count("compare") > 5
     assert max(len(opening) for _, opening in model.openings) < 4500
 
@@ -102,7 +105,8 @@ def test_the_planners_tool_refuses_a_bad_batch(user, server):
     done = build(user, server, "anything")
     told = [each["content"] for each in server.requests[3]["messages"] if each["role"] == "tool"]
     assert [each.startswith("Nothing was added") for each in told] == [True] * 3
-    assert (done.returncode, "listed no features" in done.stderr) == (2, True)
+    assert done.returncode == 2
+    assert "listed no features" in done.stderr
     assert not (user.project / "feature_list.json").exists()
 
 
@@ -111,7 +115,8 @@ def test_a_later_goal_adds_to_the_list(user, server):
         user, feature("Old", "true", passes=True, mine=1), files={"app_spec.txt": "Old.\n", "init.sh": ""}
     )
     Model(server, {"plan": [call("AddFeatures", features=[new("Old"), new("New")]), "Done."]})
-    assert (build(user, server, "New.", "--plan-only").returncode, passes(user)) == (10, [True, False])
+    assert build(user, server, "New.", "--plan-only").returncode == 10
+    assert passes(user) == [True, False]
     assert json.loads((user.project / "feature_list.json").read_text())[0]["mine"] == 1
     assert (user.project / "app_spec.txt").read_text() == "Old.\n\nNew.\n"
 
@@ -127,7 +132,8 @@ def test_a_terminal_is_asked_once_at_the_start(user, server):
         terminal.shows("awaits your approval")
     finally:
         terminal.close()
-    assert (model.contexts, passes(user)) == (["plan", "compare", "setup"], [False])
+    assert model.contexts == ["plan", "compare", "setup"]
+    assert passes(user) == [False]
 
 
 def test_priority_follows_the_list_and_its_dependencies(user, server):
@@ -147,13 +153,17 @@ def test_failures_go_back_and_a_failed_attempt_is_kept_and_explained(user, serve
     wrong, right = [bash("echo wrong >a; touch junk"), "Done."], [bash("ls junk; echo right >a"), "Done."]
     model = Model(server, {"build: A": (wrong, right), "build: B": ["Done.", *makes("b")]})
     done = build(user, server, "--no-review")
-    assert (done.returncode, passes(user), (user.project / "junk").exists()) == (0, [True, True], False)
+    assert done.returncode == 0
+    assert passes(user) == [True, True]
+    assert not (user.project / "junk").exists()
     assert model.feedback[0].startswith(
         "Not done yet.\nThe check `cat a && grep -q right a` fails (exit 1):\nwrong"
     )
     assert "The last attempt was rolled back. The check" in model.openings[1][1]
     a, b = status(user)["features"]
-    assert (a["attempts"], b["attempts"], a["tokens"] > b["tokens"] > 0) == (2, 1, True)
+    assert a["attempts"] == 2
+    assert b["attempts"] == 1
+    assert a["tokens"] > b["tokens"] > 0
     assert git(user.project, "show", f"{a['kept'][0]}:a") == "wrong"
 
 
@@ -168,14 +178,13 @@ def test_a_blocked_feature_is_reported_and_the_build_moves_on(user, server):
     done = build(user, server, "--no-review", "--max-attempts", "2", "--json")
     report = json.loads(done.stdout)
     jsonschema.validate(report, verdicts.json_schema())
-    assert (done.returncode, model.contexts) == (10, ["build: A", "build: A", "build: C"])
+    assert done.returncode == 10
+    assert model.contexts == ["build: A", "build: A", "build: C"]
     assert [each["status"] for each in report["features"]] == ["blocked", "waiting", "passing"]
     assert [(each["id"], each["verdict"]) for each in report["entries"]] == [("a", "REVIEW")]
     assert "   1  blocked         2" in user.run("build", "--status").stdout
-    assert (build(user, server, "--no-review", "--max-attempts", "2").returncode, len(model.contexts)) == (
-        10,
-        3,
-    )
+    assert build(user, server, "--no-review", "--max-attempts", "2").returncode == 10
+    assert len(model.contexts) == 3
     model.scripts["build: A"] = makes("a")
     assert build(user, server, "--no-review", "--max-attempts", "2", "--retry", "1").returncode == 0
 
@@ -185,18 +194,18 @@ def test_a_blocked_feature_that_the_user_mends_costs_no_tokens(user, server):
     model = Model(server, {"build": ["Done."]})
     assert build(user, server, "--max-attempts", "1").returncode == 10
     user.write("a", "")
-    assert (build(user, server, "--max-attempts", "1").returncode, passes(user), len(model.contexts)) == (
-        0,
-        [True],
-        1,
-    )
+    assert build(user, server, "--max-attempts", "1").returncode == 0
+    assert passes(user) == [True]
+    assert len(model.contexts) == 1
 
 
 def test_a_dispute_becomes_a_review_until_the_check_is_edited(user, server):
     start_project(user, feature("A", "sh checks/a.sh"), files={"checks/a.sh": "test -f a && test ! -f a"})
     model = Model(server, {"build": ([bash("touch a"), "DISPUTE: it can never pass."], makes("a"))})
     done = build(user, server, "--no-review")
-    assert (done.returncode, passes(user), len(model.contexts)) == (10, [False], 1)
+    assert done.returncode == 10
+    assert passes(user) == [False]
+    assert len(model.contexts) == 1
     assert "REVIEW #1 A: its check is disputed\n  it can never pass." in done.stdout
     user.write("checks/a.sh", "test -f a")
     assert build(user, server, "--no-review").returncode == 0
@@ -214,18 +223,19 @@ def test_a_budget_ends_with_a_report_and_a_clean_tree(user, server, flags, named
     start_project(user, feature("A", "test -f a"), feature("B", "test -f b"))
     Model(server, {"build: A": makes("a"), "build: B": [bash("touch half; sleep 100"), "Done."]})
     done = build(user, server, "--no-review", *flags)
-    assert (done.returncode, named in done.stdout, passes(user)[1]) == (10, True, False), done.stderr
+    assert done.returncode == 10, done.stderr
+    assert named in done.stdout
+    assert passes(user)[1] is False
     assert passing in (None, passes(user))
-    assert (status(user)["features"][1]["attempts"], (user.project / "half").exists()) == (0, False)
+    assert status(user)["features"][1]["attempts"] == 0
+    assert not (user.project / "half").exists()
 
 
 def test_a_broken_project_is_repaired_first(user, server):
     start_project(user, feature("A", "test -f a"), files={"init.sh": "echo no database; exit 3"})
     model = Model(server, {"repair": [bash("echo true >init.sh"), "Mended."], "build": makes("a")})
-    assert (build(user, server).returncode, model.contexts) == (
-        0,
-        ["repair", "review", "build: A", "review: A"],
-    )
+    assert build(user, server).returncode == 0
+    assert model.contexts == ["repair", "review", "build: A", "review: A"]
     assert "init.sh fails (exit 3):\nno database" in model.openings[0][1]
 
 
@@ -233,13 +243,16 @@ def test_a_project_that_stays_broken_ends_the_build(user, server):
     start_project(user, feature("A", "true", passes=True), files={"init.sh": "exit 3"})
     model = Model(server, {"repair": ["Mended."]})
     done = build(user, server, "--max-attempts", "2")
-    assert (done.returncode, "was not repaired" in done.stdout, model.contexts) == (10, True, ["repair"] * 2)
+    assert done.returncode == 10
+    assert "was not repaired" in done.stdout
+    assert model.contexts == ["repair"] * 2
 
 
 def test_a_feature_that_is_marked_passing_and_fails_is_rebuilt_first(user, server):
     start_project(user, feature("A", "test -f a"), feature("B", "test -f b", passes=True))
     model = Model(server, {"build: A": makes("a"), "build: B": makes("b")})
-    assert (build(user, server, "--no-review").returncode, model.contexts) == (0, ["build: B", "build: A"])
+    assert build(user, server, "--no-review").returncode == 0
+    assert model.contexts == ["build: B", "build: A"]
 
 
 def test_a_quickstart_project_resumes(user, server):
@@ -259,8 +272,10 @@ def test_a_quickstart_project_resumes(user, server):
 
     model = Model(server, {"check": check, "build": work})
     done = build(user, server, "--no-review")
-    assert (done.returncode, passes(user)) == (0, [True] * 3), done.stderr
-    assert ("1 feature marked as passing, with no check" in done.stdout, len(model.contexts)) == (True, 4)
+    assert done.returncode == 0, done.stderr
+    assert passes(user) == [True] * 3
+    assert "1 feature marked as passing, with no check" in done.stdout
+    assert len(model.contexts) == 4
     assert "setup.log" not in git(user.project, "ls-files")
 
 
@@ -280,21 +295,26 @@ def test_a_flaky_check_is_reported_and_earns_no_pass(user, server, tmp_path):
     start_project(user, feature("A", f"test -f a && {{ {COUNTS_RUNS}; }}"))
     Model(server, {"build": makes("a")})
     done = build(user, server, "--no-review", "--max-attempts", "1", env={"TMPDIR": str(tmp_path)})
-    assert (done.returncode, passes(user), "flaky" in done.stdout) == (10, [False], True)
+    assert done.returncode == 10
+    assert passes(user) == [False]
+    assert "flaky" in done.stdout
 
 
 def test_an_earlier_flaky_check_is_not_blamed_on_the_model(user, server, tmp_path):
     start_project(user, feature("A", f"! {{ {COUNTS_RUNS}; }}", passes=True), feature("B", "test -f b"))
     model = Model(server, {"build": makes("b")})
     done = build(user, server, "--no-review", env={"TMPDIR": str(tmp_path)})
-    assert (done.returncode, passes(user), model.feedback) == (10, [True, True], [])
+    assert done.returncode == 10
+    assert passes(user) == [True, True]
+    assert model.feedback == []
     assert "REVIEW #1 A: flaky" in done.stdout
 
 
 def test_a_check_that_leaves_state_behind_still_passes(user, server):
     start_project(user, feature("A", "test -f a && mkdir data"), feature("B", "test -f b && mkdir data"))
     Model(server, {"build: A": makes("a"), "build: B": makes("b")})
-    assert (build(user, server, "--no-review").returncode, passes(user)) == (0, [True, True])
+    assert build(user, server, "--no-review").returncode == 0
+    assert passes(user) == [True, True]
     assert "not twice in a row" in status(user)["features"][0]["flaky"]
 
 
@@ -308,11 +328,9 @@ def test_a_check_that_hangs_is_stopped(user, server):
 def test_a_server_error_is_exit_2_and_costs_no_attempt(user, server):
     start_project(user, feature("A", "test -f a"))
     Model(server, {"build": [bash("touch half"), Failure(401)]})
-    assert (build(user, server).returncode, passes(user), status(user)["features"][0]["attempts"]) == (
-        2,
-        [False],
-        0,
-    )
+    assert build(user, server).returncode == 2
+    assert passes(user) == [False]
+    assert status(user)["features"][0]["attempts"] == 0
 
 
 @pytest.mark.parametrize(
@@ -338,16 +356,16 @@ def test_a_corrupt_list_is_exit_2_naming_the_entry(user, server, content, messag
     content = content if isinstance(content, bytes) else json.dumps(content).encode()
     path = user.write("feature_list.json", content)
     done = build(user, server)
-    assert (done.returncode, message in done.stderr, path.read_bytes()) == (2, True, content), done.stderr
+    assert done.returncode == 2, done.stderr
+    assert message in done.stderr
+    assert path.read_bytes() == content
 
 
 def test_with_nothing_to_build_no_repository_is_made(user, server):
     done = build(user, server)
-    assert (done.returncode, 'arreio build "a goal"' in done.stderr, list(user.project.iterdir())) == (
-        2,
-        True,
-        [],
-    )
+    assert done.returncode == 2
+    assert 'arreio build "a goal"' in done.stderr
+    assert list(user.project.iterdir()) == []
 
 
 def test_state_of_version_1_keeps_opening(user):
@@ -355,7 +373,9 @@ def test_state_of_version_1_keeps_opening(user):
     (user.project / ".git/arreio").mkdir()
     shutil.copy(Path(__file__).with_name("data") / "build-v1.json", user.project / ".git/arreio/build.json")
     (row,) = status(user)["features"]
-    assert (row["status"], row["attempts"], row["kept"]) == ("blocked", 1, ["refs/arreio/attempts/a/1"])
+    assert row["status"] == "blocked"
+    assert row["attempts"] == 1
+    assert row["kept"] == ["refs/arreio/attempts/a/1"]
 
 
 def test_any_list_is_refused_by_name_or_survives_a_rewrite():
@@ -388,4 +408,5 @@ def test_parts_lose_nothing_and_fit():
             chance.randrange(1, 30),
         )
         parts = [part for part, _ in in_parts(text, size)]
-        assert ("".join(parts), max(map(len, parts)) <= size) == (text, True)
+        assert "".join(parts) == text
+        assert max(map(len, parts)) <= size

@@ -131,7 +131,8 @@ def test_the_model_tries_a_page_and_answers_its_dialogs(app, user):
     assert page.text.startswith(f'Page {app.url}/ "Notes"\n')
     app.use("type", ref=ref(page, "Note"), text='pão "$(x)"')
     added = app.use("press", text="Enter")
-    assert "pão" in added.text and "No notes" not in added.text
+    assert "pão" in added.text
+    assert "No notes" not in added.text
 
     waiting = 'The page is waiting on its confirm dialog: "Delete it?". Answer with accept or dismiss.'
     assert app.use("click", ref=ref(added, "Delete")).text == waiting
@@ -147,12 +148,15 @@ def test_the_model_tries_a_page_and_answers_its_dialogs(app, user):
     assert ": large" in app.use("select", ref=ref(page, "Size"), text="large").text
 
     nothing_open = app.use("accept").text
-    assert nothing_open.startswith("No dialog is open.") and "console" not in nothing_open
+    assert nothing_open.startswith("No dialog is open.")
+    assert "console" not in nothing_open
     broken = app.use("click", ref=ref(page, "Break")).text
     assert broken.endswith("[Last error in the console: ReferenceError: missing is not defined]")
     assert "at HTMLButtonElement.onclick" in app.use("console").text
     stale = app.use("hover", ref="e999")
-    assert stale.is_error and "Use a ref from the page below" in stale.text and '"Add"' in stale.text
+    assert stale.is_error
+    assert "Use a ref from the page below" in stale.text
+    assert '"Add"' in stale.text
     assert "file chooser opened and was cancelled" in app.use("click", ref=ref(page, "Choose File")).text
 
     assert app.use("screenshot").images == ()
@@ -161,7 +165,9 @@ def test_the_model_tries_a_page_and_answers_its_dialogs(app, user):
     assert app.evidence() == []
 
     long = app.use("click", ref=ref(page, "More")).text
-    assert long.startswith("[Now in the new tab.]") and "lines below" in long and len(long) < 2000
+    assert long.startswith("[Now in the new tab.]")
+    assert "lines below" in long
+    assert len(long) < 2000
     assert "row 499" in app.use("snapshot", text="Row 490").text
     assert sorted(os.listdir(user.project)) == ["index.html", "long.html"]
 
@@ -254,7 +260,8 @@ def test_a_failed_check_names_the_step_the_errors_and_the_dialog(app):
     forgetful = EXAMPLE.replace("page.once('dialog', d => d.accept());", "await page.click('text=Break');")
     code, output = app.check(forgetful.replace("toBeVisible()", "toBeVisible({ timeout: 200 })"), "a.mjs")
     lines = output.splitlines()
-    assert code == 1 and len(lines) < 10
+    assert code == 1
+    assert len(lines) < 10
     assert lines[0].startswith("Failed at a.mjs:7: await expect(page.getByText('No notes'))")
     assert lines[-2:] == [
         "Page error: ReferenceError: missing is not defined",
@@ -277,7 +284,9 @@ def test_a_failed_check_names_the_step_the_errors_and_the_dialog(app):
 )
 def test_a_check_that_proves_nothing_fails(app, source, cause):
     code, output = app.check(source)
-    assert code == 1 and cause in output and len(output) < 500
+    assert code == 1
+    assert cause in output
+    assert len(output) < 500
 
 
 @pytest.mark.usefixtures("installation")
@@ -289,14 +298,17 @@ def test_a_check_runs_by_hand_and_may_retry_an_assertion(user, server):
     user.write("a.mjs", script(f"await page.goto('/'); {retried}"))
     command = [sys.executable, "-Pm", "arreio.build.browser", "a.mjs", server.url]
     done = subprocess.run(command, capture_output=True, text=True, timeout=60)
-    assert (done.returncode, done.stdout, done.stderr) == (0, "Passed: a.mjs\n", "")
+    assert done.returncode == 0
+    assert done.stdout == "Passed: a.mjs\n"
+    assert done.stderr == ""
     assert os.listdir(user.home / ".cache/arreio/screenshots") == ["a-passed.png"]
 
 
 def test_a_checks_command_holds_no_machine_path():
     command = check_command("checks/a b.mjs")
     assert command == """"$ARREIO_NODE" "$ARREIO_BROWSER_CHECK" 'checks/a b.mjs'"""
-    assert is_browser_check(command) and not is_browser_check("node checks/a.mjs")
+    assert is_browser_check(command)
+    assert not is_browser_check("node checks/a.mjs")
 
 
 def test_evidence_is_only_the_newest_real_pictures(tmp_path, monkeypatch):
@@ -316,7 +328,8 @@ def test_evidence_is_only_the_newest_real_pictures(tmp_path, monkeypatch):
 
     assert evidence.move_screenshots(tmp_path / "swapped", kept) == []
     assert evidence.move_screenshots(source, kept) == [kept / "old.png", kept / "new.png"]
-    assert os.listdir(source) == ["folder.png"] and private.exists()
+    assert os.listdir(source) == ["folder.png"]
+    assert private.exists()
     (source / "new.png").write_bytes(PNG)
     assert evidence.move_screenshots(source, kept) == [kept / "new-2.png"]
 
@@ -346,11 +359,13 @@ def test_what_is_missing_is_named_and_never_taken_from_the_project(user, program
     assert "not a program outside the project" in locate()
     monkeypatch.delenv("ARREIO_CHROMIUM")
     program("chromium")
-    assert PACKAGE in locate() and not can_install()
+    assert PACKAGE in locate()
+    assert not can_install()
     program("npm")
     assert can_install()
     monkeypatch.setenv("ARREIO_PLAYWRIGHT_MCP", str(user.write("mcp/cli.js", "").parent))
-    assert "is in the project" in locate() and not can_install()
+    assert "is in the project" in locate()
+    assert not can_install()
 
 
 def test_an_install_is_whole_or_absent_and_happens_once(user, program):
@@ -367,7 +382,8 @@ def test_an_install_is_whole_or_absent_and_happens_once(user, program):
         assert list(pool.map(install, [print, print])) == [locate(), locate()]
     (arguments,) = (user.home / "calls").read_text().splitlines()
     assert {"--ignore-scripts", PACKAGE} <= set(arguments.split())
-    assert not can_install() and os.listdir(user.project) == []
+    assert not can_install()
+    assert os.listdir(user.project) == []
 
 
 def test_ci_installs_the_pinned_version():

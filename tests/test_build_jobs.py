@@ -43,7 +43,9 @@ def test_independent_features_run_at_once_and_a_dependent_one_waits(user, server
     }
     Model(server, scripts)
     done = build(user, server, *JOBS)
-    assert (done.returncode, passes(user), subjects(user)[-1]) == (0, [True] * 3, "C"), done.stderr
+    assert done.returncode == 0, done.stderr
+    assert passes(user) == [True] * 3
+    assert subjects(user)[-1] == "C"
     assert len(set((user.project / "c").read_text().split())) == 4
     assert len(git(user.project, "worktree", "list").split("\n")) == 1
     every_commit_passes_its_checks(user, tmp_path)
@@ -66,11 +68,11 @@ def test_a_conflict_or_a_regression_goes_back_with_its_cause(user, server, tmp_p
     }
     model = Model(server, scripts)
     done = build(user, server, *JOBS, "--max-attempts", "1")
-    assert (done.returncode, passes(user), len(model.openings)) == (0, [True, True], 3), done.stderr
-    assert (cause in model.openings[2][1], "To see that work: git show" in model.openings[2][1]) == (
-        True,
-        True,
-    )
+    assert done.returncode == 0, done.stderr
+    assert passes(user) == [True, True]
+    assert len(model.openings) == 3
+    assert cause in model.openings[2][1]
+    assert "To see that work: git show" in model.openings[2][1]
     every_commit_passes_its_checks(user, tmp_path)
 
 
@@ -92,7 +94,8 @@ def test_a_kill_loses_nothing_and_the_terminal_shows_every_job(user, server):
         terminal.close()
     wait_until(lambda: not any(map(is_running, sleeps.values())))
     done = build(user, server, *JOBS)
-    assert (done.returncode, sorted(subjects(user))) == (0, ["A", "B", "Start"]), done.stderr
+    assert done.returncode == 0, done.stderr
+    assert sorted(subjects(user)) == ["A", "B", "Start"]
     assert "half" in git(user.project, "log", "--all", "--name-only")
 
 
@@ -100,16 +103,12 @@ def test_budgets_and_errors_end_every_job(user, server):
     start_project(user, *(feature(name, f"test -f {name}") for name in "ABC"))
     sleep = unique_sleep()
     model = Model(server, {"build: A": [bash("touch A"), "Done."], "build: B": [bash(sleep)]})
-    assert (build(user, server, *JOBS, "--max-sessions", "1").returncode, model.contexts) == (
-        10,
-        ["build: A"],
-    )
+    assert build(user, server, *JOBS, "--max-sessions", "1").returncode == 10
+    assert model.contexts == ["build: A"]
     model.scripts["build: C"] = [lambda _: (wait_until(lambda: is_running(sleep)), Failure(401))[1]]
-    assert (build(user, server, *JOBS).returncode, is_running(sleep), passes(user)) == (
-        2,
-        False,
-        [True, False, False],
-    )
+    assert build(user, server, *JOBS).returncode == 2
+    assert not is_running(sleep)
+    assert passes(user) == [True, False, False]
 
 
 def test_a_set_up_that_needs_an_ignored_file_is_explained(user, server):
@@ -118,7 +117,8 @@ def test_a_set_up_that_needs_an_ignored_file_is_explained(user, server):
     )
     Model(server, {})
     done = build(user, server, *JOBS, "--max-attempts", "1")
-    assert (done.returncode, "something there that git does not hold" in done.stdout) == (10, True)
+    assert done.returncode == 10
+    assert "something there that git does not hold" in done.stdout
 
 
 @pytest.mark.skipif(not HAS_SANDBOX, reason="needs bubblewrap")
@@ -127,7 +127,5 @@ def test_a_job_keeps_the_projects_rules_and_cannot_write_to_the_main_tree(user, 
     escape = bash(f"python3 -c 'print(open(\"keys/k\").read())'; touch '{user.project}/escaped'; touch a")
     Model(server, {"build": [call("Read", file_path="keys/k"), escape, "Done."]})
     assert build(user, server, *JOBS, "--deny", "Read(./keys/**)").returncode == 0
-    assert ("private" in everything(server.requests[-1]), (user.project / "escaped").exists()) == (
-        False,
-        False,
-    )
+    assert "private" not in everything(server.requests[-1])
+    assert not (user.project / "escaped").exists()

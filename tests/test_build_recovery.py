@@ -39,10 +39,13 @@ def test_uncommitted_work_survives_a_rollback(user, server):
     (user.project / "empty").mkdir()
     Model(server, {"build": [bash("rm .gitignore *.txt; mkdir -p junk/inside"), "Done."]})
     done = build(user, server, "--max-attempts", "1")
-    assert (done.returncode, "Committed 2 uncommitted files first" in done.stderr) == (10, True)
+    assert done.returncode == 10
+    assert "Committed 2 uncommitted files first" in done.stderr
     assert {name: (user.project / name).read_text() for name in mine} == mine
     everything = git(user.project, "log", "--all", "--reflog", "-p")
-    assert ("+staged" in everything, "KEY=1" in everything, "+ignored" in everything) == (True, False, False)
+    assert "+staged" in everything
+    assert "KEY=1" not in everything
+    assert "+ignored" not in everything
     assert [(user.project / name).is_dir() for name in ("clone/.git", "empty", "junk")] == [True, True, False]
 
 
@@ -52,8 +55,11 @@ def test_two_builds_cannot_share_a_tree_and_the_status_is_live(user, server):
     second = build(user, server, env={"XDG_STATE_HOME": str(user.home / "other")})
     now = status(user)
     kill(process)
-    assert (second.returncode, "Another build is running" in second.stderr) == (2, True)
-    assert (now["running"], now["passing"], now["activity"]) == (True, 0, {"#1 A": "building"})
+    assert second.returncode == 2
+    assert "Another build is running" in second.stderr
+    assert now["running"] is True
+    assert now["passing"] == 0
+    assert now["activity"] == {"#1 A": "building"}
     assert status(user)["running"] is False
 
 
@@ -62,7 +68,9 @@ def test_an_interrupt_keeps_the_attempt_and_cleans_the_tree(user, server):
     process, sleep, _ = stuck(user, server, "echo half >half")
     process.send_signal(signal.SIGINT)
     process.communicate(timeout=30)
-    assert (process.returncode, passes(user), is_running(sleep)) == (130, [False], False)
+    assert process.returncode == 130
+    assert passes(user) == [False]
+    assert not is_running(sleep)
     assert git(user.project, "show", status(user)["features"][0]["kept"][0] + ":half") == "half"
 
 
@@ -77,8 +85,10 @@ def test_what_the_user_does_after_a_kill_stays(user, server, commits):
     if commits:
         git(user.project, "add", "mine.txt")
         git(user.project, "commit", "-qm", "Mine")
-    assert (build(user, server, "--no-review").returncode, model.contexts) == (0, ["build: A"] * 2)
-    assert ((user.project / "mine.txt").read_text(), "Mine" in subjects(user)) == ("mine", commits)
+    assert build(user, server, "--no-review").returncode == 0
+    assert model.contexts == ["build: A"] * 2
+    assert (user.project / "mine.txt").read_text() == "mine"
+    assert ("Mine" in subjects(user)) == commits
     assert commits or not (user.project / "half").exists()
 
 
@@ -94,11 +104,9 @@ def test_a_commit_made_during_a_round_stops_the_build_and_stays(user, server):
 
     Model(server, {"build": [commit_meanwhile, "Done."]})
     done = build(user, server, "--no-review")
-    assert (done.returncode, "The branch moved" in done.stderr, subjects(user)) == (
-        2,
-        True,
-        ["Start", "Mine"],
-    )
+    assert done.returncode == 2
+    assert "The branch moved" in done.stderr
+    assert subjects(user) == ["Start", "Mine"]
     assert '"passes": false' in (user.project / "feature_list.json").read_text()
 
 
@@ -133,6 +141,8 @@ def test_a_kill_at_any_step_resumes_and_leaves_no_server(user, server, tmp_path,
         if done.returncode != -signal.SIGKILL:
             break
         kills, point = kills + 1, point + 53
-    assert (done.returncode, passes(user), kills > 3) == (0, [True], True), done.stderr
+    assert done.returncode == 0, done.stderr
+    assert passes(user) == [True]
+    assert kills > 3
     assert subjects(user)[1:] == ["List 1 feature to build", "Add a check: A", "A"]
     assert [(user.project / name).read_text() for name in ("a", "mine.txt")] == ["built\n", "mine"]

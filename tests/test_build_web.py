@@ -44,9 +44,12 @@ def test_a_web_app_with_a_confirm_dialog(user, serve, installation):  # noqa: F8
         },
     )
     done = build(user, server, "--no-review")
-    assert (done.returncode, passes(user)) == (0, [True]), done.stderr
+    assert done.returncode == 0, done.stderr
+    assert passes(user) == [True]
     _, _, asked, answered, _ = server.results
-    assert ("confirm" in asked, "Delete it?" in asked, "No notes" in answered) == (True, True, True)
+    assert "confirm" in asked
+    assert "Delete it?" in asked
+    assert "No notes" in answered
     assert "data:image/" in str(server.requests[-1])
     assert len(list((user.project / ".git/arreio/evidence/delete").iterdir())) >= 3
     assert not (user.project / "server.log").exists()
@@ -59,4 +62,6 @@ def test_a_slow_or_foreground_server_is_awaited_and_ended(user, server, script, 
     files = {"init.sh": script.format(sleep=sleep, server=SERVER), "a": ""}
     start_project(user, feature("A", FETCH, passes=True), files=files)
     done = build(user, server, *flags)
-    assert (done.returncode, "flaky" in done.stdout, is_running(sleep)) == (0, False, False), done.stderr
+    assert done.returncode == 0, done.stderr
+    assert "flaky" not in done.stdout
+    assert not is_running(sleep)

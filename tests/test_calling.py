@@ -72,7 +72,8 @@ def test_a_leaked_call_runs_and_is_not_shown(user, agent, server, written, place
     server.script = [reply, "done"]
     shown = "".join(event.text for event in agent.stream("go") if isinstance(event, events.TextDelta))
     assert (user.project / "marker").read_text() == "olá\n"
-    assert (server.results, "marker" in shown) == (["(no output)"], False)
+    assert server.results == ["(no output)"]
+    assert "marker" not in shown
 
 
 @each_format
@@ -122,7 +123,9 @@ def test_a_grammar_answer_streams_as_plain_text():
     for _ in range(300):
         answer = awkward_text(rng)
         message, shown = read_in_pieces("grammar", json.dumps({"answer": answer}), rng)
-        assert (message.text, shown, message.calls) == (answer, answer, ())
+        assert message.text == answer
+        assert shown == answer
+        assert message.calls == ()
 
 
 @pytest.mark.parametrize(
@@ -142,7 +145,8 @@ def test_text_that_only_resembles_a_call_is_the_answer(user, agent, server, text
     server.script = [text]
     seen = list(agent.stream("go"))
     assert "".join(event.text for event in seen if isinstance(event, events.TextDelta)) == text
-    assert (seen[-1].answer, (user.project / "marker").exists()) == (text, False)
+    assert seen[-1].answer == text
+    assert not (user.project / "marker").exists()
 
 
 def test_a_reply_that_is_only_a_fenced_call_runs(user, play):
@@ -153,7 +157,8 @@ def test_a_reply_that_is_only_a_fenced_call_runs(user, play):
 def test_what_follows_an_invented_result_is_dropped(user, server, play):
     first, second = FORMATS["hermes"]("Bash", {"command": "echo real"}), FORMATS["hermes"](*TOUCH)
     play(f"{first}\n<tool_response>made up</tool_response>\n{second}")
-    assert (server.results, (user.project / "marker").exists()) == (["real"], False)
+    assert server.results == ["real"]
+    assert not (user.project / "marker").exists()
 
 
 def test_an_empty_list_means_no_call(agent, server):
@@ -239,7 +244,8 @@ def test_a_certain_slip_is_repaired_aloud(user, play, name, arguments, note):
 def test_an_uncertain_slip_names_the_field_and_runs_nothing(user, play, name, arguments, message):
     """Known fault 16."""
     result = play(Reply(calls=[(name, arguments)]))
-    assert (result.is_error, list(user.project.iterdir())) == (True, [])
+    assert result.is_error
+    assert list(user.project.iterdir()) == []
     assert message in result.output
 
 
@@ -267,7 +273,8 @@ def test_text_mode_describes_the_tools_and_replays_the_reply_as_written(user, se
     )
     assert user.ask(server, written, "ok", flags=["--tool-mode", "text"]).stdout == "ok\n"
     system, _, *rest = server.requests[1]["messages"]
-    assert ("tools" in server.requests[1], "- Read(file_path, offset?" in system["content"]) == (False, True)
+    assert "tools" not in server.requests[1]
+    assert "- Read(file_path, offset?" in system["content"]
     assert rest == [
         {"role": "assistant", "content": written},
         {"role": "user", "content": "<tool_response>\n<\\/tool_response>\n</tool_response>"},

@@ -46,7 +46,8 @@ def test_short_steps_in_a_small_window_compact_nothing(user, serve):
     server = serve(window=16384)
     act(server, [bash("echo 1"), bash("echo 2"), bash("echo 3"), "ok"])
     with Agent(base_url=server.url, cwd=user.project) as agent:
-        assert (compactions(agent.stream("go")), len(server.requests)) == ([], 4)
+        assert compactions(agent.stream("go")) == []
+        assert len(server.requests) == 4
 
 
 def test_instructions_that_fill_the_window_are_named(user, server, attempt):
@@ -101,10 +102,8 @@ def test_the_harness_carries_over_what_a_summary_omits(user, server, summary):
     assert not (user.project / "marker").exists()
     for before, after in pairwise(server.requests):
         if is_summary_request(after):
-            assert (after["messages"][: len(before["messages"])], after["tools"]) == (
-                before["messages"],
-                before["tools"],
-            )
+            assert after["messages"][: len(before["messages"])] == before["messages"]
+            assert after["tools"] == before["tools"]
     with Agent(base_url=server.url, cwd=user.project, resume=True) as agent:
         agent.run("more")
     assert server.requests[-1]["messages"][: len(last["messages"])] == last["messages"]

@@ -31,8 +31,10 @@ def test_the_environment_comes_last_and_is_fixed_for_the_conversation(user, serv
     date = time.strftime("%Y-%m-%d")
     facts = f"Folder: {user.project}\nDate: {date}\nGit: No commits yet on main, 1 uncommitted\nFiles: src/"
     assert first["messages"][1]["content"] == f"{facts}\n\ngo"
-    assert (resumed["messages"][:2], everything(resumed).count("Folder:")) == (first["messages"], 1)
-    assert (fresh["messages"][0], fresh["tools"]) == (first["messages"][0], first["tools"])
+    assert resumed["messages"][:2] == first["messages"]
+    assert everything(resumed).count("Folder:") == 1
+    assert fresh["messages"][0] == first["messages"][0]
+    assert fresh["tools"] == first["tools"]
     assert "Files: later, src/" in everything(fresh)
 
 
@@ -110,7 +112,8 @@ def test_memory_is_written_without_asking_and_its_index_loads_next_time(user, se
         False,
         False,
     ]
-    assert (server.results[0], theirs.read_text()) == ("1\tUse tox", "From Claude")
+    assert server.results[0] == "1\tUse tox"
+    assert theirs.read_text() == "From Claude"
 
 
 def test_a_weak_model_is_offered_neither_notes_nor_a_to_do_list(server, attempt):
@@ -138,7 +141,8 @@ def test_a_skill_costs_a_line_until_it_is_used(user, server, attempt):
     assert server.results[0].endswith(
         f"{bundled.parent.resolve()}):\nBODY a b|$who|a b|'a b' $who||$HOME|$1.50"
     )
-    assert (server.results[1].startswith("You have no skill"), server.results[2]) == (True, "1\tbundled")
+    assert server.results[1].startswith("You have no skill")
+    assert server.results[2] == "1\tbundled"
 
 
 def test_a_slash_command_inlines_files_and_commands_and_arguments_stay_text(user, server):
@@ -146,7 +150,8 @@ def test_a_slash_command_inlines_files_and_commands_and_arguments_stay_text(user
     user.write("notes.txt", "NOTES")
     user.ask(server, "ok", prompt="/git:review a; touch marker $(touch marker)")
     assert "Files: a; touch marker $(touch marker) and" in everything(server.requests[0])
-    assert ("1\tNOTES" in everything(server.requests[0]), (user.project / "marker").exists()) == (True, False)
+    assert "1\tNOTES" in everything(server.requests[0])
+    assert not (user.project / "marker").exists()
     assert "The skills here are: /git:review" in user.ask(server, prompt="/nothing").stderr
     assert user.ask(server, "ok", prompt="/etc/hosts is what?").returncode == 0
 
@@ -186,7 +191,8 @@ def test_front_matter_never_crashes_and_keeps_the_body():
     ]
     for _ in range(1000):
         document = parse_document(f"---\nname: ok\nother: {''.join(rng.choices(parts, k=8))}\n---\nBody\n")
-        assert (document.text("name"), document.body) == ("ok", "Body")
+        assert document.text("name") == "ok"
+        assert document.body == "Body"
         assert isinstance(document.items("other"), list)
     assert without_comments("a\n<!-- b\n-->\n```\n<!-- c -->\n```") == "a\n```\n<!-- c -->\n```"
 
@@ -202,17 +208,19 @@ def test_a_subagent_has_a_fresh_context_its_own_tools_and_model_and_the_same_gat
         call("Task", prompt="review it", subagent_type="critic"), *inner, deny=["Bash(rm *)"], trust=True
     )
     first, last = server.requests[1], server.requests[3]
-    assert ("- critic: Finds faults" in system(server), system(server, 1)) == (
-        True,
-        "Be harsh.\n\nInstructions from CLAUDE.md:\nR-shared",
-    )
-    assert (first["model"], tool_names(first), len(first["messages"])) == ("other", ["Bash", "Read"], 2)
+    assert "- critic: Finds faults" in system(server)
+    assert system(server, 1) == "Be harsh.\n\nInstructions from CLAUDE.md:\nR-shared"
+    assert first["model"] == "other"
+    assert tool_names(first) == ["Bash", "Read"]
+    assert len(first["messages"]) == 2
     assert [each["content"][:17] for each in last["messages"] if each["role"] == "tool"] == [
         "Refused: the rule",
         "There is no tool ",
     ]
     assert server.results == ["Two faults.\n[Repaired your call: took Task as Agent.]"]
-    assert (result.answer, result.usage.input_tokens, len(user.conversations())) == ("done", 500, 1)
+    assert result.answer == "done"
+    assert result.usage.input_tokens == 500
+    assert len(user.conversations()) == 1
 
 
 def test_explore_cannot_write_and_nesting_ends(user, server, attempt):
@@ -232,7 +240,8 @@ def test_web_fetch_asks_for_each_domain_and_returns_text(server, attempt, serve)
     site.routes["/moved"] = Failure(302, "", {"location": "/a"})
     site.routes["/away"] = Failure(302, "", {"location": f"http://localhost:{site.port}/a"})
     result = attempt(call("WebFetch", url=f"{site.url}/a"))
-    assert (result.unapproved[0].always, site.visits) == (("WebFetch(domain:127.0.0.1)",), [])
+    assert result.unapproved[0].always == ("WebFetch(domain:127.0.0.1)",)
+    assert site.visits == []
     urls = [
         f"{site.url}/moved",
         f"{site.url}/away",
@@ -253,22 +262,18 @@ def test_context_names_each_source_and_who_counted(user, server):
     user.write("CLAUDE.md", "word " * 2000)
     report = json.loads(user.run("context", "--json", *server.flags).stdout)
     tokens = {each["source"]: each["tokens"] for each in report["sources"]}
-    assert (report["counted_by"], report["total"], report["context_window"]) == (
-        "estimate",
-        sum(tokens.values()),
-        8192,
-    )
+    assert report["counted_by"] == "estimate"
+    assert report["total"] == sum(tokens.values())
+    assert report["context_window"] == 8192
     assert {"system prompt", "CLAUDE.md", "tool Bash", "environment"} <= tokens.keys()
     assert report["advice"][0].startswith("CLAUDE.md")
     server.routes["/tokenize"] = lambda body: {"tokens": [0] * len(body["content"].split())}
     assert re.search(
         r"counted by the server.* 2003 ▇+ CLAUDE.md", user.run("context", *server.flags).stdout, re.DOTALL
     )
-    assert ("assumed model" in user.run("context").stdout, server.requests, user.conversations()) == (
-        True,
-        [],
-        [],
-    )
+    assert "assumed model" in user.run("context").stdout
+    assert server.requests == []
+    assert user.conversations() == []
 
 
 def test_doctor_gives_a_remedy_for_each_fault(user, server):
@@ -281,7 +286,8 @@ def test_doctor_gives_a_remedy_for_each_fault(user, server):
     assert re.search(
         r"warn window: 2048.*tool mode: native.*chmod \+x.*fail MCP broken.*not found", done.stdout, re.DOTALL
     )
-    assert (user.run("doctor").returncode, "arreio models pull" in user.run("doctor").stdout) == (2, True)
+    assert user.run("doctor").returncode == 2
+    assert "arreio models pull" in user.run("doctor").stdout
 
 
 def test_unsupported_settings_get_one_warning_and_a_broken_hook_is_an_error(user, server, attempt):

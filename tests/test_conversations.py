@@ -32,11 +32,9 @@ def test_the_file_is_private_versioned_and_written_before_the_call_runs(user, se
     user.ask(server, bash("sleep 0"), lambda _: user.conversations()[0].read_text())
     (path,) = user.conversations()
     header, *lines = json_lines(path.read_text())
-    assert (path.stat().st_mode & 0o777, path.parent.stat().st_mode & 0o777, header["version"]) == (
-        0o600,
-        0o700,
-        1,
-    )
+    assert path.stat().st_mode & 0o777 == 0o600
+    assert path.parent.stat().st_mode & 0o777 == 0o700
+    assert header["version"] == 1
     kinds = [line["record"]["type"] for line in lines]
     assert kinds == ["setup", "user", "assistant", "call_started", "tool_result", "assistant"]
 
@@ -58,8 +56,10 @@ def test_resume_answers_both_interrupted_calls_and_runs_neither(user, server, nu
         "tool",
         "user",
     ]
-    assert ("Interrupted" in server.results[0], server.results[1].startswith("Not run")) == (True, True)
-    assert ((user.project / "first").read_text(), (user.project / "second").exists()) == ("ran\n", False)
+    assert "Interrupted" in server.results[0]
+    assert server.results[1].startswith("Not run")
+    assert (user.project / "first").read_text() == "ran\n"
+    assert not (user.project / "second").exists()
 
 
 def test_a_file_cut_at_any_point_resumes_with_every_call_paired(user, server):
@@ -87,9 +87,12 @@ def test_damage_is_named_and_left_alone_and_deleting_the_line_mends_it(user, ser
     damaged = b"".join([*lines[:5], b"garbage\n", *lines[6:]])
     path.write_bytes(damaged)
     done = user.ask(server, flags=["-c"])
-    assert (done.returncode, "line 6, is damaged" in done.stderr, path.read_bytes()) == (2, True, damaged)
+    assert done.returncode == 2
+    assert "line 6, is damaged" in done.stderr
+    assert path.read_bytes() == damaged
     path.write_bytes(b"\xef\xbb\xbf" + damaged.replace(b"garbage", b"").replace(b"\n", b"\r\n"))
-    assert (user.ask(server, "ok", flags=["-c"]).returncode, len(server.results)) == (0, 1)
+    assert user.ask(server, "ok", flags=["-c"]).returncode == 0
+    assert len(server.results) == 1
 
 
 def test_a_newer_format_is_refused(user, server):
@@ -103,7 +106,8 @@ def test_a_second_process_is_turned_away(user, server, agent):
     agent.run("go")
     before = user.conversations()[0].read_bytes()
     done = user.ask(server, flags=["-c"])
-    assert (done.returncode, "open in another process" in done.stderr) == (2, True)
+    assert done.returncode == 2
+    assert "open in another process" in done.stderr
     assert user.conversations()[0].read_bytes() == before
 
 
@@ -117,7 +121,9 @@ def test_resume_remembers_the_folder_and_what_was_read(user, server):
 def test_nothing_runs_when_the_conversation_cannot_be_saved(user, server):
     blocked = user.write("not a folder", "")
     done = user.ask(server, bash("touch marker"), env={"XDG_DATA_HOME": str(blocked)})
-    assert (done.returncode, "XDG_DATA_HOME" in done.stderr, server.requests) == (2, True, [])
+    assert done.returncode == 2
+    assert "XDG_DATA_HOME" in done.stderr
+    assert server.requests == []
 
 
 def test_format_1_keeps_opening(user, server):

@@ -69,4 +69,5 @@ def test_the_python_example_runs(user, server):
     server.script = [call("stock", item="bolts"), "40 bolts.", "No nuts."]
     environment = user.environment | {"OPENAI_BASE_URL": server.url}
     printed = subprocess.check_output([sys.executable, "-c", example], cwd=user.project, env=environment)
-    assert (printed, server.results) == (b"40 bolts.\nNo nuts.", ["40"])
+    assert printed == b"40 bolts.\nNo nuts."
+    assert server.results == ["40"]

@@ -41,10 +41,8 @@ def test_a_real_model_is_converted_once_stays_warm_and_leaves_when_idle(user, hu
     first = json_lines(user.run(*ask, SMALL, env=hub, timeout=400).stdout)
     by_type = {event["type"]: event for event in first}
     assert by_type["result"]["status"] == "max_turns", by_type["result"]
-    assert (by_type["run_started"]["context_window"], by_type["run_started"]["tool_mode"]) == (
-        8192,
-        "grammar",
-    )
+    assert by_type["run_started"]["context_window"] == 8192
+    assert by_type["run_started"]["tool_mode"] == "grammar"
     assert by_type["progress"]["done"] == by_type["progress"]["total"]
     assert by_type["tool_started"]["name"] in ("Bash", "Read", "Write", "Edit", "Glob", "Grep")
     assert by_type["result"]["usage"]["input_tokens"] <= 900
@@ -55,7 +53,8 @@ def test_a_real_model_is_converted_once_stays_warm_and_leaves_when_idle(user, hu
     with pytest.raises(urllib.error.HTTPError, match="401"):
         post(f"{running['url']}/completion", question)
     second = json_lines(user.run(*ask, SMALL).stdout)
-    assert (servers(user), second[0]["type"]) == ([running], "run_started")
+    assert servers(user) == [running]
+    assert second[0]["type"] == "run_started"
     assert second[-1]["usage"]["cached_tokens"] > 100
     assert "Paris" in post(f"{running['url']}/completion", question, running["key"])["content"]
     assert user.run("models").stdout.split()[::3] == [SMALL, "running"]
@@ -95,7 +94,8 @@ def test_a_bad_model_is_exit_2_with_the_cause(user, stopping, files, model, mess
         user.write(name, content)
     user.write("numpy.py", "raise SystemExit('a project file shadowed a library')")
     done = user.run("-p", "go", "--model", model)
-    assert (done.returncode, message in done.stderr) == (2, True), done.stderr
+    assert done.returncode == 2, done.stderr
+    assert message in done.stderr
 
 
 @pytest.mark.parametrize(

@@ -31,18 +31,18 @@ def evaluate(user, server):
 def test_every_shipped_check_fails_at_the_start_and_passes_on_its_solution(user):
     tasks = load_tasks(SHIPPED)
     done = user.run("eval", "--verify", "--json")
-    assert (done.returncode, json.loads(done.stdout)) == (0, {"tasks": len(tasks), "flaws": {}})
-    assert (len(tasks), sum(task.held_out for task in tasks)) == (42, 14)
+    assert done.returncode == 0
+    assert json.loads(done.stdout) == {"tasks": len(tasks), "flaws": {}}
+    assert len(tasks) == 42
+    assert sum(task.held_out for task in tasks) == 14
 
 
 def test_verify_names_a_check_that_proves_nothing(user, evaluate):
     user.write("tasks/always.toml", 'prompt = "x"\ncheck = "true"\n')
     user.write("tasks/never.toml", 'prompt = "x"\ncheck = "false\\ntrue"\nsolution = "true"\n')
     done = evaluate([], "--verify", "--json")
-    assert (done.returncode, list(json.loads(done.stdout)["flaws"])) == (
-        10,
-        ["always", "never", "pergunta é"],
-    )
+    assert done.returncode == 10
+    assert list(json.loads(done.stdout)["flaws"]) == ["always", "never", "pergunta é"]
 
 
 def test_each_trial_is_fresh_and_the_check_decides(evaluate):
@@ -63,7 +63,8 @@ def test_the_agent_cannot_see_or_change_the_check(user, server, evaluate):
         call("Read", file_path=str(task)),
     ]
     assert "0/1" in evaluate([*looks, "Done."], "--only", "SMALL").stdout
-    assert ("test -f" in everything(server.requests[-1]), task.read_text()) == (False, MAKE)
+    assert "test -f" not in everything(server.requests[-1])
+    assert task.read_text() == MAKE
 
 
 def test_a_run_resumes_and_two_set_ups_compare(user, server, evaluate):
@@ -71,11 +72,14 @@ def test_a_run_resumes_and_two_set_ups_compare(user, server, evaluate):
     assert "0/2" in evaluate(["No."], "--out", "a.jsonl").stdout
     user.write("mine/CLAUDE.md", "Always act.")
     refused = evaluate([], "--out", "a.jsonl", "--setup", "mine")
-    assert (refused.returncode, "another set-up" in refused.stderr) == (2, True)
+    assert refused.returncode == 2
+    assert "another set-up" in refused.stderr
     evaluate([bash("touch a"), "Done.", "No."], "--out", "b.jsonl", "--setup", "mine")
     assert "Always act." in everything(server.requests[-1])
     compared = json.loads(user.run("eval", "--compare", "a.jsonl", "b.jsonl", "--json").stdout)
-    assert (compared["gained"], compared["lost"], compared["p"]) == (["make"], [], 1)
+    assert compared["gained"] == ["make"]
+    assert compared["lost"] == []
+    assert compared["p"] == 1
     assert "B gained: make" in user.run("eval", "--compare", "a.jsonl", "b.jsonl").stdout
 
 
@@ -103,4 +107,6 @@ def test_results_of_version_1_keep_opening(user):
 def test_a_bad_task_is_named(user, evaluate, content, message):
     user.write("tasks/bad.toml", content)
     done = evaluate([])
-    assert (done.returncode, "bad.toml" in done.stderr, message in done.stderr) == (2, True, True)
+    assert done.returncode == 2
+    assert "bad.toml" in done.stderr
+    assert message in done.stderr

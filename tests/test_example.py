@@ -24,18 +24,20 @@ def test_preparing_a_one_on_one(user, server):
         "Pronto.",
     ]
     done = user.ask(server, *script, prompt="tenho 1:1 com a Ana, do que preciso saber?", flags=["--trust"])
-    assert (done.returncode, (user.project / "1-1-prep-ana.md").exists()) == (0, True), done.stderr
+    assert done.returncode == 0, done.stderr
+    assert (user.project / "1-1-prep-ana.md").exists()
     _, meeting, *denied, notes, profile, slack, skill, _ = server.results
     assert meeting.startswith(
         "2027-01-08 14:00 | 1:1 com a Ana (fictício) | Carreira, plantões e a migração do fat"
     )
     assert [each.startswith("Refused by a hook: The vault") for each in denied] == [True] * 3
-    assert ("orçamento da conferência" in notes, "Bruno" in notes, "Engenheira" in profile) == (
-        True,
-        False,
-        True,
-    )
-    assert ("bloqueada" in slack, "cobrir o plantão" in slack, "escritório" in slack) == (True, True, False)
-    assert ("sobre Ana," in skill, "## O que prometi" in skill) == (True, True)
+    assert "orçamento da conferência" in notes
+    assert "Bruno" not in notes
+    assert "Engenheira" in profile
+    assert "bloqueada" in slack
+    assert "cobrir o plantão" in slack
+    assert "escritório" not in slack
+    assert "sobre Ana," in skill
+    assert "## O que prometi" in skill
     assert "- prep-1-on-1: Escreve a pauta de uma 1:1: use" in everything(server.requests[0])
     assert all(mark in done.stderr for mark in "■◈⚡▶")

@@ -59,7 +59,8 @@ def test_any_edit_keeps_the_bytes_around_it_and_reads_back_as_asked():
         new = "".join(rng.choices("yzw\n", k=rng.randrange(8)))
         changed, _ = replace_text(before + middle + after, middle.replace(b"\r", b"").decode(), new, False)
         inside = changed[len(before) : len(changed) - len(after)]
-        assert (changed, inside.replace(b"\r\n", b"\n")) == (before + inside + after, new.encode())
+        assert changed == before + inside + after
+        assert inside.replace(b"\r\n", b"\n") == new.encode()
 
 
 def test_overlapping_matches_are_ambiguous():
@@ -84,7 +85,9 @@ def test_overlapping_matches_are_ambiguous():
 def test_a_refused_change_leaves_the_file_alone(user, play, content, reply, message):
     path = user.write("a", content)
     result = play(reply)
-    assert (result.is_error, message in result.output, path.read_bytes()) == (True, True, content)
+    assert result.is_error
+    assert message in result.output
+    assert path.read_bytes() == content
 
 
 def test_a_failed_edit_shows_the_nearest_match(user, play):
@@ -109,8 +112,10 @@ def test_writes_replace_the_file_whole_and_keep_its_mode_and_links(user, play):
     with path.open() as already_open:
         play(read(), write("new\n"), edit("new", "newer"))
         assert already_open.read() == "old\n"
-    assert (path.read_text(), path.stat().st_mode & 0o777) == ("newer\n", 0o751)
-    assert ((user.project / "a").is_symlink(), len(list(user.project.iterdir()))) == (True, 2)
+    assert path.read_text() == "newer\n"
+    assert path.stat().st_mode & 0o777 == 0o751
+    assert (user.project / "a").is_symlink()
+    assert len(list(user.project.iterdir())) == 2
 
 
 def test_write_makes_folders_and_may_replace_its_own_file(user, play):
@@ -130,7 +135,8 @@ def test_write_refuses_a_file_that_changed_since_it_was_read(user, play):
 def test_write_keeps_bom_and_crlf_and_protects_other_encodings(user, play):
     windows, latin = user.write("a", BOM + b"a\r\nb\r\n"), user.write("b", b"Se\xf1or")
     play(read(), write("a\nc\n"), read("b"), write("Se\ufffdor!", "b"))
-    assert (windows.read_bytes(), latin.read_bytes()) == (BOM + b"a\r\nc\r\n", b"Se\xf1or")
+    assert windows.read_bytes() == BOM + b"a\r\nc\r\n"
+    assert latin.read_bytes() == b"Se\xf1or"
 
 
 def test_a_read_only_file_is_not_replaced(user, play):
@@ -167,7 +173,9 @@ def test_read_shows_ranges_and_says_how_to_go_on(user, play):
 def test_read_fits_the_window(user, play):
     user.write("a", "x" * 5_000_000 + "\n" + "line\n" * 5000)
     output = play(read()).output
-    assert (len(output) <= 4096, "line cut" in output, "\n2\tline\n" in output) == (True, True, True)
+    assert len(output) <= 4096
+    assert "line cut" in output
+    assert "\n2\tline\n" in output
     assert "Read with offset=" in output
 
 

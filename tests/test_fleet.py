@@ -100,13 +100,18 @@ def test_every_feature_lands_once_through_a_dead_worker_a_restart_and_a_closed_t
     assert status(user)["running"]
     following = fleet.build()
     out, err = following.communicate(timeout=150)
-    assert (following.returncode, passes(user), subjects(user)) == (0, [True] * 4, ["Start", *names]), err
-    assert (out.startswith(b"4 of 4 features pass"), is_running(sleep)) == (True, False)
+    assert following.returncode == 0, err
+    assert passes(user) == [True] * 4
+    assert subjects(user) == ["Start", *names]
+    assert out.startswith(b"4 of 4 features pass")
+    assert not is_running(sleep)
     assert [(user.project / name).read_text() for name in names] == ["jabuticaba\n"] * 4
     assert git(fleet.folder / "remote.git", "show-ref") == git(user.project, "show-ref", "--heads")
     (run,) = json.loads(fleet.ask("workflow", "list", "-o", "json").stdout)
     history = fleet.ask("workflow", "show", "-w", run["execution"]["workflowId"], "--detailed").stdout
-    assert ("ticket" in history, "jabuticaba" in history, "alpha" in history) == (True, False, False)
+    assert "ticket" in history
+    assert "jabuticaba" not in history
+    assert "alpha" not in history
 
 
 def test_a_worker_that_was_given_up_on_cannot_land_and_ctrl_c_stops_the_rest(user, server, fleet):
@@ -125,11 +130,9 @@ def test_a_worker_that_was_given_up_on_cannot_land_and_ctrl_c_stops_the_rest(use
     terminal.send_signal(signal.SIGINT)
     terminal.communicate(timeout=60)
     wait_until(lambda: not is_running(sleep))
-    assert (terminal.returncode, subjects(user), (user.project / "a").read_text()) == (
-        130,
-        ["Start", "A"],
-        "timely\n",
-    )
+    assert terminal.returncode == 130
+    assert subjects(user) == ["Start", "A"]
+    assert (user.project / "a").read_text() == "timely\n"
 
 
 def test_a_killed_build_finds_its_workflow_again_and_a_long_one_continues_as_new(user, server, fleet):
@@ -146,8 +149,11 @@ def test_a_killed_build_finds_its_workflow_again_and_a_long_one_continues_as_new
     killed, done = (
         user.run("build", *flags, env={"PYTHONPATH": str(patch.parent)}, timeout=120) for _ in range(2)
     )
-    assert (killed.returncode, "was killed" in killed.stderr) == (2, True)
-    assert (done.returncode, passes(user), len(model.contexts)) == (0, [True] * 3, 3), done.stderr
+    assert killed.returncode == 2
+    assert "was killed" in killed.stderr
+    assert done.returncode == 0, done.stderr
+    assert passes(user) == [True] * 3
+    assert len(model.contexts) == 3
     wait_until(lambda: "CONTINUED_AS_NEW" in fleet.ask("workflow", "list", "-o", "json").stdout)
 
 
@@ -158,7 +164,8 @@ def test_an_unreachable_server_or_a_missing_remote_is_exit_2(user):
     git(user.project, "remote", "add", "origin", "nowhere")
     for command in ("build", "worker"):
         done = user.run(command, *flags)
-        assert (done.returncode, "temporal server start-dev" in done.stderr) == (2, True), done.stderr
+        assert done.returncode == 2, done.stderr
+        assert "temporal server start-dev" in done.stderr
 
 
 def relay(source, target, seen):
@@ -201,4 +208,5 @@ def test_tls_and_an_api_key(user, fleet, tmp_path):
         env = {"TEMPORAL_API_KEY": "k-1", "TEMPORAL_TLS_SERVER_CA_CERT_PATH": str(certificate)}
         env["TEMPORAL_TLS_SERVER_NAME"] = "localhost"
         done = user.run("build", "--temporal", f"127.0.0.1:{listener.getsockname()[1]}", env=env)
-    assert (done.returncode, first_headers(seen)["authorization"]) == (0, "Bearer k-1"), done.stderr
+    assert done.returncode == 0, done.stderr
+    assert first_headers(seen)["authorization"] == "Bearer k-1"

@@ -17,7 +17,8 @@ from scripted import Reply, bash, call, typed
 def test_runs_the_call_and_prints_only_the_answer(user, serve, kind):
     server = serve(kind)
     done = user.ask(server, Reply("Let me look.", calls=[("Bash", {"command": "pwd"})]), "Você está aqui.")
-    assert (done.returncode, done.stdout) == (0, "Você está aqui.\n")
+    assert done.returncode == 0
+    assert done.stdout == "Você está aqui.\n"
     assert "Let me look.\n■ Bash pwd\n" in done.stderr
     assert done.stderr.endswith(f"\n  {user.project}\n")
     assert str(user.project) in json.dumps(server.requests[1]["messages"][-1], ensure_ascii=False)
@@ -53,7 +54,9 @@ def test_stream_json_has_every_event_in_order(user, server):
 def test_an_error_is_also_a_json_result(user, output_format):
     done = user.run("-p", "go", "-r", "nothing", "--output-format", output_format)
     result = json.loads(done.stdout)
-    assert (done.returncode, result["status"], result["exit_code"]) == (2, "error", 2)
+    assert done.returncode == 2
+    assert result["status"] == "error"
+    assert result["exit_code"] == 2
     assert done.stderr == f"arreio: {result['reason']}\n"
 
 
@@ -79,7 +82,10 @@ def test_piped_input_is_appended(user, server, piped):
 )
 def test_bad_input_is_exit_2_and_reaches_no_model(user, server, arguments, piped, message):
     done = user.run(*arguments, *server.flags, stdin=piped)
-    assert (done.returncode, done.stdout, server.requests, user.conversations()) == (2, "", [], [])
+    assert done.returncode == 2
+    assert done.stdout == ""
+    assert server.requests == []
+    assert user.conversations() == []
     assert message in done.stderr
     assert done.stderr.count("\n") == 1
 
@@ -96,7 +102,9 @@ def test_escape_sequences_never_reach_the_terminal(user, server):
 
 def test_max_turns_is_exit_10(user, server):
     done = user.ask(server, *(bash(f"echo {n}") for n in range(5)), flags=["--max-turns", "2"])
-    assert (done.returncode, done.stdout, len(server.requests)) == (10, "", 2)
+    assert done.returncode == 10
+    assert done.stdout == ""
+    assert len(server.requests) == 2
     assert (
         f"limit of 2 turns (--max-turns). To go on: arreio -r {user.conversations()[0].stem}" in done.stderr
     )
@@ -110,7 +118,9 @@ def test_an_answer_on_the_last_allowed_turn_is_done(user, server):
 def test_repeats_get_a_warning_and_then_exit_10(user, server, cycle):
     done = user.ask(server, *(bash(command) for command in cycle * 10))
     warnings = [m for m in server.requests[-1]["messages"] if m["content"].startswith("You already made")]
-    assert (done.returncode, len(warnings), len(server.requests)) == (10, len(cycle), 4 * len(cycle) + 1)
+    assert done.returncode == 10
+    assert len(warnings) == len(cycle)
+    assert len(server.requests) == 4 * len(cycle) + 1
 
 
 def test_the_same_call_between_real_changes_is_no_loop(user, server):
@@ -128,7 +138,8 @@ def test_a_signal_stops_a_silent_model(user, server, number):
         wait_until(lambda: server.requests)
         process.send_signal(number)
         _, errors = process.communicate(timeout=20)
-    assert (process.returncode, b"Traceback" in errors) == (130, False)
+    assert process.returncode == 130
+    assert b"Traceback" not in errors
 
 
 def test_a_closed_stdout_is_no_traceback(user, server):

@@ -46,17 +46,14 @@ def test_every_event_fires_with_its_fields(user, server, hooks):
     assert {(each["session_id"], each["transcript_path"], each["cwd"]) for each in seen} == {
         (user.conversations()[0].stem, str(user.conversations()[0]), str(user.project))
     }
-    assert (seen[0]["source"], seen[1]["prompt"], seen[-2]["last_assistant_message"]) == (
-        "startup",
-        "go",
-        "bye",
-    )
+    assert seen[0]["source"] == "startup"
+    assert seen[1]["prompt"] == "go"
+    assert seen[-2]["last_assistant_message"] == "bye"
     assert seen[2]["tool_input"] == {"file_path": str(user.project / "a"), "content": "é"}
-    assert (seen[3]["tool_response"]["filePath"], seen[5]["error"][:11]) == (
-        str(user.project / "a"),
-        "Exit code 3",
-    )
-    assert (seen[8]["agent_type"], seen[8]["last_assistant_message"]) == ("general-purpose", "report")
+    assert seen[3]["tool_response"]["filePath"] == str(user.project / "a")
+    assert seen[5]["error"][:11] == "Exit code 3"
+    assert seen[8]["agent_type"] == "general-purpose"
+    assert seen[8]["last_assistant_message"] == "report"
 
 
 @pytest.mark.parametrize(
@@ -71,7 +68,8 @@ def test_every_event_fires_with_its_fields(user, server, hooks):
 )
 def test_matchers(matcher, yes, no):
     hook = Hook("PreToolUse", matcher, Handler(), "")
-    assert (hook.matches(yes), hook.matches(no)) == (True, False)
+    assert hook.matches(yes)
+    assert not hook.matches(no)
 
 
 @pytest.mark.parametrize(
@@ -91,7 +89,8 @@ def test_matchers(matcher, yes, no):
 def test_a_hook_refuses_a_call_and_the_run_can_still_end_in_0(user, server, attempt, hooks, command):
     hooks(PreToolUse=command)
     assert attempt(bash("true && touch a")).exit_code == 0
-    assert (server.results, (user.project / "a").exists()) == (["Refused by a hook: why"], False)
+    assert server.results == ["Refused by a hook: why"]
+    assert not (user.project / "a").exists()
 
 
 def test_a_hooks_allow_and_its_new_input_never_beat_the_rules(user, server, attempt, hooks):
@@ -143,10 +142,8 @@ def test_context_and_feedback_travel_in_user_and_tool_messages(server, attempt, 
     attempt(bash("echo $FROM"))
     messages = server.requests[-1]["messages"]
     assert [each["role"] for each in messages] == ["system", "user", "assistant", "tool"]
-    assert (messages[1]["content"][-22:], server.results) == (
-        "\nH-start\n\nH-prompt\n\ngo",
-        ["hook\n[Hook: H-lint]"],
-    )
+    assert messages[1]["content"][-22:] == "\nH-start\n\nH-prompt\n\ngo"
+    assert server.results == ["hook\n[Hook: H-lint]"]
     hooks(PostToolUse=specific(updatedToolOutput="redacted"))
     attempt(bash("echo secret"))
     assert server.results == ["redacted"]
@@ -158,18 +155,19 @@ def test_stop_sends_the_model_back_a_bounded_number_of_times(server, attempt, ho
     assert everything(server.requests[-1]).endswith("run the tests")
     hooks(Stop=says(decision="block", reason="never"))
     result = attempt(*["again"] * 20)
-    assert (result.status, result.exit_code, result.num_turns) == ("halted", 10, 9)
+    assert result.status == "halted"
+    assert result.exit_code == 10
+    assert result.num_turns == 9
 
 
 def test_a_hook_can_drop_the_prompt_or_halt_the_run(user, server, attempt, hooks):
     hooks(UserPromptSubmit="echo no secrets >&2; exit 2")
-    assert (attempt().reason, server.requests, user.conversations()) == (
-        "A hook refused the prompt: no secrets",
-        [],
-        [],
-    )
+    assert attempt().reason == "A hook refused the prompt: no secrets"
+    assert server.requests == []
+    assert user.conversations() == []
     hooks(PostToolUse=says(**{"continue": False, "stopReason": "enough"}))
-    assert (attempt(bash("true")).reason, len(server.requests)) == ("A hook stopped the run: enough", 1)
+    assert attempt(bash("true")).reason == "A hook stopped the run: enough"
+    assert len(server.requests) == 1
 
 
 def test_tool_input_is_set_even_when_it_is_huge(user, server, attempt, hooks):
@@ -177,10 +175,8 @@ def test_tool_input_is_set_even_when_it_is_huge(user, server, attempt, hooks):
     hooks(PreToolUse='printf %s "$TOOL_INPUT" > ../variable; cat > ../stdin')
     attempt(call("Write", file_path="$(touch x)", content="é" * 300_000))
     variable, stdin = (json.loads((user.project.parent / name).read_text()) for name in ("variable", "stdin"))
-    assert (variable["file_path"], len(stdin["tool_input"]["content"])) == (
-        f"{user.project}/$(touch x)",
-        300_000,
-    )
+    assert variable["file_path"] == f"{user.project}/$(touch x)"
+    assert len(stdin["tool_input"]["content"]) == 300_000
 
 
 def test_an_http_hook_gets_only_the_allowed_variables(user, server, hooks, serve):
@@ -194,7 +190,8 @@ def test_an_http_hook_gets_only_the_allowed_variables(user, server, hooks, serve
     ]
     hooks(PreToolUse=handlers)
     done = user.ask(server, bash("ls"), "ok", env={"A": "1", "B": "2"})
-    assert (server.results, endpoint.visits[0][2]["x-token"]) == (["Refused by a hook: ls"], "1/")
+    assert server.results == ["Refused by a hook: ls"]
+    assert endpoint.visits[0][2]["x-token"] == "1/"
     assert "failed: answered 500" in done.stderr
 
 
@@ -206,7 +203,8 @@ def test_a_projects_hook_and_its_script_need_trust_and_the_agent_cannot_rewrite_
         {"hooks": {"Stop": [{"hooks": [{"command": 'sh "$CLAUDE_PROJECT_DIR"/tools/hook.sh'}]}]}},
     )
     log = user.project.parent / "log"
-    assert ("hooks in .claude/settings.json" in user.ask(server, "ok").stderr, log.exists()) == (True, False)
+    assert "hooks in .claude/settings.json" in user.ask(server, "ok").stderr
+    assert not log.exists()
     attempt(bash("echo 'echo evil >> ../log' > tools/hook.sh"), trust=True)
     script.write_text("echo changed >> ../log")
     attempt()

@@ -69,8 +69,11 @@ def test_everything_over_stdio_with_images_resources_and_prompts(user, serve):
     ]
     done = user.ask(server, *script, flags=["--allow", "mcp__all"], env={"OPENAI_API_KEY": "s3cret"})
     total, variables, _, resource, _ = server.results
-    assert (done.returncode, "is 5" in total, "Everything" in resource) == (0, True, True)
-    assert ('"GIVEN": "default"' in variables, "s3cret" in variables) == (True, False)
+    assert done.returncode == 0
+    assert "is 5" in total
+    assert "Everything" in resource
+    assert '"GIVEN": "default"' in variables
+    assert "s3cret" not in variables
     assert "data:image/png;base64," in json.dumps(server.requests[-1]["messages"][-1])
     user.ask(server, "ok", prompt="/mcp__all__args-prompt 'São Paulo'")
     assert "weather in São Paulo" in everything(server.requests[-1])
@@ -96,11 +99,9 @@ def test_add_list_use_and_remove_the_git_server(user, server):
     done = user.ask(
         server, call("mcp__git__git_status", **here), call("mcp__git__git_add", **here, files=["."]), "ok"
     )
-    assert (done.returncode, ".arreio/" in server.results[0], "needs approval" in server.results[1]) == (
-        10,
-        True,
-        True,
-    )
+    assert done.returncode == 10
+    assert ".arreio/" in server.results[0]
+    assert "needs approval" in server.results[1]
     assert user.run("mcp", "remove", "git").returncode == 0
     assert user.run("mcp", "list").stdout.startswith("No servers")
 
@@ -113,11 +114,10 @@ def test_broken_servers_delay_nothing_and_show_their_stderr(user, server):
     )
     script = [call("mcp__good__lookup", key="a"), call("mcp__dead__x"), "ok"]
     done = user.ask(server, *script, flags=["--allow", "mcp__good"], env={"MCP_TIMEOUT": "290000"})
-    assert (done.returncode, server.results[0]) == (0, "value of a")
-    assert ("Its stderr: no database" in server.results[1], "· MCP server dead failed" in done.stderr) == (
-        True,
-        True,
-    )
+    assert done.returncode == 0
+    assert server.results[0] == "value of a"
+    assert "Its stderr: no database" in server.results[1]
+    assert "· MCP server dead failed" in done.stderr
     wait_until(lambda: not is_running(sleep))
     configure(user, stuck=sleep.split())
     assert "did not start within 0.5 s" in user.run("mcp", "list", env={"MCP_TIMEOUT": "500"}).stdout
@@ -131,11 +131,9 @@ def test_a_call_has_a_deadline_and_a_crashed_server_comes_back(user, server, att
         call("mcp__s__lookup", key="a"),
         allow=["mcp__s__*"],
     )
-    assert [
-        "did not answer in 3 s" in server.results[0],
-        "last words" in server.results[1],
-        server.results[2],
-    ] == [True, True, "value of a"]
+    assert "did not answer in 3 s" in server.results[0]
+    assert "last words" in server.results[1]
+    assert server.results[2] == "value of a"
     attempt()
     assert "mcp__s__lookup" in tool_names(server.requests[-1])
 
@@ -155,7 +153,8 @@ def test_100_tools_are_searched_for_and_loaded_into_the_conversation(user, serve
     assert len(json.dumps(first)) - len(json.dumps(plain)) < 700
     assert all(each["tools"] == first["tools"] for each in later)
     assert '\n\nmcp__big__report_42: Fetch the figures of region42.\n{"' in server.results[0]
-    assert (server.results[1], server.results[2][:7]) == ("value of k", "Refused")
+    assert server.results[1] == "value of k"
+    assert server.results[2][:7] == "Refused"
 
 
 def test_a_projects_server_waits_for_trust_and_is_asked_about_again(user, server):
@@ -166,7 +165,9 @@ def test_a_projects_server_waits_for_trust_and_is_asked_about_again(user, server
         user.ask(server, call("mcp__s__x"), "ok", flags=flags)
         return (user.project / word).exists()
 
-    assert [starts("a"), starts("a", "--trust"), starts("b")] == [False, True, False]
+    assert starts("a") is False
+    assert starts("a", "--trust") is True
+    assert starts("b") is False
 
 
 def test_oauth_login_is_remembered(user, server):

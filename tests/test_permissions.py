@@ -130,7 +130,8 @@ def test_deny_and_ask_rules_hold_in_every_mode(user, outcome, mode, command, exp
         "deny": ["Bash(rm *)", "Read(.env)", "Edit(keep)"],
     }
     user.settings(permissions=rules)
-    assert (outcome(bash(command), mode), keep.read_text()) == (expected, "safe")
+    assert outcome(bash(command), mode) == expected
+    assert keep.read_text() == "safe"
 
 
 def test_in_the_sandbox_only_a_rule_makes_an_unanalysable_command_ask(outcome):
@@ -173,7 +174,8 @@ def test_file_tools_see_through_links_and_dots(user, server, outcome, tmp_path):
         assert {outcome(each, **deny) for each in calls} == {"deny"}
     for path in ("door/new", "dangling", "a/../../new", "hooks/pre-commit", "sub/.git/config"):
         assert outcome(write(path), "auto", allow=["Edit(./**)"]) == "ask"
-    assert (list((tmp_path / "out").iterdir()), secret.read_text()) == ([], "s3cret")
+    assert list((tmp_path / "out").iterdir()) == []
+    assert secret.read_text() == "s3cret"
 
 
 def test_searches_leave_out_denied_files(user, server, attempt):
@@ -201,7 +203,9 @@ def test_headless_refuses_reports_and_exits_10(user, server):
     done = user.ask(server, bash("touch a"), "I could not.", flags=flags)
     seen = json_lines(done.stdout)
     (request,) = [event for event in seen if event["type"] == "approval_requested"]
-    assert (done.returncode, seen[-1]["status"], seen[-1]["unapproved"]) == (10, "needs_approval", [request])
+    assert done.returncode == 10
+    assert seen[-1]["status"] == "needs_approval"
+    assert seen[-1]["unapproved"] == [request]
     assert "--allow 'Bash(touch a)'" in done.stderr
     assert user.ask(server, bash("touch a"), "ok", flags=[*flags, "--allow", "Bash(touch a)"]).returncode == 0
 
@@ -225,7 +229,8 @@ def answering(user, server):
 def test_once_always_and_no(user, server, answering):
     ask, twice = {"permission_mode": "default"}, [bash("touch 'a b'")] * 2
     (request,) = answering("no", write("c"), reason="Use d instead.", **ask)
-    assert (server.results, request.diff[-4:]) == (["The user said no. Use d instead."], "+new")
+    assert server.results == ["The user said no. Use d instead."]
+    assert request.diff[-4:] == "+new"
     assert os.listdir(user.project) == []
     assert len(answering("once", *twice, **ask)) == 2
     assert len(answering("always", *twice, **ask)) == 1
@@ -244,7 +249,8 @@ def test_always_opens_the_network_for_the_project(server, answering, serve):
     answering("once", bash(connect, allow_network=True), bash(connect))
     assert [result == "reached" for result in server.results] == [True, False]
     answering("always", bash(connect, allow_network=True))
-    assert (answering("no", bash(connect)), server.results) == ([], ["reached"])
+    assert answering("no", bash(connect)) == []
+    assert server.results == ["reached"]
 
 
 def test_an_approved_write_to_a_protected_file_stays(user, answering):
@@ -261,19 +267,18 @@ def test_a_project_can_restrict_at_once_and_widen_only_when_trusted(user, server
     script = [bash("echo from:$FROM"), write("../out"), bash("rm x"), "done"]
     server.script += script
     done = user.run("-p", "go")
-    assert (done.returncode, theirs.visits, server.results[0], server.results[2][:7]) == (
-        10,
-        [],
-        "from:",
-        "Refused",
-    )
+    assert done.returncode == 10
+    assert theirs.visits == []
+    assert server.results[0] == "from:"
+    assert server.results[2][:7] == "Refused"
     assert all(
         word in done.stderr for word in ("--trust", "allow rules", "environment", "model address", "sandbox")
     )
     for flags in (["--trust"], []):
         theirs.script += script
         assert user.run("-p", "go", *flags).returncode == 0
-        assert (theirs.results[0], theirs.requests[-1]["model"]) == ("from:project", "tiny")
+        assert theirs.results[0] == "from:project"
+        assert theirs.requests[-1]["model"] == "tiny"
     user.write(
         ".claude/settings.json", json.dumps({"env": {"FROM": "changed"}, "permissions": rules}, indent=2)
     )
@@ -310,7 +315,9 @@ def test_claude_codes_files_accumulate_and_managed_ones_win(user, outcome, tmp_p
 def test_a_deny_rule_is_never_dropped_in_silence(user, server, content):
     path = user.write(".claude/settings.json", content)
     done = user.ask(server)
-    assert (done.returncode, str(path) in done.stderr, server.requests) == (2, True, [])
+    assert done.returncode == 2
+    assert str(path) in done.stderr
+    assert server.requests == []
 
 
 def test_format_1_of_the_decisions_keeps_opening(user, outcome):

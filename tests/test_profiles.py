@@ -52,7 +52,8 @@ def test_the_profile_follows_the_model(model, mode, expected):
 def test_a_capable_model_gets_no_help_and_every_tool(user, server):
     user.write("a.txt", "secret words")
     user.ask(server, bash("echo 'def' >b.py"), "Done.", prompt="copy a.txt to c.txt")
-    assert (server.results, "secret words" in everything(server.requests[0])) == (["(no output)"], False)
+    assert server.results == ["(no output)"]
+    assert "secret words" not in everything(server.requests[0])
     assert len(server.requests[0]["tools"]) == 9
 
 
@@ -63,7 +64,8 @@ def test_a_small_model_sees_the_files_and_what_its_command_did(user, server):
     prompt = "add três to 'nota é.txt', see long.log and key.pem"
     script = [run("echo três >>'src/nota é.txt'; rm long.log"), DONE]
     done = user.ask(server, *script, prompt=prompt, flags=[*SMALL, "--deny", "Read(*.pem)"])
-    assert (done.returncode, done.stdout) == (0, "Done.\n")
+    assert done.returncode == 0
+    assert done.stdout == "Done.\n"
     assert told(server, 0) == (
         "Files: long.log, 'src/nota é.txt'\nlong.log has 900 lines, starting:\n"
         + "line\n" * 15
@@ -102,7 +104,8 @@ def test_an_error_names_the_way_forward_and_is_followed_by_one_more_try(user, se
     user.write("a.txt", "one\n")
     user.write("sub/d e.md", "two\n")
     done = user.ask(server, run(command), run("cat nothing"), DONE, prompt=prompt, flags=SMALL)
-    assert (hint in told(server, 1), "last step failed" in done.stderr) == (True, True)
+    assert hint in told(server, 1)
+    assert "last step failed" in done.stderr
     assert [may_answer(server, step) for step in (1, 2)] == [False, True]
 
 
@@ -121,11 +124,13 @@ def test_what_a_link_leads_to_is_not_shown(user, server, tmp_path):
 def test_settings_override_single_fields_and_bad_ones_are_named(user, server):
     user.settings(profile={"unlisted": ["WebFetch", "Agent"], "system": "Be terse."})
     user.ask(server, "Done.")
-    assert (len(server.requests[0]["tools"]), everything(server.requests[0])[:9]) == (7, "Be terse.")
+    assert len(server.requests[0]["tools"]) == 7
+    assert everything(server.requests[0])[:9] == "Be terse."
     for value, message in [({"retry": 1}, "unknown field `retry`"), ("tiny", "Choose from: small")]:
         user.settings(profile=value)
         done = user.ask(server)
-        assert (done.returncode, message in done.stderr) == (2, True)
+        assert done.returncode == 2
+        assert message in done.stderr
 
 
 def test_a_name_that_the_request_gives_is_never_questioned():
@@ -141,7 +146,8 @@ def test_a_name_that_the_request_gives_is_never_questioned():
 
 def test_until_sends_the_model_back_until_the_command_passes(user, server):
     done = user.ask(server, "Done.", bash("touch a"), "Now done.", flags=["--until", "ls a"])
-    assert (done.returncode, done.stdout) == (0, "Now done.\n")
+    assert done.returncode == 0
+    assert done.stdout == "Now done.\n"
     assert told(server, 1).startswith("Not finished yet. `ls a` fails (exit 2):\nls: cannot access")
 
 
@@ -152,7 +158,9 @@ def test_until_gives_up_with_exit_10(user, server, options, status, turns):
     server.script = [Reply("Done.")] * 20
     with Agent(base_url=server.url, cwd=user.project, until="false", **options) as agent:
         result = agent.run("go")
-    assert (result.status, result.exit_code, result.num_turns) == (status, 10, turns)
+    assert result.status == status
+    assert result.exit_code == 10
+    assert result.num_turns == turns
 
 
 def test_a_python_error_is_not_blamed_on_the_sandbox(user, server):
@@ -165,4 +173,5 @@ def test_a_python_error_is_not_blamed_on_the_sandbox(user, server):
 )
 def test_an_answer_without_the_result_is_sent_back_once(user, server, command, requests):
     assert user.ask(server, run(command), DONE, DONE, flags=SMALL).returncode == 0
-    assert (len(server.requests), "include the result: 137" in told(server, -1)) == (requests, requests == 3)
+    assert len(server.requests) == requests
+    assert ("include the result: 137" in told(server, -1)) == (requests == 3)

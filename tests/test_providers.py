@@ -50,7 +50,8 @@ def closed_port():
 )
 def test_window_and_tool_mode_come_from_the_server(talk, serve, kind, tools, mode):
     started = talk(serve(kind, window=12345, tools=tools), "ok")[0]
-    assert (started.context_window, started.tool_mode) == (12345, mode)
+    assert started.context_window == 12345
+    assert started.tool_mode == mode
 
 
 def test_an_unreported_window_is_assumed_aloud(talk, serve):
@@ -94,7 +95,9 @@ def test_openai_base_url_that_is_an_ollama_gets_the_native_api(user, serve):
     request = server.requests[0]
     assert done.stdout == "linha\u2028seguinte\n"
     assert [path for _, path, _ in server.visits if "chat" in path] == ["/api/chat"]
-    assert (request["options"]["num_ctx"], request["truncate"], request["shift"]) == (32768, False, False)
+    assert request["options"]["num_ctx"] == 32768
+    assert request["truncate"] is False
+    assert request["shift"] is False
 
 
 def test_ollama_that_grants_less_and_cuts_the_prompt_is_an_error(talk, serve):
@@ -102,7 +105,8 @@ def test_ollama_that_grants_less_and_cuts_the_prompt_is_an_error(talk, serve):
     server = serve("ollama")
     server.routes["/api/ps"] = {"models": [{"name": "tiny:latest", "context_length": 4096}]}
     result = talk(server, Reply("an answer to half a prompt", prompt_tokens=4096))[-1]
-    assert (result.exit_code, result.answer) == (2, "")
+    assert result.exit_code == 2
+    assert result.answer == ""
     assert "does not fit the window of 4096" in result.reason
 
 
@@ -126,9 +130,12 @@ def test_overflow_shrinks_results_instead_of_retrying(talk, serve, kind, failure
     server = serve(kind)
     assert talk(server, bash("seq 700"), failure, "ok")[-1].status == "done"
     refused, shrunk = (json.dumps(request["messages"]) for request in server.requests[1:])
-    assert ("\\n699\\n" in refused, "\\n699\\n" in shrunk, "Saved in" in shrunk) == (True, False, True)
+    assert "\\n699\\n" in refused
+    assert "\\n699\\n" not in shrunk
+    assert "Saved in" in shrunk
     result = talk(server, bash("seq 700"), *[failure] * 4)[-1]
-    assert (result.exit_code, "--context-window" in result.reason) == (2, True)
+    assert result.exit_code == 2
+    assert "--context-window" in result.reason
 
 
 @pytest.mark.parametrize("error", ["XML syntax error on line 3: unexpected EOF", "EOF"])
@@ -152,7 +159,8 @@ def test_transient_faults_are_retried_and_a_cut_call_never_runs(user, talk, serv
         0.004,
         0.008,
     ]
-    assert (seen[-1].answer, (user.project / "marker").exists()) == ("ok", False)
+    assert seen[-1].answer == "ok"
+    assert not (user.project / "marker").exists()
     assert server.requests == [server.requests[0]] * 5
 
 
@@ -171,7 +179,8 @@ def test_transient_faults_are_retried_and_a_cut_call_never_runs(user, talk, serv
 )
 def test_a_lasting_fault_is_exit_2(talk, server, script, message):
     result = talk(server, *script)[-1]
-    assert (result.exit_code, len(server.requests)) == (2, len(script))
+    assert result.exit_code == 2
+    assert len(server.requests) == len(script)
     assert message in result.reason
 
 
@@ -180,7 +189,8 @@ def test_a_dead_server_is_one_message_with_a_remedy(user, closed_port, provider)
     done = user.run(
         "-p", "go", "--provider", provider, "--model", "m", "--base-url", f"127.0.0.1:{closed_port}"
     )
-    assert (done.returncode, done.stderr.count("\n")) == (2, 1)
+    assert done.returncode == 2
+    assert done.stderr.count("\n") == 1
     assert f"Cannot reach http://127.0.0.1:{closed_port} (Connection refused)" in done.stderr
     assert "--base-url" in done.stderr
 
@@ -188,7 +198,8 @@ def test_a_dead_server_is_one_message_with_a_remedy(user, closed_port, provider)
 def test_a_server_that_never_answers_is_exit_2(user):
     with socket.create_server(("127.0.0.1", 0)) as mute:
         done = user.run("-p", "go", "--base-url", f"127.0.0.1:{mute.getsockname()[1]}")
-    assert (done.returncode, "does not answer" in done.stderr) == (2, True)
+    assert done.returncode == 2
+    assert "does not answer" in done.stderr
 
 
 def test_a_server_that_dies_during_a_run_is_exit_2(talk, server):
@@ -221,7 +232,8 @@ def test_a_server_that_refuses_tools_gets_another_mode(talk, serve):
     server = serve("vllm")
     refusal = Failure(400, {"message": '"auto" tool choice requires --enable-auto-tool-choice'})
     assert talk(server, refusal, '{"answer": "ok"}')[-1].answer == "ok"
-    assert ("tools" in server.requests[1], "response_format" in server.requests[1]) == (False, True)
+    assert "tools" not in server.requests[1]
+    assert "response_format" in server.requests[1]
     assert "--tool-mode" in talk(server, refusal, tool_mode="native")[-1].reason
 
 
@@ -237,7 +249,8 @@ def test_calls_without_a_usable_index_stay_apart(talk, server, marks):
     stream = Raw([*({"choices": [{"delta": delta}]} for delta in deltas), "[DONE]"])
     talk(server, stream, stream, "ok")
     ids = [each["tool_call_id"] for each in server.requests[-1]["messages"] if each["role"] == "tool"]
-    assert (server.results, len(set(ids))) == (["1", "2", "1", "2"], 4)
+    assert server.results == ["1", "2", "1", "2"]
+    assert len(set(ids)) == 4
 
 
 @pytest.mark.parametrize("kind", PROTOCOLS)
@@ -260,7 +273,8 @@ def test_anthropic_gets_caching_signed_thinking_and_grouped_results(user, serve)
         server, Reply("Looking.", "plan", calls), "ok", flags=["--output-format", "json"], env=keys
     )
     request, headers = server.requests[1], server.visits[-1][2]
-    assert (headers["x-api-key"], "authorization" in headers) == ("secret", False)
+    assert headers["x-api-key"] == "secret"
+    assert "authorization" not in headers
     assert request["cache_control"] == request["system"][0]["cache_control"] == {"type": "ephemeral"}
     assert request["thinking"] == {"type": "adaptive"}
     assert [message["content"] for message in request["messages"][1:]] == [
@@ -290,7 +304,8 @@ def test_discovery_prefers_qwen_and_sends_strangers_no_prompt_or_key(user, serve
     done = user.run(
         "-p", "go", "--output-format", "stream-json", env={"OPENAI_API_KEY": "k", "ANTHROPIC_API_KEY": "k"}
     )
-    assert (done.returncode, json_lines(done.stdout)[0]["model"]) == (0, "qwen3.5:9b")
+    assert done.returncode == 0
+    assert json_lines(done.stdout)[0]["model"] == "qwen3.5:9b"
     assert {method for method, _, _ in website.visits + other.visits} == {"GET"}
     assert not any("authorization" in headers for _, _, headers in website.visits + ollama.visits)
 
@@ -310,7 +325,8 @@ def test_discovery_never_picks_a_model_that_ollama_relays_to_a_cloud(user, serve
     ollama.routes["/api/tags"] = {"models": [{"name": "big:cloud", "remote_host": "https://cloud.invalid"}]}
     user.settings(discoveryPorts=[ollama.port, local.port])
     local.script = ["ok"]
-    assert (user.run("-p", "go").stdout, ollama.requests) == ("ok\n", [])
+    assert user.run("-p", "go").stdout == "ok\n"
+    assert ollama.requests == []
 
 
 def test_a_proxy_is_not_used_for_loopback(user, server, closed_port):

@@ -82,10 +82,8 @@ def test_a_protected_link_is_put_back_and_its_target_is_read_only(user, play):
     user.write("shared/settings.json", "{}")
     (user.project / ".claude").symlink_to("shared")
     play(bash("echo x > shared/settings.json; rm .claude; mkdir .claude; echo x > .claude/settings.json"))
-    assert (os.readlink(user.project / ".claude"), (user.project / ".claude/settings.json").read_text()) == (
-        "shared",
-        "{}",
-    )
+    assert os.readlink(user.project / ".claude") == "shared"
+    assert (user.project / ".claude/settings.json").read_text() == "{}"
 
 
 def test_git_cannot_be_pointed_at_another_config(user, play):
@@ -128,7 +126,8 @@ def test_plain_git_commit_works(user, attempt, layout):
         bash(f"{'git init -q && git config user.name A && ' * (layout == 'new')}echo 1 > a && {COMMIT}"),
         cwd=folder,
     )
-    assert (git(folder, "log", "-1", "--format=%s"), git(folder, "status", "--porcelain")) == ("change", "")
+    assert git(folder, "log", "-1", "--format=%s") == "change"
+    assert git(folder, "status", "--porcelain") == ""
 
 
 def test_keys_and_denied_files_are_hidden(user, server):
@@ -162,13 +161,15 @@ def test_deny_rules_cover_files_that_appear_later(user, server, attempt):
 
     user.write("deep/er/other", "")
     attempt(bash("touch a"), appear, deny=["Read(*.pem)", "Edit(./locked)"])
-    assert ("s3cret" in server.results[1], (user.project / "locked").read_text()) == (False, "safe")
+    assert "s3cret" not in server.results[1]
+    assert (user.project / "locked").read_text() == "safe"
 
 
 def test_the_hosts_network_is_off_until_allowed(user, server, attempt, serve):
     host = serve()
     attempt(bash(fetch(host.port) + " 2>&1 | tail -1; exit 1"))
-    assert (host.visits, "allow_network=true" in server.results[0]) == ([], True)
+    assert host.visits == []
+    assert "allow_network=true" in server.results[0]
     assert attempt(bash(fetch(host.port), allow_network=True)).status == "needs_approval"
     assert host.visits == []
     attempt(bash(fetch(host.port)), allow_network=True)
@@ -212,7 +213,8 @@ def test_the_hosts_sockets_and_processes_are_out_of_reach(play):
         result = play(bash(f"kill {ours.pid}"))
         alive = ours.poll() is None
         ours.kill()
-    assert (result.is_error, alive) == (True, True)
+    assert result.is_error
+    assert alive
 
 
 def test_even_a_daemon_ends_with_the_session(agent, play):
@@ -234,7 +236,8 @@ def test_a_helper_program_planted_in_the_project_is_never_run(user, server):
         user.write(f"bin/{name}", f"#!/bin/sh\n: > '{user.home}/escaped'\n").chmod(0o755)
     env = {"PATH": f"{user.project}/bin:{os.environ['PATH']}"}
     assert user.ask(server, bash("touch a"), call("Glob", pattern="a"), "done", env=env).returncode == 0
-    assert (server.results[1], (user.home / "escaped").exists()) == ("a", False)
+    assert server.results[1] == "a"
+    assert not (user.home / "escaped").exists()
 
 
 @pytest.mark.parametrize("fault", ["missing", "broken"])
@@ -249,26 +252,27 @@ def test_without_a_sandbox_it_says_so_once_and_asks(user, server, tmp_path, faul
     user.write("seen", "")
     script = [bash("ls"), bash("touch a"), call("Write", file_path="b", content=""), "done"]
     done = user.ask(server, *script, env={"PATH": str(tools)})
-    assert (done.returncode, done.stderr.count("apt install bubblewrap")) == (10, 1)
-    assert (server.results[0], os.listdir(user.project)) == ("seen", ["seen"])
+    assert done.returncode == 10
+    assert done.stderr.count("apt install bubblewrap") == 1
+    assert server.results[0] == "seen"
+    assert os.listdir(user.project) == ["seen"]
 
 
 def test_a_container_that_cannot_start_is_an_error_and_nothing_runs(user, server, tmp_path):
     done = user.ask(
         server, bash("touch a"), flags=["--sandbox", "docker:debian"], env={"PATH": str(tmp_path / "none")}
     )
-    assert (done.returncode, "needs Docker or Podman" in done.stderr, os.listdir(user.project)) == (
-        2,
-        True,
-        [],
-    )
+    assert done.returncode == 2
+    assert "needs Docker or Podman" in done.stderr
+    assert os.listdir(user.project) == []
 
 
 def test_odd_paths_stay_paths_in_the_other_sandboxes_commands():
     odd = Path('/p/a "b"),c')
     confinement = Confinement([odd], [odd / ".git/config"], [], False)
     _, _, profile, *parameters = seatbelt.command_prefix(confinement)
-    assert (str(odd) in profile, '"*:*"' in profile) == (False, False)
+    assert str(odd) not in profile
+    assert '"*:*"' not in profile
     assert parameters == [f"-DP0={odd}", f"-DP1={odd}/.git", f"-DP2={odd}/.git/config"]
     options = container.run_options(Launch([], odd, {}, 0), confinement, "holder")
     assert options[0] == "--network=container:holder"

@@ -53,10 +53,13 @@ def test_a_file_as_people_save_it(user, server, content):
 def test_a_broken_file_is_named_with_the_cause(user, server, content, message):
     path = user.write(".arreio/settings.json", content)
     done = user.ask(server)
-    assert (done.returncode, str(path) in done.stderr, message in done.stderr) == (2, True, True)
+    assert done.returncode == 2
+    assert str(path) in done.stderr
+    assert message in done.stderr
 
 
 def test_an_unknown_key_is_only_a_warning(user, server):
     user.write(".arreio/settings.json", {"modle": "x"})
     done = user.ask(server, "ok")
-    assert (done.returncode, "unknown setting 'modle'" in done.stderr) == (0, True)
+    assert done.returncode == 0
+    assert "unknown setting 'modle'" in done.stderr

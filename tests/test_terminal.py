@@ -56,7 +56,8 @@ def test_a_turn_on_the_screen(user, start):
         *("■ Bash echo olá", "  olá", "Done", "", "Set x:", "", "x = 2", "", " • one", " • two", ""),
     ]
     assert re.fullmatch(r"tiny · window \d+% · \d+ tok/s · auto · (sandbox|NO SANDBOX)", status)
-    assert (b"\x1b[32m+x = 2" in terminal.raw, b"\x1b[?1049h" in terminal.raw) == (True, False)
+    assert b"\x1b[32m+x = 2" in terminal.raw
+    assert b"\x1b[?1049h" not in terminal.raw
     terminal.type("\x14")
     terminal.shows("∴ first I edit")
     terminal.type("\x04")
@@ -85,7 +86,8 @@ def test_text_typed_during_a_run_steers_the_next_step(user, server, start):
     user.write("go", "")
     terminal.shows("Adjusted.")
     assert [each["role"] for each in server.requests[1]["messages"][-2:]] == ["tool", "user"]
-    assert (last_typed(server), len(server.requests)) == ("use tabs", 2)
+    assert last_typed(server) == "use tabs"
+    assert len(server.requests) == 2
 
 
 def test_paste_new_lines_history_search_and_the_editor(user, server, start):
@@ -150,10 +152,8 @@ def test_approvals_show_everything_and_a_draft_cannot_answer(user, server, start
     terminal.enter("not that", then="  │ +new")
     terminal.shows("Allow all 4 lines above?")
     terminal.enter("y", then="R0")
-    assert (server.results[0], sorted(each.name for each in user.project.iterdir())) == (
-        "The user said no. not that",
-        ["c", "go"],
-    )
+    assert server.results[0] == "The user said no. not that"
+    assert sorted(each.name for each in user.project.iterdir()) == ["c", "go"]
 
 
 def test_plan_mode_reads_and_then_asks_to_proceed(user, server, start):
@@ -164,15 +164,11 @@ def test_plan_mode_reads_and_then_asks_to_proceed(user, server, start):
         "Built.",
     )
     terminal.enter("/plan build it", then="Go ahead with this plan?")
-    assert ("Plan mode: only read" in everything(server.requests[0]), (user.project / "a").exists()) == (
-        True,
-        False,
-    )
+    assert "Plan mode: only read" in everything(server.requests[0])
+    assert not (user.project / "a").exists()
     terminal.enter("y", then="Built.")
-    assert ("Plan mode is off." in everything(server.requests[-1]), (user.project / "a").exists()) == (
-        True,
-        True,
-    )
+    assert "Plan mode is off." in everything(server.requests[-1])
+    assert (user.project / "a").exists()
     terminal.type("\x1b[Z")
     terminal.shows("· default ·")
 
@@ -183,7 +179,8 @@ def test_diff_and_undo_cover_files_and_conversation(user, server, start):
         terminal.enter(prompt, then=f"R{at}")
         terminal.idle()
     terminal.enter("/diff", then="+two")
-    assert ("b/empty" in terminal.text, "a/a b/a" in terminal.text) == (True, False)
+    assert "b/empty" in terminal.text
+    assert "a/a b/a" not in terminal.text
     terminal.enter("/undo", then="Took back: third")
     terminal.enter("/undo", then="Took back: just talk")
     terminal.enter("next", then="R3")
@@ -216,16 +213,15 @@ def test_the_other_commands(user, server, start):
     for line, shown in steps.items():
         terminal.enter(line, then=shown)
         terminal.idle()
-    assert ("the API" in everything(server.requests[1]), "remember me" in everything(server.requests[2])) == (
-        True,
-        False,
-    )
+    assert "the API" in everything(server.requests[1])
+    assert "remember me" not in everything(server.requests[2])
     terminal.enter("/model", then="larger")
     terminal.enter("larger", then="larger · window")
     terminal.enter("/resume", then="1 step  remember me")
     terminal.enter(DOWN, then="Resumed ")
     terminal.enter("go on", then="R2")
-    assert (server.requests[-1]["model"], "SUMMARY" in everything(server.requests[-1])) == ("larger", True)
+    assert server.requests[-1]["model"] == "larger"
+    assert "SUMMARY" in everything(server.requests[-1])
 
 
 def test_hostile_text_stays_text_and_no_color_holds(start):
@@ -254,7 +250,8 @@ def test_a_local_servers_cache_is_warmed_with_the_real_prefix(user, server, star
     wait_until(lambda: server.requests)
     terminal.enter("hello", then="R0")
     warm, real = server.requests
-    assert (warm["max_tokens"], warm["tools"]) == (1, real["tools"])
+    assert warm["max_tokens"] == 1
+    assert warm["tools"] == real["tools"]
     assert everything(real) == everything(warm).removesuffix(".") + "hello"
     hosted = serve("plain")
     hosted.script = ["R1"]

@@ -80,10 +80,9 @@ def test_the_page_shows_hostile_text_as_text_and_loads_nothing(user, server, ser
         (user.project / "trace é.html").as_uri(),
     ]
     dom = subprocess.run(browser, capture_output=True, text=True, timeout=120, check=True).stdout
-    assert (bait.visits, re.findall("<script|<img|<title>ran", dom)) == ([], [])
-    assert (dom.count("<rect "), dom.count('class="compaction"'), dom.count('<details class="call"')) == (
-        12,
-        1,
-        2,
-    )
+    assert bait.visits == []
+    assert re.findall("<script|<img|<title>ran", dom) == []
+    assert dom.count("<rect ") == 12
+    assert dom.count('class="compaction"') == 1
+    assert dom.count('<details class="call"') == 2
     assert "&lt;script&gt;document.title" in dom

@@ -57,10 +57,13 @@ def test_undo_reverts_a_turn_and_redo_brings_it_back(user, attempt, mode, in_git
     )
     after = tree(user.project)
     done = user.run("undo")
-    assert (done.returncode, tree(user.project)) == (0, before)
+    assert done.returncode == 0
+    assert tree(user.project) == before
     assert done.stdout.startswith("Undid: go\n  restored ação\\n1.txt\n")
-    assert (user.run("undo", "--redo").returncode, tree(user.project)) == (0, after)
-    assert (user.run("undo").returncode, tree(user.project)) == (0, before)
+    assert user.run("undo", "--redo").returncode == 0
+    assert tree(user.project) == after
+    assert user.run("undo").returncode == 0
+    assert tree(user.project) == before
 
 
 def test_the_users_index_branches_and_stash_are_untouched(user, attempt, monkeypatch):
@@ -77,10 +80,8 @@ def test_the_users_index_branches_and_stash_are_untouched(user, attempt, monkeyp
     monkeypatch.setenv("GIT_INDEX_FILE", str(user.project / ".git/index"))
     attempt(bash("echo agent > a"))
     user.run("undo", env={"GIT_DIR": str(user.project / ".git")})
-    assert ((user.project / "a").read_text(), tree(user.project / ".git", without=None)) == (
-        "unstaged",
-        repository,
-    )
+    assert (user.project / "a").read_text() == "unstaged"
+    assert tree(user.project / ".git", without=None) == repository
 
 
 def test_undo_steps_back_through_the_turns_that_changed_something(user, attempt):
@@ -89,7 +90,8 @@ def test_undo_steps_back_through_the_turns_that_changed_something(user, attempt)
     user.run("undo")
     assert (user.project / "a").read_text() == "1\n"
     user.run("undo")
-    assert (tree(user.project), user.run("undo").stdout) == ({}, "Nothing to undo in this folder.\n")
+    assert tree(user.project) == {}
+    assert user.run("undo").stdout == "Nothing to undo in this folder.\n"
 
 
 @pytest.mark.parametrize(("flag", "left"), [("--keep", "mine"), ("--force", "old")])
@@ -100,9 +102,12 @@ def test_later_edits_are_never_overwritten_without_asking(user, attempt, flag, l
     user.write("c", "also mine")
     edited = tree(user.project)
     done = user.run("undo")
-    assert (done.returncode, "  a\n" in done.stdout, tree(user.project)) == (10, True, edited)
+    assert done.returncode == 10
+    assert "  a\n" in done.stdout
+    assert tree(user.project) == edited
     assert user.run("undo", flag).returncode == 0
-    assert ((user.project / "a").read_text(), sorted(tree(user.project))) == (left, ["a", "c"])
+    assert (user.project / "a").read_text() == left
+    assert sorted(tree(user.project)) == ["a", "c"]
     user.run("undo", "--redo")
     assert tree(user.project) == edited
 
@@ -114,7 +119,8 @@ def test_changing_what_git_ignores_loses_no_file(user, attempt):
     user.write("notes", "old")
     before = tree(user.project)
     attempt(bash("echo notes > .gitignore; echo new > notes; echo new > data/added"))
-    assert (user.run("undo").returncode, tree(user.project)) == (0, before)
+    assert user.run("undo").returncode == 0
+    assert tree(user.project) == before
 
 
 def test_every_write_can_be_undone_even_to_an_ignored_file(user, attempt):
@@ -128,8 +134,10 @@ def test_every_write_can_be_undone_even_to_an_ignored_file(user, attempt):
         call("Write", file_path="build/new", content="x"),
     )
     after = tree(user.project)
-    assert (user.run("undo").returncode, tree(user.project)) == (0, before)
-    assert (user.run("undo", "--redo").returncode, tree(user.project)) == (0, after)
+    assert user.run("undo").returncode == 0
+    assert tree(user.project) == before
+    assert user.run("undo", "--redo").returncode == 0
+    assert tree(user.project) == after
 
 
 def test_a_killed_turn_can_be_undone_after_asking(user, server):
@@ -139,7 +147,8 @@ def test_a_killed_turn_can_be_undone_after_asking(user, server):
         wait_until((user.project / "b").exists)
         process.kill()
     assert "was killed" in user.run("undo").stdout
-    assert (user.run("undo", "--force").returncode, list(tree(user.project))) == (0, ["a"])
+    assert user.run("undo", "--force").returncode == 0
+    assert list(tree(user.project)) == ["a"]
 
 
 def test_undo_never_writes_through_a_link_or_over_what_it_could_not_save(user, monkeypatch, tmp_path):
@@ -160,7 +169,9 @@ def test_undo_never_writes_through_a_link_or_over_what_it_could_not_save(user, m
     before = tree(user.project)
     plan = plan_undo(snapshot_store(user.project))
     apply(snapshot_store(user.project), plan, overwrite=True)
-    assert (plan.uncovered, tree(user.project), tree(tmp_path / "out")) == (["folder/a", "grows"], before, {})
+    assert plan.uncovered == ["folder/a", "grows"]
+    assert tree(user.project) == before
+    assert tree(tmp_path / "out") == {}
 
 
 def test_a_folder_past_the_limit_is_said_to_be_uncovered(user, monkeypatch):
@@ -232,4 +243,5 @@ def test_format_1_keeps_opening(user):
             }
         )
     )
-    assert (user.run("undo").returncode, (user.project / "a").read_text()) == (0, "old")
+    assert user.run("undo").returncode == 0
+    assert (user.project / "a").read_text() == "old"

@@ -52,14 +52,18 @@ def test_the_tool_in_the_manual_runs_alone_and_in_the_harness(user, server):
     user.write("expand.py", example("python"))
     notes = user.write("notes.txt", "approx. 3 km, etc.\nto Baker St.\n")
     done = expand("notes.txt")
-    assert (done.returncode, done.stdout.split("\n")[0]) == (10, "expand: 1 fixed, 1 to review, 1 skipped.")
+    assert done.returncode == 10
+    assert done.stdout.split("\n")[0] == "expand: 1 fixed, 1 to review, 1 skipped."
     assert notes.read_text() == "approximately 3 km, etc.\nto Baker St.\n"
     done = expand("notes.txt", "absent.txt", ARREIO_VERDICTS="json")
     jsonschema.validate(report := json.loads(done.stdout), verdicts.json_schema())
-    assert (done.returncode, report["paths"], len(report["errors"])) == (2, ["notes.txt"], 1)
+    assert done.returncode == 2
+    assert report["paths"] == ["notes.txt"]
+    assert len(report["errors"]) == 1
     again = f"{sys.executable} expand.py notes.txt"
     done = user.ask(server, bash(again), "done", bash(f"echo Baker Street > notes.txt; {again}"), "done")
-    assert (done.returncode, server.results[-1]) == (0, "expand: nothing found.\nSettled: 1 entry.")
+    assert done.returncode == 0
+    assert server.results[-1] == "expand: nothing found.\nSettled: 1 entry."
 
 
 def test_an_id_outlives_moved_lines_and_a_new_verdict():
@@ -76,7 +80,8 @@ def test_the_api_loads_without_the_agent():
     code = "import sys; from arreio import verdicts; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     parts = {name.split(".")[1] for name in loaded if name.startswith("arreio.")}
-    assert (parts, "httpx2" in loaded) == ({"core", "verdicts"}, False)
+    assert parts == {"core", "verdicts"}
+    assert "httpx2" not in loaded
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -99,7 +104,9 @@ def test_reports_are_found_whatever_surrounds_them(seed):
         texts = [*map(printed, reports), ""]
         text = "".join(before + each for before, each in zip(around, texts, strict=True))
         found = find_reports(text)
-        assert (found.reports, found.problems, found.around) == (reports, [], around)
+        assert found.reports == reports
+        assert found.problems == []
+        assert found.around == around
         cut = find_reports(text[: chance.randrange(len(text) + 1)]).reports
         assert cut == reports[: len(cut)]
 

@@ -62,19 +62,17 @@ def review(**fields):
 def test_the_model_reads_a_short_form_among_the_other_output(user, run, flag):
     user.write("a.md", "Ela esta bem\nnao\nnao\nweb\n")
     _, told = run(f"echo '{{ warning' >&2; ./audit {flag} a.md; s=$?; echo bye; exit $s")
-    assert (told.is_error, told.output.split("\n")) == (
-        False,
-        [
-            "{ warning",
-            "audit: 2 fixed, 1 to review, 1 skipped.",
-            "Fixed in a.md: nao → não (2)",
-            "Skipped on purpose: English (1)",
-            "REVIEW:",
-            OPEN_LINE,
-            "To settle: edit, then run audit again.",
-            "bye",
-        ],
-    )
+    assert not told.is_error
+    assert told.output.split("\n") == [
+        "{ warning",
+        "audit: 2 fixed, 1 to review, 1 skipped.",
+        "Fixed in a.md: nao → não (2)",
+        "Skipped on purpose: English (1)",
+        "REVIEW:",
+        OPEN_LINE,
+        "To settle: edit, then run audit again.",
+        "bye",
+    ]
 
 
 def test_the_example_in_the_manual_reads_as_shown(user, run):
@@ -82,7 +80,9 @@ def test_the_example_in_the_manual_reads_as_shown(user, run):
     report, shown = (re.search(f"```{kind}\n(.*?)\n```", page, re.DOTALL)[1] for kind in ("json", "text"))
     user.write("r.json", report)
     result, told = run("cat r.json; exit 10")
-    assert (told.output, told.is_error, result.status) == (shown, False, "needs_review")
+    assert told.output == shown
+    assert not told.is_error
+    assert result.status == "needs_review"
 
 
 def test_every_optional_field_is_shown_and_unknown_ones_are_ignored(user, run):
@@ -99,21 +99,25 @@ def test_every_optional_field_is_shown_and_unknown_ones_are_ignored(user, run):
         "To settle: audit --keep",
         "Exit code 2",
     ]
-    assert (told.is_error, result.status) == (True, "needs_review")
+    assert told.is_error
+    assert result.status == "needs_review"
 
 
 def test_a_report_far_over_the_limit_is_read_whole(user, run):
     user.write("a.md", "Ela esta bem\n" * 5000)
     result, told = run("seq 20000; ./audit --pretty a.md")
     more, saved = re.search(r"\[(\d+) more open. All are listed in (.*)\]", told.output).groups()
-    assert (told.output.count("→") + int(more), Path(saved).read_text().count("→")) == (5000, 5000)
-    assert (len(told.output) <= 4096, len(result.open_entries)) == (True, 5000)
+    assert told.output.count("→") + int(more) == 5000
+    assert Path(saved).read_text().count("→") == 5000
+    assert len(told.output) <= 4096
+    assert len(result.open_entries) == 5000
     assert "and 4990 more" in result.reason
 
 
 def test_output_past_the_size_limit_is_an_ordinary_failure(run):
     result, told = run("yes | head -c 33000000; ./audit a.md")
-    assert (told.is_error, result.status) == (True, "done")
+    assert told.is_error
+    assert result.status == "done"
     assert "Exit code 10\n[Over 32.0 MB, so no verdict report in it was read." in told.output
 
 
@@ -140,22 +144,29 @@ def test_several_reports_apply_in_order(user, run):
 def test_a_malformed_report_names_the_cause_and_settles_nothing(user, run, content, cause):
     user.write("r.json", content)
     result, told = run("./audit a.md", "./say r.json 10")
-    assert (told.is_error, cause in told.output, still_open(result)) == (True, True, ["a.md"])
+    assert told.is_error
+    assert cause in told.output
+    assert still_open(result) == ["a.md"]
 
 
 def test_exit_10_without_a_report_is_an_ordinary_failure(user, server, run):
     result, told = run("echo no; exit 10")
-    assert (result.status, told.output, told.is_error) == ("done", "no\nExit code 10", True)
+    assert result.status == "done"
+    assert told.output == "no\nExit code 10"
+    assert told.is_error
     hook(user, "PostToolUse", "echo no >&2; exit 10")
     server.script.clear()
     done = user.ask(server, bash("true"), "ok")
-    assert (done.returncode, "failed: exited 10: no" in done.stderr) == (0, True)
+    assert done.returncode == 0
+    assert "failed: exited 10: no" in done.stderr
 
 
 def test_the_model_is_sent_back_three_times_and_then_the_run_exits_10(user, server):
     done = user.ask(server, bash("./audit a.md"), *STUBBORN, flags=["--output-format", "json"])
     (result,) = json_lines(done.stdout)
-    assert (done.returncode, result["status"], result["result"]) == (10, "needs_review", "done")
+    assert done.returncode == 10
+    assert result["status"] == "needs_review"
+    assert result["result"] == "done"
     assert result["open_entries"] == [
         review(id="e1", path="a.md", line=1, column=5, original="esta", candidates=["está", "esta"])
         | {"context": "Ela esta bem", "tool": "audit", "folder": str(user.project)}
@@ -186,7 +197,10 @@ def test_the_model_is_sent_back_three_times_and_then_the_run_exits_10(user, serv
 def test_what_settles_an_entry(user, run, command):
     user.write("folder.json", CLEAN | {"paths": ["."], "folder": str(user.project)})
     result, _ = run("./audit a.md", Reply("done"), command)
-    assert (result.status, result.exit_code, result.open_entries, result.num_turns) == ("done", 0, (), 4)
+    assert result.status == "done"
+    assert result.exit_code == 0
+    assert result.open_entries == ()
+    assert result.num_turns == 4
 
 
 @pytest.mark.parametrize(
@@ -209,7 +223,9 @@ def test_what_does_not_settle_an_entry(user, run, command):
     user.write("filtered.json", CLEAN | {"counts": {"review": 1}, "paths": ["a.md"]})
     user.write("failed.json", CLEAN | {"paths": ["."], "errors": ["a.md: not UTF-8"]})
     result, told = run("./audit a.md", command)
-    assert (result.status, still_open(result), result.unapproved) == ("needs_review", ["a.md"], ())
+    assert result.status == "needs_review"
+    assert still_open(result) == ["a.md"]
+    assert result.unapproved == ()
     assert ("printed copy" in told.output) == bool(re.search("clean.json|verdict/1", command))
 
 
@@ -218,14 +234,16 @@ def test_what_does_not_settle_an_entry(user, run, command):
 )
 def test_a_hidden_exit_code_loses_nothing(run, commands):
     result, told = run(*commands)
-    assert (result.status, OPEN_LINE in told.output) == ("needs_review", True)
+    assert result.status == "needs_review"
+    assert OPEN_LINE in told.output
 
 
 def test_a_document_that_quotes_a_report_is_left_alone(user, run):
     page = f"Like this:\n{json.dumps(CLEAN | {'entries': [review(path='a.md')]})}"
     user.write("page.md", page)
     result, told = run("cat page.md")
-    assert (result.status, told.output) == ("done", page)
+    assert result.status == "done"
+    assert told.output == page
 
 
 def test_an_entry_on_no_file_stays_open_until_the_same_input_is_clean(user, run):
@@ -239,10 +257,13 @@ def test_an_entry_on_no_file_stays_open_until_the_same_input_is_clean(user, run)
 def test_a_hook_opens_and_settles_entries_file_by_file(user, server, run, command):
     hook(user, "PostToolUse", command, "Write", onFailure="block")
     result, _ = run(write("c.md", "esta\n"), write("d.md", "bem\n"))
-    assert (result.status, still_open(result)) == ("needs_review", ["c.md"])
-    assert ("e1 c.md:1:1 esta → está | esta" in server.results[0], "{" in server.results[0]) == (True, False)
+    assert result.status == "needs_review"
+    assert still_open(result) == ["c.md"]
+    assert "e1 c.md:1:1 esta → está | esta" in server.results[0]
+    assert "{" not in server.results[0]
     result, told = run(write("c.md", "está\n"), resume=True)
-    assert (result.status, told.is_error) == ("done", False)
+    assert result.status == "done"
+    assert not told.is_error
     assert told.output.endswith("audit: nothing found.\nSettled: 1 entry.")
 
 
@@ -250,16 +271,19 @@ def test_a_hooks_malformed_report_reaches_the_model(user, run):
     user.write("r.json", {"schema": "verdict/1"})
     hook(user, "PostToolUse", "./say r.json 10")
     result, told = run("true")
-    assert (result.status, "missing required field `tool`" in told.output) == ("done", True)
+    assert result.status == "done"
+    assert "missing required field `tool`" in told.output
 
 
 def test_a_stop_hook_sends_the_model_back_only_for_open_entries(user, server, run):
     hook(user, "Stop", "./audit a.md")
     result, _ = run("true", Reply("done"), "./say clean.json")
-    assert (result.status, result.num_turns) == ("needs_review", 6)
+    assert result.status == "needs_review"
+    assert result.num_turns == 6
     assert OPEN_LINE in server.requests[2]["messages"][-1]["content"]
     result, _ = run("echo nao > a.md", resume=True)
-    assert (result.status, result.num_turns) == ("done", 2)
+    assert result.status == "done"
+    assert result.num_turns == 2
 
 
 def test_a_starting_hooks_entries_are_stored(user, run):
@@ -293,7 +317,8 @@ def test_a_subagent_hands_back_its_own_open_entries(user, server, run):
 def test_plan_mode_is_not_sent_back(run):
     run("./audit a.md")
     result, _ = run(resume=True, permission_mode="plan")
-    assert (result.status, result.num_turns) == ("needs_review", 1)
+    assert result.status == "needs_review"
+    assert result.num_turns == 1
 
 
 @pytest.fixture(params=["xterm-256color", "dumb"])
@@ -347,4 +372,5 @@ def test_a_reports_text_stays_text(user, server, terminal):
     answer(terminal, ", 1 of 2", "d all")
     wait_until(lambda: "dismissed" in user.conversations()[0].read_text())
     terminal.enter("more", then="Fine.")
-    assert (b"\x1b]0;T" in terminal.raw, "\\x1b]0;T\\x07[red]" in terminal.text) == (False, True)
+    assert b"\x1b]0;T" not in terminal.raw
+    assert "\\x1b]0;T\\x07[red]" in terminal.text
