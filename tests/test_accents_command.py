@@ -44,7 +44,7 @@ def on_path(user):
     user.environment["PATH"] = f"{Path(COMMAND).parent}{os.pathsep}{user.environment['PATH']}"
 
 
-def test_the_designs_example(user):
+def test_each_word_gets_a_verdict_with_its_place_and_reason(user):
     user.write("a.md", "Voce esta no dashboard?")
     code, report = accents(user, "a.md")
     jsonschema.validate(report, verdicts.json_schema())

@@ -53,7 +53,6 @@ def test_output_and_exit_code(play, command, output, is_error):
 
 @pytest.mark.parametrize("shape", ["{} | cat", "trap '' TERM; {} & wait", "exec >&- 2>&-; {}"])
 def test_a_time_out_ends_the_whole_group_and_keeps_the_output(play, shape):
-    """Known fault 5."""
     sleep = unique_sleep()
     result = play(bash("echo partial; " + shape.format(sleep), timeout=1000))
     assert result.output.startswith("partial\n[Timed out after 1 s")
@@ -66,7 +65,6 @@ def test_a_command_may_be_longer_than_an_argument_can_be(server, play):
 
 
 def test_git_never_waits_for_an_editor(user, play, monkeypatch):
-    """Known fault 6."""
     monkeypatch.setenv("EDITOR", "vi")
     monkeypatch.setenv("GIT_EDITOR", "sleep 300 #")
     git = "git -c user.name=A -c user.email=a@example.com"

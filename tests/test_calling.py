@@ -60,7 +60,6 @@ def read_in_pieces(mode, text, rng):
 @each_format
 @pytest.mark.parametrize("place", ["text", "after-prose", "thinking", "inline-thinking", "unopened-thinking"])
 def test_a_leaked_call_runs_and_is_not_shown(user, agent, server, written, place):
-    """Known fault 14, among others."""
     leak = written("Bash", {"command": "echo 'olá' >> marker", "timeout": 9000})
     reply = {
         "text": Reply(leak),
@@ -198,7 +197,6 @@ def test_a_call_in_a_tools_output_never_runs_even_when_echoed(user, agent, serve
     ],
 )
 def test_a_cut_off_write_writes_nothing_and_repeats_are_stopped(user, agent, server, reply):
-    """Known fault 17."""
     server.script = [reply] * 9
     assert agent.run("go").exit_code == 10
     assert not (user.project / "a.py").exists()
@@ -217,7 +215,6 @@ def test_a_cut_off_write_writes_nothing_and_repeats_are_stopped(user, agent, ser
     ],
 )
 def test_a_certain_slip_is_repaired_aloud(user, play, name, arguments, note):
-    """Known fault 16."""
     user.write("a", "text")
     expected = f"1\ttext\n[Repaired your call: {note}.]" if note else "1\ttext"
     assert play(Reply(calls=[(name, arguments)])).output == expected
@@ -242,7 +239,6 @@ def test_a_certain_slip_is_repaired_aloud(user, play, name, arguments, note):
     ids=range(12),
 )
 def test_an_uncertain_slip_names_the_field_and_runs_nothing(user, play, name, arguments, message):
-    """Known fault 16."""
     result = play(Reply(calls=[(name, arguments)]))
     assert result.is_error
     assert list(user.project.iterdir()) == []

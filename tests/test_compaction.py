@@ -42,7 +42,6 @@ def compactions(seen):
 
 
 def test_short_steps_in_a_small_window_compact_nothing(user, serve):
-    """Known fault 7."""
     server = serve(window=16384)
     act(server, [bash("echo 1"), bash("echo 2"), bash("echo 3"), "ok"])
     with Agent(base_url=server.url, cwd=user.project) as agent:
@@ -51,7 +50,6 @@ def test_short_steps_in_a_small_window_compact_nothing(user, serve):
 
 
 def test_instructions_that_fill_the_window_are_named(user, server, attempt):
-    """Known fault 8."""
     user.write("CLAUDE.md", "rule " * 6000)
     with pytest.raises(ArreioError, match=r"largest parts are CLAUDE\.md \(about 75\d\d tokens\)"):
         attempt()
@@ -70,7 +68,6 @@ def test_old_results_give_way_to_pointers_before_any_summary(user, server, agent
 
 @pytest.mark.parametrize("summary", ["SUMMARY", "", bash("touch marker"), "ramble " * 5000], ids=range(4))
 def test_the_harness_carries_over_what_a_summary_omits(user, server, summary):
-    """Known faults 9 and 10."""
     user.write("AGENTS.md", "Never use tabs.")
     user.write(".claude/skills/tidy/SKILL.md", "---\ndescription: d\n---\nSKILL BODY")
     todos = [

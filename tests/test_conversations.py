@@ -41,7 +41,6 @@ def test_the_file_is_private_versioned_and_written_before_the_call_runs(user, se
 
 @pytest.mark.parametrize(("number", "exit_code"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
 def test_resume_answers_both_interrupted_calls_and_runs_neither(user, server, number, exit_code):
-    """Known fault 11."""
     calls = [("Bash", {"command": "echo ran >> first; sleep 300"}), ("Bash", {"command": "touch second"})]
     server.script = [Reply(calls=calls)]
     with user.start("-p", "go", *server.flags) as process:

@@ -32,9 +32,9 @@ def decomposed(text):
 @pytest.mark.parametrize(
     ("before", "old", "new", "after"),
     [
-        pytest.param(b"a\r\nb\nc\r\n", "b", "B", b"a\r\nB\nc\r\n", id="known fault 1"),
-        pytest.param(b"a\r\nb\r\n", "a\nb", "x\ny", b"x\r\ny\r\n", id="known fault 2"),
-        pytest.param(b"n=1\n# Se\xf1or\n", "1", "2", b"n=2\n# Se\xf1or\n", id="known fault 3"),
+        pytest.param(b"a\r\nb\nc\r\n", "b", "B", b"a\r\nB\nc\r\n", id="mixed line endings"),
+        pytest.param(b"a\r\nb\r\n", "a\nb", "x\ny", b"x\r\ny\r\n", id="several CRLF lines"),
+        pytest.param(b"n=1\n# Se\xf1or\n", "1", "2", b"n=2\n# Se\xf1or\n", id="Latin-1 elsewhere"),
         (b"a\r\nb\nc\r\n", "a\nb\nc", "a\nB\nc", b"a\r\nB\nc\r\n"),
         (b"a\r\nb\nc\r\n", "a\nb\nc\n", "a\nnew\nb\nc\n", b"a\r\nnew\r\nb\nc\r\n"),
         (b"a\r\nb", "b", "b\nc", b"a\r\nb\r\nc"),
@@ -155,7 +155,6 @@ def test_a_read_only_file_is_not_replaced(user, play):
     ],
 )
 def test_a_placeholder_cannot_replace_real_code(user, play, comment):
-    """Known fault 4."""
     code = [f"value_{n} = {n}\n" for n in range(200)]
     path = user.write("a", "".join(code))
     assert "Use Edit" in play(read(), write("".join(code[:5]) + comment)).output

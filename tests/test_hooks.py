@@ -66,7 +66,7 @@ def test_every_event_fires_with_its_fields(user, server, hooks):
         ("Task", "Agent", "Bash"),
     ],
 )
-def test_matchers(matcher, yes, no):
+def test_a_matcher_takes_names_lists_aliases_and_patterns(matcher, yes, no):
     hook = Hook("PreToolUse", matcher, Handler(), "")
     assert hook.matches(yes)
     assert not hook.matches(no)
@@ -133,7 +133,6 @@ def test_a_failing_hook_is_shown_and_blocks_only_if_told_to(user, server, hooks,
 
 
 def test_context_and_feedback_travel_in_user_and_tool_messages(server, attempt, hooks):
-    """Known fault 19."""
     hooks(
         SessionStart='echo H-start; echo "export FROM=hook" >> "$CLAUDE_ENV_FILE"',
         UserPromptSubmit=specific(additionalContext="H-prompt"),

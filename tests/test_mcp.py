@@ -107,7 +107,6 @@ def test_add_list_use_and_remove_the_git_server(user, server):
 
 
 def test_broken_servers_delay_nothing_and_show_their_stderr(user, server):
-    """Known fault 21."""
     sleep = unique_sleep()
     configure(
         user, dead=["sh", "-c", "echo no database >&2; false"], stuck=sleep.split(), good=[*SDK_SERVER, "3"]

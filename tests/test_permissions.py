@@ -49,7 +49,6 @@ def outcome(server, attempt):
     ],
 )
 def test_a_prefix_rule_does_not_approve_a_chain(user, outcome, command):
-    """Known fault 20."""
     assert outcome(bash(command), allow=["Bash(cd:*)"]) == "ask"
     assert not (user.project / "marker").exists()
 
@@ -66,7 +65,7 @@ def test_a_prefix_rule_does_not_approve_a_chain(user, outcome, command):
         ("bypassPermissions", "run run run run run run run"),
     ],
 )
-def test_modes(user, outcome, mode, expected):
+def test_each_mode_runs_asks_or_denies_by_what_a_call_can_do(user, outcome, mode, expected):
     calls = [
         bash("ls | wc -l"),
         write("a"),
@@ -100,7 +99,7 @@ def test_modes(user, outcome, mode, expected):
         ("git log --oneline | head -3; git status", "run"),
     ],
 )
-def test_allow_rules(outcome, command, expected):
+def test_an_allow_rule_covers_only_what_it_names(outcome, command, expected):
     assert outcome(bash(command), allow=["Bash(make test)", "Edit(out/**)"]) == expected
 
 

@@ -75,7 +75,6 @@ def test_limits_scale_with_the_window(talk, serve):
 @pytest.mark.parametrize("kind", PROTOCOLS)
 @pytest.mark.parametrize("mode", ["native", "text"])
 def test_each_request_extends_the_last_with_its_thinking(talk, serve, kind, mode):
-    """Known faults 18 and 19."""
     server = serve(kind)
     script = [Reply(thinking=f"thought {n}", calls=[("Bash", {"command": "pwd"})]) for n in range(3)]
     assert talk(server, *script, "ok", tool_mode=mode)[-1].status == "done"
@@ -88,7 +87,6 @@ def test_each_request_extends_the_last_with_its_thinking(talk, serve, kind, mode
 
 
 def test_openai_base_url_that_is_an_ollama_gets_the_native_api(user, serve):
-    """Known fault 12."""
     server = serve("ollama", window=262_144)
     server.script = ["linha\u2028seguinte"]
     done = user.run("-p", "go", env={"OPENAI_BASE_URL": f"{server.url}/v1/"})
@@ -101,7 +99,6 @@ def test_openai_base_url_that_is_an_ollama_gets_the_native_api(user, serve):
 
 
 def test_ollama_that_grants_less_and_cuts_the_prompt_is_an_error(talk, serve):
-    """Known fault 12."""
     server = serve("ollama")
     server.routes["/api/ps"] = {"models": [{"name": "tiny:latest", "context_length": 4096}]}
     result = talk(server, Reply("an answer to half a prompt", prompt_tokens=4096))[-1]
@@ -126,7 +123,6 @@ def test_ollama_without_the_model_says_how_to_pull_it(talk, serve):
     ],
 )
 def test_overflow_shrinks_results_instead_of_retrying(talk, serve, kind, failure):
-    """Known fault 13."""
     server = serve(kind)
     assert talk(server, bash("seq 700"), failure, "ok")[-1].status == "done"
     refused, shrunk = (json.dumps(request["messages"]) for request in server.requests[1:])
@@ -140,7 +136,6 @@ def test_overflow_shrinks_results_instead_of_retrying(talk, serve, kind, failure
 
 @pytest.mark.parametrize("error", ["XML syntax error on line 3: unexpected EOF", "EOF"])
 def test_a_call_that_the_server_cannot_parse_is_asked_for_again(talk, serve, error):
-    """Known fault 15."""
     server = serve("ollama")
     assert talk(server, Reply(error=error), "ok")[-1].status == "done"
     assert "could not be parsed" in server.requests[1]["messages"][-1]["content"]

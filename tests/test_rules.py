@@ -32,7 +32,7 @@ def rule(written, effect="allow"):
         ('bash( git commit -m "a b" )', ["git commit -m a b"], ["git commit"]),
     ],
 )
-def test_command_rules(written, yes, no):
+def test_a_command_rule_matches_exactly_or_by_its_wildcards(written, yes, no):
     assert [text for text in yes + no if rule(written).matches_command(text)] == yes
 
 
@@ -52,7 +52,7 @@ def test_command_rules(written, yes, no):
         ("deny", r"./\[id\].js", ["[id].js"], ["i.js"]),
     ],
 )
-def test_path_rules(effect, pattern, yes, no):
+def test_a_path_rule_is_anchored_by_its_prefix_and_effect(effect, pattern, yes, no):
     read = rule(f"Read({pattern})", effect)
     assert [name for name in yes + no if read.matches_path("Read", (PROJECT / name).resolve())] == yes
 
@@ -70,7 +70,7 @@ def test_path_rules(effect, pattern, yes, no):
         ("allow", "Bash(run_in_background:true)", "Bash", False),
     ],
 )
-def test_tool_rules(effect, written, name, expected):
+def test_a_broad_tool_rule_can_deny_but_not_allow(effect, written, name, expected):
     assert rule(written, effect).matches_call(name, {"run_in_background": True}) == expected
 
 

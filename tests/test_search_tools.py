@@ -37,7 +37,7 @@ def tree(user):
         ({"pattern": "HEAD"}, "No files match. Files that git ignores are left out."),
     ],
 )
-def test_glob(tree, play, arguments, found):
+def test_glob_lists_the_files_that_match(tree, play, arguments, found):
     assert play(call("Glob", **arguments)).output == found
 
 
@@ -81,7 +81,7 @@ def test_the_glob_matcher_agrees_with_the_standard_library(tmp_path):
         ({"pattern": "--help; touch marker"}, "No matches."),
     ],
 )
-def test_grep(tree, play, arguments, found):
+def test_grep_honours_its_options(tree, play, arguments, found):
     assert play(call("Grep", **arguments)).output == found
 
 

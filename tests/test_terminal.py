@@ -191,7 +191,7 @@ def test_diff_and_undo_cover_files_and_conversation(user, server, start):
     ]
 
 
-def test_the_other_commands(user, server, start):
+def test_slash_commands_report_compact_clear_switch_and_resume(user, server, start):
     server.routes["/v1/models"] = {"data": [{"id": "tiny"}, {"id": "larger"}]}
     user.write("AGENTS.md", "Be brief.")
     user.write(".claude/settings.json", {"hooks": {"Stop": [{"hooks": [{"command": "true"}]}]}})

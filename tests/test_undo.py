@@ -124,7 +124,6 @@ def test_changing_what_git_ignores_loses_no_file(user, attempt):
 
 
 def test_every_write_can_be_undone_even_to_an_ignored_file(user, attempt):
-    """Known fault 4."""
     user.write(".gitignore", ".env\nbuild/\n")
     user.write(".env", "KEY=1")
     user.write("build/old", "")
