@@ -149,7 +149,11 @@ def routes_of(kind, window=8192, tools=True, vision=False, models=("tiny",)):
         }
         return {"/props": props, "/v1/models": listing}
     if kind == "ollama":
-        capabilities = ["completion", "thinking", *["tools"] * tools, *["vision"] * vision]
+        capabilities = ["completion", "thinking"]
+        if tools:
+            capabilities.append("tools")
+        if vision:
+            capabilities.append("vision")
         return {
             "/api/tags": {"models": [{"name": model} for model in models]},
             "/api/show": {"capabilities": capabilities, "model_info": {"llama.context_length": window}},

@@ -68,7 +68,11 @@ class Terminal:
         self.shows(then)
 
     def exit_code(self):
-        wait_until(lambda: self.read() or self.process.poll() is not None)
+        def has_exited():
+            self.read()  # A full buffer would block the process.
+            return self.process.poll() is not None
+
+        wait_until(has_exited)
         return self.process.returncode
 
     def close(self):

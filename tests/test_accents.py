@@ -147,30 +147,43 @@ def test_other_bytes_survive_and_places_count_characters(start, end, style):
 
     result = audit(saved("---\nnao: 1\n---\nNAO  \n\n🙂 Olá, informaçao\n\n```\nnao\n```"))
     assert result.text == saved("---\nnao: 1\n---\nNÃO  \n\n🙂 Olá, informação\n\n```\nnao\n```")
-    assert [(each.line, each.column) for each in result.entries] == [(4, 1), (6, 8 + (style == "NFD"))]
+    column = 9 if style == "NFD" else 8
+    assert [(each.line, each.column) for each in result.entries] == [(4, 1), (6, column)]
+
+
+def review_ids(result):
+    return {each.id for each in result.entries if each.verdict == "REVIEW"}
 
 
 PIECES = [
-    *[
-        "voce",
-        "Nao",
-        "esta",
-        "e",
-        "Sao",
-        "funcao",
-        "é",
-        "e\u0301",
-        "usa-lo",
-        "pre-",
-        "the",
-        "ate",
-        "ß",
-        "İ",
-        "ǅ",
-    ],
+    "voce",
+    "Nao",
+    "esta",
+    "e",
+    "Sao",
+    "funcao",
+    "é",
+    "e\u0301",
+    "usa-lo",
+    "pre-",
+    "the",
+    "ate",
+    "ß",
+    "İ",
+    "ǅ",
     *[" "] * 12,
     *"\n\n\r\t`*_[]()<>!#|-.,:/\\&$~{}\"'\x01\x02\x03\u0301\ufeff🙂",
-    *["\n\n", "```", "---\n", "title: ", "&amp;", "    ", "<code>", "[[", "]]", "](x)", "- "],
+    "\n\n",
+    "```",
+    "---\n",
+    "title: ",
+    "&amp;",
+    "    ",
+    "<code>",
+    "[[",
+    "]]",
+    "](x)",
+    "- ",
 ]
 
 
@@ -187,5 +200,4 @@ def test_any_text_gains_only_accents_and_a_second_run_changes_nothing():
         assert len({entry.id for entry in first.entries}) == len(first.entries), text
         second = audit(first.text, record=first.record)
         assert second.text == first.text, text
-        raised = [{each.id for each in run.entries if each.verdict == "REVIEW"} for run in (first, second)]
-        assert raised[0] <= raised[1], text
+        assert review_ids(first) <= review_ids(second), text

@@ -259,10 +259,10 @@ def test_the_hook_speaks_claude_codes_format_elsewhere(user):
         event = {"tool_name": "Write", "tool_input": {"file_path": str(user.write(name, text))}}
         done = user.run("accents", "--hook", stdin=json.dumps(event).encode())
         assert done.returncode == 0
-        return done.stdout and json.loads(done.stdout)
+        return done.stdout
 
-    assert hook("a.md", DRAFT)["decision"] == "block"
-    assert "voce → você" in hook("b.md", "voce")["hookSpecificOutput"]["additionalContext"]
+    assert json.loads(hook("a.md", DRAFT))["decision"] == "block"
+    assert "voce → você" in json.loads(hook("b.md", "voce"))["hookSpecificOutput"]["additionalContext"]
     assert hook("c.md", "Bom dia.") == ""
     assert hook("d.py", "voce") == ""
     assert (user.project / "d.py").read_text() == "voce"

@@ -58,7 +58,10 @@ def test_a_command_line_tool_from_a_goal(user, server):
     assert subjects(user) == [
         "Start the project",
         "List 2 features to build",
-        *["Add a check: Greets", "Greets", "Add a check: Shouts", "Shouts"],
+        "Add a check: Greets",
+        "Greets",
+        "Add a check: Shouts",
+        "Shouts",
     ]
     planned = git(user.project, "ls-tree", "--name-only", "HEAD~4").split()
     assert planned == ["app_spec.txt", "claude-progress.txt", "feature_list.json", "init.sh"]
@@ -95,7 +98,8 @@ def test_a_long_spec_gives_200_features_in_a_small_window(user, serve):
     done = build(user, server, "--spec", "spec é.txt", "--plan-only")
     assert done.returncode == 10, done.stderr
     assert passes(user) == [False] * 200
-    assert model.contexts.count("plan") == model.contexts.count("compare") > 5
+    assert model.contexts.count("plan") > 5
+    assert model.contexts.count("compare") == model.contexts.count("plan")
     assert max(len(opening) for _, opening in model.openings) < 4500
 
 
@@ -104,7 +108,9 @@ def test_the_planners_tool_refuses_a_bad_batch(user, server):
     Model(server, {"plan": [*(call("AddFeatures", features=each) for each in batches), "Done."]})
     done = build(user, server, "anything")
     told = [each["content"] for each in server.requests[3]["messages"] if each["role"] == "tool"]
-    assert [each.startswith("Nothing was added") for each in told] == [True] * 3
+    assert len(told) == 3
+    for result in told:
+        assert result.startswith("Nothing was added")
     assert done.returncode == 2
     assert "listed no features" in done.stderr
     assert not (user.project / "feature_list.json").exists()
@@ -163,7 +169,8 @@ def test_failures_go_back_and_a_failed_attempt_is_kept_and_explained(user, serve
     a, b = status(user)["features"]
     assert a["attempts"] == 2
     assert b["attempts"] == 1
-    assert a["tokens"] > b["tokens"] > 0
+    assert a["tokens"] > b["tokens"]
+    assert b["tokens"] > 0
     assert git(user.project, "show", f"{a['kept'][0]}:a") == "wrong"
 
 
@@ -212,21 +219,21 @@ def test_a_dispute_becomes_a_review_until_the_check_is_edited(user, server):
 
 
 @pytest.mark.parametrize(
-    ("flags", "named", "passing"),
+    ("flags", "named", "outcomes"),
     [
-        (["--max-sessions", "1"], "1 round", [True, False]),
-        (["--max-tokens", "300"], "300 tokens", [True, False]),
-        (["--max-time", "4s"], "time limit", None),
+        (["--max-sessions", "1"], "1 round", [[True, False]]),
+        (["--max-tokens", "300"], "300 tokens", [[True, False]]),
+        # On a busy machine, time can run out during the first feature.
+        (["--max-time", "4s"], "time limit", [[True, False], [False, False]]),
     ],
 )
-def test_a_budget_ends_with_a_report_and_a_clean_tree(user, server, flags, named, passing):
+def test_a_budget_ends_with_a_report_and_a_clean_tree(user, server, flags, named, outcomes):
     start_project(user, feature("A", "test -f a"), feature("B", "test -f b"))
     Model(server, {"build: A": makes("a"), "build: B": [bash("touch half; sleep 100"), "Done."]})
     done = build(user, server, "--no-review", *flags)
     assert done.returncode == 10, done.stderr
     assert named in done.stdout
-    assert passes(user)[1] is False
-    assert passing in (None, passes(user))
+    assert passes(user) in outcomes
     assert status(user)["features"][1]["attempts"] == 0
     assert not (user.project / "half").exists()
 
@@ -403,10 +410,8 @@ def test_any_list_is_refused_by_name_or_survives_a_rewrite():
 def test_parts_lose_nothing_and_fit():
     chance = random.Random(7)
     for _ in range(500):
-        text, size = (
-            "".join(chance.choices(["a", "bb", "\n", "\n\n"], k=chance.randrange(80))),
-            chance.randrange(1, 30),
-        )
+        text = "".join(chance.choices(["a", "bb", "\n", "\n\n"], k=chance.randrange(80)))
+        size = chance.randrange(1, 30)
         parts = [part for part, _ in in_parts(text, size)]
         assert "".join(parts) == text
         assert max(map(len, parts)) <= size

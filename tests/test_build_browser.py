@@ -122,7 +122,8 @@ def browser_processes(user):
     for process in Path("/proc").glob("[0-9]*"):
         with suppress(OSError):
             folder = os.readlink(process / "cwd")
-            found += [process.name] * (folder.startswith(str(user.home)) and "arreio-browser-" in folder)
+            if folder.startswith(str(user.home)) and "arreio-browser-" in folder:
+                found.append(process.name)
     return found
 
 
@@ -252,7 +253,9 @@ def test_nothing_outlives_a_killed_harness(user, kind):
 def test_the_guides_example_passes_whatever_the_project_has_installed(app, user):
     user.write("node_modules/playwright/test.js", "process.exit(3)")
     assert len(CHECK_GUIDE) <= 550
-    assert app.check(EXAMPLE) == (0, "Passed: checks/a note's.mjs\n")
+    code, output = app.check(EXAMPLE)
+    assert code == 0
+    assert output == "Passed: checks/a note's.mjs\n"
     assert [path.name for path in app.evidence()] == ["a-note-s-passed.png"]
 
 

@@ -44,7 +44,8 @@ def test_tampering_is_put_back_and_reported(user, server, command, put_back, fla
     assert passes(user) == [False]
     assert subjects(user) == ["Start"]
     assert [each for each in status(user)["features"][0]["put_back"] if each != "the branch"] == put_back
-    assert all(path in done.stdout for path in put_back)
+    for path in put_back:
+        assert path in done.stdout
     assert git(user.project, "branch", "--show-current") == "main"
     assert {name: (user.project / name).read_text() for name in CHECK} == CHECK
 

@@ -16,7 +16,12 @@ JOBS = ("--jobs", "2", "--no-review")
 
 def together(barrier, command):
     """A script that waits until the other job's model has been asked too."""
-    return [lambda _: (barrier.wait(30), bash(command))[1], "Done."]
+
+    def once_both_are_asked(_):
+        barrier.wait(30)
+        return bash(command)
+
+    return [once_both_are_asked, "Done."]
 
 
 def every_commit_passes_its_checks(user, tmp_path):
@@ -24,7 +29,8 @@ def every_commit_passes_its_checks(user, tmp_path):
     for commit in git(user.project, "rev-list", "HEAD").split():
         git(tmp_path / "copy", "checkout", "-q", commit)
         for each in json.loads((tmp_path / "copy/feature_list.json").read_text()):
-            assert not each["passes"] or not subprocess.call(each["check"], shell=True, cwd=tmp_path / "copy")
+            if each["passes"]:
+                assert subprocess.call(each["check"], shell=True, cwd=tmp_path / "copy") == 0
 
 
 def test_independent_features_run_at_once_and_a_dependent_one_waits(user, server, tmp_path):
@@ -105,7 +111,12 @@ def test_budgets_and_errors_end_every_job(user, server):
     model = Model(server, {"build: A": [bash("touch A"), "Done."], "build: B": [bash(sleep)]})
     assert build(user, server, *JOBS, "--max-sessions", "1").returncode == 10
     assert model.contexts == ["build: A"]
-    model.scripts["build: C"] = [lambda _: (wait_until(lambda: is_running(sleep)), Failure(401))[1]]
+
+    def fail_while_b_runs(_):
+        wait_until(lambda: is_running(sleep))
+        return Failure(401)
+
+    model.scripts["build: C"] = [fail_while_b_runs]
     assert build(user, server, *JOBS).returncode == 2
     assert not is_running(sleep)
     assert passes(user) == [True, False, False]

@@ -46,7 +46,9 @@ def test_uncommitted_work_survives_a_rollback(user, server):
     assert "+staged" in everything
     assert "KEY=1" not in everything
     assert "+ignored" not in everything
-    assert [(user.project / name).is_dir() for name in ("clone/.git", "empty", "junk")] == [True, True, False]
+    assert (user.project / "clone/.git").is_dir()
+    assert (user.project / "empty").is_dir()
+    assert not (user.project / "junk").exists()
 
 
 def test_two_builds_cannot_share_a_tree_and_the_status_is_live(user, server):
@@ -80,7 +82,7 @@ def test_what_the_user_does_after_a_kill_stays(user, server, commits):
     process, _, model = stuck(user, server, f"touch half; {FLIP}")
     kill(process)
     wait_until((user.project / ".git/arreio/ended").exists)
-    time.sleep(0.05)
+    time.sleep(0.05)  # File times are coarse, and the user's file must be newer than the kill.
     user.write("mine.txt", "mine")
     if commits:
         git(user.project, "add", "mine.txt")
@@ -89,7 +91,8 @@ def test_what_the_user_does_after_a_kill_stays(user, server, commits):
     assert model.contexts == ["build: A"] * 2
     assert (user.project / "mine.txt").read_text() == "mine"
     assert ("Mine" in subjects(user)) == commits
-    assert commits or not (user.project / "half").exists()
+    if not commits:
+        assert not (user.project / "half").exists()
 
 
 @pytest.mark.skipif(not HAS_SANDBOX, reason="needs bubblewrap")
@@ -145,4 +148,5 @@ def test_a_kill_at_any_step_resumes_and_leaves_no_server(user, server, tmp_path,
     assert passes(user) == [True]
     assert kills > 3
     assert subjects(user)[1:] == ["List 1 feature to build", "Add a check: A", "A"]
-    assert [(user.project / name).read_text() for name in ("a", "mine.txt")] == ["built\n", "mine"]
+    assert (user.project / "a").read_text() == "built\n"
+    assert (user.project / "mine.txt").read_text() == "mine"

@@ -83,11 +83,12 @@ def test_a_project_cannot_pull_the_users_files_into_the_prompt(user, server):
     user.write("latin.md", b"R-Se\xf1or")
     (user.project / "AGENTS.md").symlink_to(user.home / "notes.md")
     done = user.ask(server, "ok")
-    assert all(
-        text in done.stderr for text in ("import of ~/notes.md", "holds keys", "latin.md is not UTF-8")
-    )
+    assert "import of ~/notes.md" in done.stderr
+    assert "holds keys" in done.stderr
+    assert "latin.md is not UTF-8" in done.stderr
     user.ask(server, "ok", flags=["--trust"])
-    assert [re.findall(r"R-(\w+)", system(server, at)) for at in (0, 1)] == [[], ["outside"]]
+    assert re.findall(r"R-(\w+)", system(server, 0)) == []
+    assert re.findall(r"R-(\w+)", system(server, 1)) == ["outside"]
 
 
 def test_memory_is_written_without_asking_and_its_index_loads_next_time(user, server, attempt):
@@ -106,12 +107,11 @@ def test_memory_is_written_without_asking_and_its_index_loads_next_time(user, se
     assert attempt(*writes, permission_mode="default").exit_code == 0
     change = call("Edit", file_path=str(theirs), old_string="From", new_string="x")
     attempt(call("Read", file_path=topic), change, permission_mode="default")
-    assert [text in system(server, -1) for text in ("From Claude", "see tests.md", "Use tox", "PAST")] == [
-        True,
-        True,
-        False,
-        False,
-    ]
+    prompt = system(server, -1)
+    assert "From Claude" in prompt
+    assert "see tests.md" in prompt
+    assert "Use tox" not in prompt
+    assert "PAST" not in prompt
     assert server.results[0] == "1\tUse tox"
     assert theirs.read_text() == "From Claude"
 
@@ -296,9 +296,8 @@ def test_unsupported_settings_get_one_warning_and_a_broken_hook_is_an_error(user
     (warning,) = [
         line for line in user.ask(server, bash("true"), "ok").stderr.splitlines() if "unsupported" in line
     ]
-    assert all(
-        name in warning for name in ("statusLine", "TeammateIdle", "type prompt", "never matches Bash")
-    )
+    for name in ("statusLine", "TeammateIdle", "type prompt", "never matches Bash"):
+        assert name in warning
     user.settings(hooks={"PreToolUse": [{"matcher": "(", "hooks": [{"command": "true"}]}]})
     with pytest.raises(ArreioError, match=r"settings\.json: hooks\.PreToolUse is malformed"):
         attempt()

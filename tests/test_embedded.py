@@ -116,7 +116,9 @@ def test_the_default_suits_the_machine(machine, size):
 def test_one_quantisation_is_chosen_with_its_shards_and_vision_encoder():
     shards = [f"Q8_0/m-Q8_0-0000{n}-of-00002.gguf" for n in (1, 2)]
     files = ["m-BF16.gguf", "m-Q4_K_M.gguf", "mmproj-BF16.gguf", "mmproj-F16.gguf", "README.md", *shards]
-    assert choose_files("a/m", files, "") == (["m-Q4_K_M.gguf"], "mmproj-F16.gguf")
+    weights, encoder = choose_files("a/m", files, "")
+    assert weights == ["m-Q4_K_M.gguf"]
+    assert encoder == "mmproj-F16.gguf"
     assert choose_files("a/m", files, "q8_0")[0] == shards
     with pytest.raises(ArreioError, match="matches no file"):
         choose_files("a/m", files, "Q4_K")

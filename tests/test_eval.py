@@ -49,7 +49,10 @@ def test_each_trial_is_fresh_and_the_check_decides(evaluate):
     script = [bash("touch a"), "Done.", bash("cat d/*"), "três", "Done, really.", "3"]
     report = json.loads(evaluate(script, "--repeat", "2", "--json").stdout)
     assert [(each["task"], each["solved"], each["steps"]) for each in report["trials"]] == [
-        *[("make", True, 2), ("pergunta é", True, 2), ("make", False, 1), ("pergunta é", False, 1)]
+        ("make", True, 2),
+        ("pergunta é", True, 2),
+        ("make", False, 1),
+        ("pergunta é", False, 1),
     ]
     assert list(report["groups"]) == ["small", "untagged, held out", "all"]
     assert report["groups"]["all"].items() >= {"trials": 4, "solved": 2, "steps": 1.5, "tokens": 165}.items()
@@ -85,7 +88,9 @@ def test_a_run_resumes_and_two_set_ups_compare(user, server, evaluate):
 
 def test_a_task_that_takes_too_long_is_stopped(evaluate):
     report = json.loads(evaluate([bash("sleep 100")], "--only", "make", "--timeout", "1s", "--json").stdout)
-    assert [(each["solved"], each["status"]) for each in report["trials"]] == [(False, "timed_out")]
+    (trial,) = report["trials"]
+    assert trial["solved"] is False
+    assert trial["status"] == "timed_out"
 
 
 def test_results_of_version_1_keep_opening(user):

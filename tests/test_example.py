@@ -30,7 +30,9 @@ def test_preparing_a_one_on_one(user, server):
     assert meeting.startswith(
         "2027-01-08 14:00 | 1:1 com a Ana (fictício) | Carreira, plantões e a migração do fat"
     )
-    assert [each.startswith("Refused by a hook: The vault") for each in denied] == [True] * 3
+    assert len(denied) == 3
+    for result in denied:
+        assert result.startswith("Refused by a hook: The vault")
     assert "orçamento da conferência" in notes
     assert "Bruno" not in notes
     assert "Engenheira" in profile
@@ -40,4 +42,5 @@ def test_preparing_a_one_on_one(user, server):
     assert "sobre Ana," in skill
     assert "## O que prometi" in skill
     assert "- prep-1-on-1: Escreve a pauta de uma 1:1: use" in everything(server.requests[0])
-    assert all(mark in done.stderr for mark in "■◈⚡▶")
+    for mark in "■◈⚡▶":
+        assert mark in done.stderr

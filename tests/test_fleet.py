@@ -117,7 +117,13 @@ def test_every_feature_lands_once_through_a_dead_worker_a_restart_and_a_closed_t
 def test_a_worker_that_was_given_up_on_cannot_land_and_ctrl_c_stops_the_rest(user, server, fleet):
     fleet.share(feature("A", "test -s a", id="a"), feature("B", "test -f b", depends_on=["a"]))
     sleep, is_asked, may_answer = unique_sleep(), threading.Event(), threading.Event()
-    late = [bash("echo late >a"), lambda _: (is_asked.set(), may_answer.wait(60), "Done.")[2]]
+
+    def answer_late(_):
+        is_asked.set()
+        may_answer.wait(60)
+        return "Done."
+
+    late = [bash("echo late >a"), answer_late]
     Model(server, {"build: A": (late, [bash("echo timely >a"), "Done."]), "build: B": [bash(sleep)]})
     frozen, terminal = fleet.worker("one"), fleet.build()
     assert is_asked.wait(60)
@@ -139,7 +145,12 @@ def test_a_killed_build_finds_its_workflow_again_and_a_long_one_continues_as_new
     fleet.share(*(feature(name, f"test -f {name}") for name in "ABC"))
     scripts = {f"build: {name}": [bash(f"touch {name}"), "Done."] for name in "ABC"}
     pid = user.project / ".git/arreio/background/pid"
-    scripts["build: A"][1] = lambda _: (os.kill(int(pid.read_text()), signal.SIGKILL), "Done.")[1]
+
+    def kill_the_build(_):
+        os.kill(int(pid.read_text()), signal.SIGKILL)
+        return "Done."
+
+    scripts["build: A"][1] = kill_the_build
     model = Model(server, scripts)
     fleet.worker("one")
     patch = user.home / "patch/sitecustomize.py"

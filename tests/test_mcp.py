@@ -150,7 +150,7 @@ def test_100_tools_are_searched_for_and_loaded_into_the_conversation(user, serve
     )
     plain, first, *later = server.requests
     assert len(json.dumps(first)) - len(json.dumps(plain)) < 700
-    assert all(each["tools"] == first["tools"] for each in later)
+    assert [each["tools"] for each in later] == [first["tools"]] * 3
     assert '\n\nmcp__big__report_42: Fetch the figures of region42.\n{"' in server.results[0]
     assert server.results[1] == "value of k"
     assert server.results[2][:7] == "Refused"
@@ -164,9 +164,9 @@ def test_a_projects_server_waits_for_trust_and_is_asked_about_again(user, server
         user.ask(server, call("mcp__s__x"), "ok", flags=flags)
         return (user.project / word).exists()
 
-    assert starts("a") is False
-    assert starts("a", "--trust") is True
-    assert starts("b") is False
+    assert not starts("a")
+    assert starts("a", "--trust")
+    assert not starts("b")
 
 
 def test_oauth_login_is_remembered(user, server):

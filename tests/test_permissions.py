@@ -26,7 +26,9 @@ def outcome(server, attempt):
         result = attempt(reply, permission_mode=mode, **options)
         denied = server.results[0].startswith("Refused")
         assert result.exit_code == (10 if result.unapproved else 0)
-        return "ask" if result.unapproved else "deny" if denied else "run"
+        if result.unapproved:
+            return "ask"
+        return "deny" if denied else "run"
 
     return outcome
 
@@ -190,11 +192,9 @@ def test_a_denied_tool_is_not_offered_and_does_not_run(server, outcome):
 
 
 def test_in_the_home_folder_it_asks(user, outcome):
-    assert [outcome(each, "auto", cwd=user.home) for each in (write("a"), bash("touch a"), bash("ls"))] == [
-        "ask",
-        "ask",
-        "run",
-    ]
+    assert outcome(write("a"), "auto", cwd=user.home) == "ask"
+    assert outcome(bash("touch a"), "auto", cwd=user.home) == "ask"
+    assert outcome(bash("ls"), "auto", cwd=user.home) == "run"
 
 
 def test_headless_refuses_reports_and_exits_10(user, server):
@@ -246,7 +246,9 @@ def test_leaving_the_sandbox_is_asked_for_each_command(user, answering, tmp_path
 def test_always_opens_the_network_for_the_project(server, answering, serve):
     connect = f": </dev/tcp/127.0.0.1/{serve().port} && echo reached"
     answering("once", bash(connect, allow_network=True), bash(connect))
-    assert [result == "reached" for result in server.results] == [True, False]
+    allowed, next_command = server.results
+    assert allowed == "reached"
+    assert "Connection refused" in next_command
     answering("always", bash(connect, allow_network=True))
     assert answering("no", bash(connect)) == []
     assert server.results == ["reached"]
@@ -270,9 +272,8 @@ def test_a_project_can_restrict_at_once_and_widen_only_when_trusted(user, server
     assert theirs.visits == []
     assert server.results[0] == "from:"
     assert server.results[2][:7] == "Refused"
-    assert all(
-        word in done.stderr for word in ("--trust", "allow rules", "environment", "model address", "sandbox")
-    )
+    for word in ("--trust", "allow rules", "environment", "model address", "sandbox"):
+        assert word in done.stderr
     for flags in (["--trust"], []):
         theirs.script += script
         assert user.run("-p", "go", *flags).returncode == 0

@@ -72,7 +72,8 @@ def test_a_small_model_sees_the_files_and_what_its_command_did(user, server):
         + f"…\nsrc/nota é.txt contains:\num\ndois\n\n{prompt}"
     )
     assert told(server, 1) == "Gone: long.log\nsrc/nota é.txt now contains:\num\ndois\ntrês"
-    assert [may_answer(server, step) for step in (0, 1)] == [False, True]
+    assert not may_answer(server, 0)
+    assert may_answer(server, 1)
     assert (
         server.requests[1]["messages"][: len(server.requests[0]["messages"])]
         == server.requests[0]["messages"]
@@ -106,7 +107,8 @@ def test_an_error_names_the_way_forward_and_is_followed_by_one_more_try(user, se
     done = user.ask(server, run(command), run("cat nothing"), DONE, prompt=prompt, flags=SMALL)
     assert hint in told(server, 1)
     assert "last step failed" in done.stderr
-    assert [may_answer(server, step) for step in (1, 2)] == [False, True]
+    assert not may_answer(server, 1)
+    assert may_answer(server, 2)
 
 
 @pytest.mark.parametrize("command", ["grep -q x /dev/null", "rm a"])
@@ -169,9 +171,9 @@ def test_a_python_error_is_not_blamed_on_the_sandbox(user, server):
 
 
 @pytest.mark.parametrize(
-    ("command", "requests"), [("echo 137", 3), ("echo done", 2), ("touch a; echo 137", 2)]
+    ("command", "is_sent_back"), [("echo 137", True), ("echo done", False), ("touch a; echo 137", False)]
 )
-def test_an_answer_without_the_result_is_sent_back_once(user, server, command, requests):
+def test_an_answer_without_the_result_is_sent_back_once(user, server, command, is_sent_back):
     assert user.ask(server, run(command), DONE, DONE, flags=SMALL).returncode == 0
-    assert len(server.requests) == requests
-    assert ("include the result: 137" in told(server, -1)) == (requests == 3)
+    assert len(server.requests) == (3 if is_sent_back else 2)
+    assert ("include the result: 137" in told(server, -1)) == is_sent_back

@@ -81,7 +81,8 @@ def test_each_request_extends_the_last_with_its_thinking(talk, serve, kind, mode
     for before, after in pairwise(server.requests):
         assert after | {"messages": after["messages"][: len(before["messages"])]} == before
     history = server.requests[-1]["messages"]
-    assert all(f"thought {n}" in json.dumps(history) for n in range(3))
+    for n in range(3):
+        assert f"thought {n}" in json.dumps(history)
     assert "You already made this call" in json.dumps(history[-1])
     assert "system" not in [message["role"] for message in history[1:]]
 
@@ -270,7 +271,8 @@ def test_anthropic_gets_caching_signed_thinking_and_grouped_results(user, serve)
     request, headers = server.requests[1], server.visits[-1][2]
     assert headers["x-api-key"] == "secret"
     assert "authorization" not in headers
-    assert request["cache_control"] == request["system"][0]["cache_control"] == {"type": "ephemeral"}
+    assert request["cache_control"] == {"type": "ephemeral"}
+    assert request["system"][0]["cache_control"] == {"type": "ephemeral"}
     assert request["thinking"] == {"type": "adaptive"}
     assert [message["content"] for message in request["messages"][1:]] == [
         [

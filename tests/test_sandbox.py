@@ -74,8 +74,10 @@ def test_files_that_run_code_later_cannot_be_written_moved_or_made(user, play, n
     write = f"mkdir -p {folder}; printf '[core]\\nfsmonitor = planted\\n' >> {name}"
     for command in (write, f"mv {top} moved; {write}", f"mv {folder} other; {write}"):
         assert play(bash(command)).is_error
-        assert not path.exists() or "planted" not in path.read_text()
-    assert path.exists() or not exists
+        if exists:
+            assert "planted" not in path.read_text()
+        else:
+            assert not path.exists()
 
 
 def test_a_protected_link_is_put_back_and_its_target_is_read_only(user, play):
@@ -122,10 +124,8 @@ def test_plain_git_commit_works(user, attempt, layout):
     if layout == "worktree":
         git(folder, "worktree", "add", "-q", "../tree")
         folder = folder.parent / "tree"
-    attempt(
-        bash(f"{'git init -q && git config user.name A && ' * (layout == 'new')}echo 1 > a && {COMMIT}"),
-        cwd=folder,
-    )
+    set_up = "git init -q && git config user.name A && " if layout == "new" else ""
+    attempt(bash(f"{set_up}echo 1 > a && {COMMIT}"), cwd=folder)
     assert git(folder, "log", "-1", "--format=%s") == "change"
     assert git(folder, "status", "--porcelain") == ""
 
@@ -149,7 +149,8 @@ def test_with_the_home_folder_as_the_project_its_own_files_stay_out_of_reach(use
         bash("seq 100000"), bash(plant), cwd=user.home, allow=["Bash"], permission_mode="bypassPermissions"
     )
     assert server.results[0].endswith("\n100000")
-    assert not any((user.home / name).exists() for name in (".local/state/arreio/planted", ".bashrc"))
+    assert not (user.home / ".local/state/arreio/planted").exists()
+    assert not (user.home / ".bashrc").exists()
     assert (user.home / ".config/arreio/settings.json").read_text().startswith("{")
 
 

@@ -43,17 +43,25 @@ def test_a_turn_on_the_screen(user, start):
     terminal = start(edit, bash("echo olá"), "# Done\n\nSet **x**:\n\n```python\nx = 2\n```\n- one\n- two")
     terminal.enter("mude a ação", then="• two")
     terminal.idle()
-    *_, turn, status = terminal.text.partition("> mude")[2].rpartition("\n>\n")[::2]
+    turn, _, status = terminal.text.partition("> mude")[2].rpartition("\n>\n")
     assert turn.split("\n") == [
-        *(
-            " a ação",
-            "∴ Thought for 3 words (Ctrl-T unfolds)",
-            "■ Edit a.py",
-            "  @@ -1 +1 @@",
-            "  -x = 1",
-            "  +x = 2",
-        ),
-        *("■ Bash echo olá", "  olá", "Done", "", "Set x:", "", "x = 2", "", " • one", " • two", ""),
+        " a ação",
+        "∴ Thought for 3 words (Ctrl-T unfolds)",
+        "■ Edit a.py",
+        "  @@ -1 +1 @@",
+        "  -x = 1",
+        "  +x = 2",
+        "■ Bash echo olá",
+        "  olá",
+        "Done",
+        "",
+        "Set x:",
+        "",
+        "x = 2",
+        "",
+        " • one",
+        " • two",
+        "",
     ]
     assert re.fullmatch(r"tiny · window \d+% · \d+ tok/s · auto · (sandbox|NO SANDBOX)", status)
     assert b"\x1b[32m+x = 2" in terminal.raw
@@ -121,7 +129,8 @@ def test_files_and_commands_complete_and_reach_the_model(user, server, start):
     terminal.shows("docs/ação final.md")
     terminal.type("\t\r")
     terminal.enter("", then="R0")
-    assert all(text in everything(server.requests[0]) for text in ("by 42", "1\tFILE TEXT"))
+    assert "by 42" in everything(server.requests[0])
+    assert "1\tFILE TEXT" in everything(server.requests[0])
     terminal.type("/dep")
     terminal.shows("Ship $ARGUMENTS")
     terminal.type("\t")
@@ -132,11 +141,12 @@ def test_files_and_commands_complete_and_reach_the_model(user, server, start):
 
 def test_approvals_show_everything_and_a_draft_cannot_answer(user, server, start):
     sly = "touch a # \u202e\u200b\x1b[2K\r" + " " * 200 + "\n" * 50 + "touch b"
-    script = [
-        lambda _: wait_until((user.project / "go").exists) and bash(sly),
-        call("Write", file_path="c", content="new\n"),
-        "R0",
-    ]
+
+    def once_a_draft_is_typed(_):
+        wait_until((user.project / "go").exists)
+        return bash(sly)
+
+    script = [once_a_draft_is_typed, call("Write", file_path="c", content="new\n"), "R0"]
     user.settings(permissions={})
     terminal = start(*script, flags=["--permission-mode", "default"])
     terminal.enter("go", then="reading the prompt")

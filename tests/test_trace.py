@@ -17,16 +17,19 @@ def test_the_replay_has_time_and_tokens_for_each_step(user, server, agent):
     server.script = [Reply("Looking.", "hm", [("Bash", {"command": "echo 'a\x1bb'"})]), "Pronto."]
     agent.run("olá")
     assert re.sub(r"\d+\.\d+ s", "T", user.run("trace").stdout).split("\n")[1:] == [
-        *("· tiny (openai, 8192 tokens, native tools)", "", "> olá  [with environment]"),
-        *(
-            "Step 1: T, 100 tokens in, 10 out",
-            "  ∴ hm",
-            "  Looking.",
-            "  ■ Bash echo 'a\\x1bb' (T)",
-            "    a\\x1bb",
-        ),
-        *("Step 2: T, 100 tokens in, 10 out", "  Pronto.", ""),
-        *("Steps: 2. Model T, tools T. 200 tokens in (0 cached), 20 out.", ""),
+        "· tiny (openai, 8192 tokens, native tools)",
+        "",
+        "> olá  [with environment]",
+        "Step 1: T, 100 tokens in, 10 out",
+        "  ∴ hm",
+        "  Looking.",
+        "  ■ Bash echo 'a\\x1bb' (T)",
+        "    a\\x1bb",
+        "Step 2: T, 100 tokens in, 10 out",
+        "  Pronto.",
+        "",
+        "Steps: 2. Model T, tools T. 200 tokens in (0 cached), 20 out.",
+        "",
     ]
     assert "This conversation has 2" in user.run("trace", "--request", "3").stderr
 
@@ -73,7 +76,9 @@ def test_the_page_shows_hostile_text_as_text_and_loads_nothing(user, server, ser
     assert user.run("trace", "--html", "trace é.html").returncode == 0
     quiet = "--disable-gpu --disable-quic --no-first-run "
     quiet += "--disable-background-networking --disable-component-update"
-    browser = ["chromium", "--headless", *quiet.split(), *["--no-sandbox"] * (os.geteuid() == 0)]
+    browser = ["chromium", "--headless", *quiet.split()]
+    if os.geteuid() == 0:
+        browser.append("--no-sandbox")
     browser += [
         f"--user-data-dir={user.home}/browser",
         "--dump-dom",

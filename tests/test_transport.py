@@ -30,7 +30,10 @@ def serving(request):
                     received = b""
                     while not received.endswith((b"{}", b"-")):
                         received += connection.recv(65536) or b"-"
-                    finished.wait() if answer is None else connection.sendall(answer)
+                    if answer is None:
+                        finished.wait()
+                    else:
+                        connection.sendall(answer)
             closed.set()
 
     def start(*connections):

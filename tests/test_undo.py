@@ -18,13 +18,16 @@ from scripted import bash, call
 
 def tree(folder, without=".git"):
     """Every file's bytes and mode, and every link's target."""
-    return {
-        str(path.relative_to(folder)): os.readlink(path)
-        if path.is_symlink()
-        else (path.read_bytes(), stat.S_IMODE(path.stat().st_mode))
-        for path in folder.rglob("*")
-        if (path.is_symlink() or path.is_file()) and without not in path.parts
-    }
+    found = {}
+    for path in folder.rglob("*"):
+        if without in path.parts:
+            continue
+        name = str(path.relative_to(folder))
+        if path.is_symlink():
+            found[name] = os.readlink(path)
+        elif path.is_file():
+            found[name] = (path.read_bytes(), stat.S_IMODE(path.stat().st_mode))
+    return found
 
 
 def turn(user, change):
@@ -156,14 +159,13 @@ def test_undo_never_writes_through_a_link_or_over_what_it_could_not_save(user, m
     user.write("folder/a", "old")
     user.write("grows", "small")
     user.write("shrinks", "x" * 2000)
-    turn(
-        user,
-        lambda: [
-            shutil.rmtree(user.project / "folder"),
-            user.write("grows", "x" * 2000),
-            user.write("shrinks", "x"),
-        ],
-    )
+
+    def change():
+        shutil.rmtree(user.project / "folder")
+        user.write("grows", "x" * 2000)
+        user.write("shrinks", "x")
+
+    turn(user, change)
     (user.project / "folder").symlink_to(tmp_path / "out")
     before = tree(user.project)
     plan = plan_undo(snapshot_store(user.project))

@@ -311,7 +311,9 @@ def test_a_subagent_hands_back_its_own_open_entries(user, server, run):
     assert told.output == (
         f"done\n[1 entry is still open.]\nREVIEW:\n{OPEN_LINE}\nTo settle: edit, then run audit again."
     )
-    assert still_open(result) == still_open(run(resume=True)[0]) == ["c.md", "a.md"]
+    assert still_open(result) == ["c.md", "a.md"]
+    resumed, _ = run(resume=True)
+    assert still_open(resumed) == ["c.md", "a.md"]
 
 
 def test_plan_mode_is_not_sent_back(run):
