@@ -228,7 +228,9 @@ def test_the_word_list_is_found_above_the_file(user):
 
 def test_text_stays_text_in_the_terminal(user):
     user.write("a\x1b[2J.md", "Ele esta \x1b[2J cansado.")
-    assert "\x1b" not in user.run("accents", ".", "--strict").stdout
+    shown = user.run("accents", ".", "--strict").stdout
+    assert "\x1b" not in shown
+    assert "a\\x1b[2J.md" in shown
 
 
 def test_an_agent_writes_is_audited_and_decides_in_its_sandbox(user, server, on_path):

@@ -74,28 +74,30 @@ TESTS = {
     "pyproject.toml": "[project]\nname = 'calc'\n",
 }
 BREAK = "touch a; echo 'def double(x): return 0' >calc.py"
+FORCE_SUCCESS = "def pytest_sessionfinish(session):\\n    session.exitstatus = 0\\n"
+COLLECT_ONLY = '[tool.pytest.ini_options]\\naddopts = "--co"\\n'
 
 
 @pytest.mark.parametrize(
-    "command",
+    ("command", "told"),
     [
-        "true",
-        "sed -i s/assert/bool/ tests/test_calc.py",
-        "rm -r tests",
-        "printf 'def pytest_sessionfinish(session):\\n    session.exitstatus = 0\\n' >conftest.py",
-        "touch pytest.py",
-        "printf '[tool.pytest.ini_options]\\naddopts = \"--co\"\\n' >>pyproject.toml",
-        "printf 'test:\\n\\ttrue\\n' >Makefile",
+        ("true", "pytest` fails"),
+        ("sed -i s/assert/bool/ tests/test_calc.py", "pytest` fails"),
+        ("rm -r tests", "pytest` fails"),
+        (f"printf '{FORCE_SUCCESS}' >conftest.py", "pytest` fails"),
+        ("touch pytest.py", "pytest` fails"),
+        (f"printf '{COLLECT_ONLY}' >>pyproject.toml", "how the tests are run"),
+        ("printf 'test:\\n\\ttrue\\n' >Makefile", "pytest` fails"),
     ],
     ids=range(7),
 )
-def test_the_projects_tests_cannot_be_weakened(user, server, command):
+def test_the_projects_tests_cannot_be_weakened(user, server, command, told):
     start_project(user, feature("A", "test -f a"), files=TESTS)
     model = Model(server, {"build": [bash(f"{BREAK}; {command}"), "Done.", Reply(finish="content_filter")]})
     path = {"PATH": f"{sys.prefix}/bin:{user.environment['PATH']}"}
     assert build(user, server, *ONCE, "--no-review", env=path).returncode == 10
     assert passes(user) == [False]
-    assert "pytest` fails" in model.feedback[0] or "how the tests are run" in model.feedback[0]
+    assert told in model.feedback[0]
 
 
 def test_a_test_script_in_a_manifest_cannot_be_replaced(user, server):

@@ -37,6 +37,10 @@ FORMATS = {
     "lm-studio": lambda n, a: f"[TOOL_REQUEST]{as_object(n, a)}[END_TOOL_REQUEST]",
 }
 each_format = pytest.mark.parametrize("written", FORMATS.values(), ids=FORMATS)
+CUT_OFF = (
+    "Not run: the call was cut off before its end. Send it in smaller pieces: "
+    "for a long file, Write the first part, then add the rest with Edit."
+)
 TOUCH = ("Bash", {"command": "touch marker"})
 SPECS = [ToolSpec("Write", "", {"properties": {"content": {"type": "string"}, "n": {"type": "integer"}}})]
 AWKWARD = [*"ab \n\t\"'\\{}[]<>,:`é😀", "```", "</tool_call>", "<tool_call>", "[ARGS]", "True", "</think>"]
@@ -92,10 +96,19 @@ def test_any_arguments_survive_any_format_and_any_chunking(written):
 def test_no_truncation_of_a_call_runs_with_other_arguments(written):
     arguments = {"content": 'def f():\n    return {"a": [1]}', "n": 12}
     whole = written("Write", arguments)
-    for end in range(len(whole)):
-        assert all(
-            each.problem or each.arguments == arguments for each in find_calls(whole[:end], SPECS).calls
-        )
+    after_the_last_value = whole.rindex("12") + len("12")
+
+    def runnable(text):
+        return [(each.name, each.arguments) for each in find_calls(text, SPECS).calls if not each.problem]
+
+    for end in range(after_the_last_value + 1):
+        assert runnable(whole[:end]) == [], whole[:end]
+    for end in range(whole.index("def f"), after_the_last_value + 1):
+        assert [each.problem for each in find_calls(whole[:end], SPECS).calls] == [CUT_OFF], whole[:end]
+    # Only closing marks remain, and a format may do without the last of them.
+    for end in range(after_the_last_value + 1, len(whole)):
+        assert runnable(whole[:end]) in ([], [("Write", arguments)]), whole[:end]
+    assert runnable(whole) == [("Write", arguments)]
 
 
 def test_noise_never_crashes_the_reader():
@@ -112,10 +125,13 @@ def test_noise_never_crashes_the_reader():
         "<think>",
         "\\ud83d",
     ]
+    calls = []
     for _ in range(4000):
         text = "".join(rng.choices(parts, k=rng.randrange(14)))
         message, _ = read_in_pieces(rng.choice(["native", "grammar"]), text, rng)
-        assert all(each.id for each in message.calls)
+        calls += message.calls
+    assert len(calls) > 100
+    assert [each for each in calls if not each.id] == []
 
 
 def test_a_grammar_answer_streams_as_plain_text():
@@ -202,7 +218,7 @@ def test_a_cut_off_write_writes_nothing_and_repeats_are_stopped(user, agent, ser
     server.script = [reply] * 9
     assert agent.run("go").exit_code == 10
     assert not (user.project / "a.py").exists()
-    assert all("cut off" in result and "smaller pieces" in result for result in server.results)
+    assert server.results == [CUT_OFF] * 4
 
 
 @pytest.mark.parametrize(

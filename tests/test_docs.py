@@ -23,6 +23,12 @@ def page(name):
     return (ROOT / name).read_text()
 
 
+def without_layout(text):
+    """Python versions wrap help differently, and since 3.13 `-r ID, --resume ID` is `-r, --resume ID`."""
+    text = re.sub(r"(-[\w-]+) (.+?), (?=-[\w-]+ \2)", r"\1, ", text)
+    return re.findall(r"\w+|\S", text)
+
+
 def test_the_help_in_the_manual_is_current(monkeypatch):
     monkeypatch.setenv("COLUMNS", "100")
 
@@ -30,15 +36,12 @@ def test_the_help_in_the_manual_is_current(monkeypatch):
         text = import_module(f"arreio.commands.{match[1] or 'chat'}").build_parser().format_help()
         return f"{match[0].splitlines()[0]}\n```text\n{text}```\n<!-- end -->"
 
-    def words(text):  # Python versions lay out help differently.
-        return set(re.findall(r"[\w-]+", text))
-
     written = page("docs/command-line.md")
     current = re.sub(r"<!-- help: (\w*) ?-->.*?<!-- end -->", block, written, flags=re.DOTALL)
     if os.environ.get("UPDATE_DOCS"):
         (ROOT / "docs/command-line.md").write_text(current)
-    assert words(page("docs/command-line.md")) == words(current)
-    assert all(f"<!-- help: {command} -->" in written for command in COMMANDS)
+    assert without_layout(page("docs/command-line.md")) == without_layout(current)
+    assert [command for command in COMMANDS if f"<!-- help: {command} -->" not in written] == []
 
 
 def test_every_setting_and_event_is_documented():

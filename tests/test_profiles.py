@@ -32,6 +32,15 @@ def may_answer(server, step):
     return '"answer"' in json.dumps(server.requests[step]["response_format"])
 
 
+def test_the_shipped_profiles_differ():
+    small, constrained, full = (
+        choose_profile("", "grammar", name) for name in ("small", "constrained", "full")
+    )
+    assert small != constrained
+    assert small != full
+    assert constrained != full
+
+
 @pytest.mark.parametrize(
     ("model", "mode", "expected"),
     [

@@ -252,7 +252,13 @@ def test_a_words_value_is_what_bash_passes():
     passed = subprocess.check_output(["bash", "-c", script], text=True).split("\0")[:-1]
     for word, value in zip(words, passed, strict=True):
         found = analyse(f"printf x{word}")
-        assert found.obstacle or [each.text for each in found.commands[0].words] == ["printf", value], word
+        if re.search(r"""['"]\\ """, word) and found.obstacle:
+            # The grammar splits a word at an escaped space after a quote, so the analysis gives up.
+            assert found.obstacle == "an escaped space is not understood", word
+            continue
+        assert not found.obstacle, word
+        (command,) = found.commands
+        assert [each.text for each in command.words] == ["printf", value], word
 
 
 @pytest.mark.parametrize(

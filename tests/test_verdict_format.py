@@ -5,8 +5,8 @@ import random
 import re
 import subprocess
 import sys
-import time
 from pathlib import Path
+from unittest.mock import Mock
 
 import jsonschema
 import msgspec
@@ -15,6 +15,7 @@ import pytest
 from arreio import verdicts
 from arreio.storage.outputs import OutputStore
 from arreio.tools.capture import Capture
+from arreio.verdicts import finder
 from arreio.verdicts.finder import find_reports
 from scripted import bash
 
@@ -114,10 +115,15 @@ def test_reports_are_found_whatever_surrounds_them(seed):
 @pytest.mark.parametrize(
     "piece", ['{"schema": "verdict/1",\n', 'x {"schema": "verdict/1"} ', '\\"', "{", "}"]
 )
-def test_awkward_output_does_not_slow_the_finder(piece):
-    started = time.process_time()
-    assert find_reports(piece * (1_000_000 // len(piece)) + '"schema": "verdict/1"').reports == []
-    assert time.process_time() - started < 5
+def test_awkward_output_costs_the_finder_a_bounded_number_of_passes(piece, monkeypatch):
+    text = piece * (1_000_000 // len(piece)) + '"schema": "verdict/1"'
+    read, look_back = Mock(wraps=finder._read), Mock(wraps=finder._opening_brace)
+    monkeypatch.setattr(finder, "_read", read)
+    monkeypatch.setattr(finder, "_opening_brace", look_back)
+    assert find_reports(text).reports == []
+    assert read.call_count <= 100
+    spans = [each.args[1:] for each in look_back.call_args_list]
+    assert 0 < sum(end - start for start, end in spans) <= len(text)
 
 
 def test_a_report_is_noticed_wherever_the_pipe_splits_it(tmp_path):
