@@ -20,7 +20,7 @@ CLEAN = {"schema": "verdict/1", "tool": "audit", "counts": {}, "entries": []}
 
 @pytest.fixture(autouse=True)
 def project(user):
-    source = Path(__file__).with_name("auditor.py").read_text()
+    source = (Path(__file__).parents[1] / "auditor.py").read_text()
     user.write("audit", f"#!{sys.executable} -S\n{source}").chmod(0o755)
     user.write("say", '#!/bin/sh\ncat "$1"\nexit "${2:-0}"\n').chmod(0o755)
     user.write("a.md", "Ela esta bem\n")
@@ -76,7 +76,7 @@ def test_the_model_reads_a_short_form_among_the_other_output(user, run, flag):
 
 
 def test_the_example_in_the_manual_reads_as_shown(user, run):
-    page = (Path(__file__).parents[1] / "docs/verdicts.md").read_text()
+    page = (Path(__file__).parents[2] / "docs/verdicts.md").read_text()
     report, shown = (re.search(f"```{kind}\n(.*?)\n```", page, re.DOTALL)[1] for kind in ("json", "text"))
     user.write("r.json", report)
     result, told = run("cat r.json; exit 10")

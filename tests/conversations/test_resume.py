@@ -128,6 +128,6 @@ def test_nothing_runs_when_the_conversation_cannot_be_saved(user, server):
 def test_format_1_keeps_opening(user, server):
     folder = user.home / ".local/share/arreio/conversations/any"
     folder.mkdir(parents=True)
-    shutil.copy(Path(__file__).parent / "data/conversation-v1.jsonl", folder / "0123456789ab.jsonl")
+    shutil.copy(Path(__file__).parents[1] / "data/conversation-v1.jsonl", folder / "0123456789ab.jsonl")
     user.ask(server, "ok", flags=["-r", "0123456789ab"])
     assert texts(server.requests[0]) == ["onde estou?", "", "[shortened]", "Em /project.", "go"]

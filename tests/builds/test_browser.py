@@ -234,12 +234,16 @@ def test_a_server_that_cannot_start_says_why(app, user):
 @pytest.mark.usefixtures("installation")
 def test_nothing_outlives_a_killed_harness(user, kind):
     harness = (
-        "import sys; from pathlib import Path; from test_build_browser import *; from harness import User\n"
+        "import sys; from pathlib import Path; from test_browser import *; from harness import User\n"
         "user = object.__new__(User); user.home, user.project = Path.home(), Path.cwd()\n"
         "app = App(user, locate(), sys.argv[1]); app.serve()\n"
         "print(app.use('navigate').text[:4], flush=True); input()"
     )
-    environment = user.environment | {"PYTHONPATH": str(Path(__file__).parent), "TMPDIR": str(user.home)}
+    here = Path(__file__).parent
+    environment = user.environment | {
+        "PYTHONPATH": f"{here}{os.pathsep}{here.parent}",
+        "TMPDIR": str(user.home),
+    }
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen([sys.executable, "-c", harness, kind], env=environment, **pipes) as process:
         try:
@@ -390,4 +394,4 @@ def test_an_install_is_whole_or_absent_and_happens_once(user, program):
 
 
 def test_ci_installs_the_pinned_version():
-    assert PACKAGE in (Path(__file__).parents[1] / ".ci/run").read_text().split()
+    assert PACKAGE in (Path(__file__).parents[2] / ".ci/run").read_text().split()

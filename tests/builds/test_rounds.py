@@ -378,7 +378,7 @@ def test_with_nothing_to_build_no_repository_is_made(user, server):
 def test_state_of_version_1_keeps_opening(user):
     start_project(user, feature("A", "false", id="a"))
     (user.project / ".git/arreio").mkdir()
-    shutil.copy(Path(__file__).with_name("data") / "build-v1.json", user.project / ".git/arreio/build.json")
+    shutil.copy(Path(__file__).parents[1] / "data/build-v1.json", user.project / ".git/arreio/build.json")
     (row,) = status(user)["features"]
     assert row["status"] == "blocked"
     assert row["attempts"] == 1

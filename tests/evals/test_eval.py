@@ -94,7 +94,7 @@ def test_a_task_that_takes_too_long_is_stopped(evaluate):
 
 
 def test_results_of_version_1_keep_opening(user):
-    shutil.copy(Path(__file__).with_name("data") / "eval-v1.jsonl", user.project / "a")
+    shutil.copy(Path(__file__).parents[1] / "data/eval-v1.jsonl", user.project / "a")
     compared = json.loads(user.run("eval", "--compare", "a", "a", "--json").stdout)
     assert compared["a"]["all"].items() >= {"trials": 2, "solved": 2}.items()
 

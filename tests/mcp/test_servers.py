@@ -13,9 +13,9 @@ import pytest
 from harness import git, is_running, unique_sleep, wait_until
 from scripted import call, everything
 
-SDK_SERVER = [sys.executable, str(Path(__file__).with_name("sdk_server.py"))]
+SDK_SERVER = [sys.executable, str(Path(__file__).parents[1] / "sdk_server.py")]
 EVERYTHING = (
-    Path(__file__).parents[1] / ".ci/node_modules/@modelcontextprotocol/server-everything/dist/index.js"
+    Path(__file__).parents[2] / ".ci/node_modules/@modelcontextprotocol/server-everything/dist/index.js"
 )
 needs_everything = pytest.mark.skipif(
     not (EVERYTHING.exists() and shutil.which("node")), reason=".ci/run installs it"

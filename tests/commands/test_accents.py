@@ -14,7 +14,7 @@ from arreio import verdicts
 from harness import COMMAND, git
 from scripted import bash, call
 
-EXAMPLE = Path(__file__).parents[1] / "examples/accents"
+EXAMPLE = Path(__file__).parents[2] / "examples/accents"
 DRAFT = (EXAMPLE / "rascunho.md").read_text("utf-8")
 FINAL = (
     "# Relatório da semana\n\nO dashboard já está no ar, e você não precisa rodar `make relatorio`.\n"
@@ -82,7 +82,7 @@ def test_a_draft_goes_from_audit_through_decide_to_exit_0(user):
 def test_decisions_of_version_1_keep_opening(user):
     user.write("a.md", "Ele esta muito cansado.\n")
     assert accents(user, "a.md")[0] == 10
-    shutil.copy(Path(__file__).with_name("data") / "accents-v1.json", user.project / ".accents.json")
+    shutil.copy(Path(__file__).parents[1] / "data/accents-v1.json", user.project / ".accents.json")
     assert accents(user, "a.md")[0] == 0
 
 

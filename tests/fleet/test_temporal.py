@@ -17,7 +17,7 @@ from building import Model, feature, passes, start_project, status, subjects
 from harness import git, is_running, unique_sleep, wait_until
 from scripted import bash
 
-TEMPORAL = Path(__file__).parents[1] / ".ci/temporal/bin/temporal"
+TEMPORAL = Path(__file__).parents[2] / ".ci/temporal/bin/temporal"
 pytestmark = pytest.mark.skipif(not TEMPORAL.exists(), reason="needs temporalio-cli; see .ci/run")
 
 

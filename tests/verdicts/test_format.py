@@ -19,7 +19,7 @@ from arreio.verdicts import finder
 from arreio.verdicts.finder import find_reports
 from scripted import bash
 
-PAGE = (Path(__file__).parents[1] / "docs/verdicts.md").read_text()
+PAGE = (Path(__file__).parents[2] / "docs/verdicts.md").read_text()
 AWKWARD = ["{", "}", '"', "\\", '\\"', "\n", " ", "é", "😀", "[", ":", '{"a": 1}', "verdict/1", '"schema"']
 
 
