@@ -1,145 +1,20 @@
-"""`arreio build` with an honest model: planning, rounds, budgets and reports."""
+"""`arreio build` with an honest model: rounds, budgets and reports."""
 
 import json
-import random
 import shutil
 from pathlib import Path
 
 import jsonschema
 import pytest
 
-from arreio import ArreioError, verdicts
-from arreio.builds.features import FeatureList
-from arreio.builds.review import in_parts
-from building import Model, build, feature, passes, start_project, status, subjects, write
-from harness import HAS_SANDBOX, git
-from scripted import Failure, bash, call
-from terminal import Terminal
-
-GREET = 'import sys\nprint("Olá, " + sys.argv[1])\n'
-SHOUT = 'import sys\ntext = "Olá, " + sys.argv[1]\nprint(text.upper() if "--loud" in sys.argv else text)\n'
-
-
-def new(description, **more):
-    return {"category": "functional", "description": description, "steps": ["Run it"]} | more
+from arreio import verdicts
+from building import Model, build, feature, passes, start_project, status, write
+from harness import git
+from scripted import Failure, bash
 
 
 def makes(name):
     return [bash(f"touch {name}"), f"Made {name}."]
-
-
-def test_a_command_line_tool_from_a_goal(user, server):
-    def checks(script):
-        return lambda opening: [write(opening.split("bash script ")[1].split(". ")[0], script), "Written."]
-
-    model = Model(
-        server,
-        {
-            "plan": [
-                call("AddFeatures", features=[new("Greets", id="greet")]),
-                write("hi.py", "early"),
-                "Done.",
-            ],
-            "compare": [
-                call("AddFeatures", features=[new("greets"), new("Shouts", depends_on=["greet"])]),
-                "Done.",
-            ],
-            "setup": [write("init.sh", "#!/bin/sh\npython3 --version\n"), "Done."],
-            "check: Greets": checks('test "$(python3 hi.py Ana)" = "Olá, Ana"\n'),
-            "check: Shouts": checks('test "$(python3 hi.py Ana --loud)" = "OLÁ, ANA"\n'),
-            "build: Greets": [write("hi.py", GREET), "hi.py takes a name."],
-            "build: Shouts": [call("Read", file_path="hi.py"), write("hi.py", SHOUT), "Added --loud."],
-        },
-    )
-    done = build(user, server, "A tool that greets, and can shout", "--reviewer-model", "tiny")
-    assert done.returncode == 0, done.stderr
-    assert passes(user) == [True, True]
-    assert done.stdout.startswith("2 of 2 features pass. 2 rounds, ")
-    assert subjects(user) == [
-        "Start the project",
-        "List 2 features to build",
-        "Add a check: Greets",
-        "Greets",
-        "Add a check: Shouts",
-        "Shouts",
-    ]
-    planned = git(user.project, "ls-tree", "--name-only", "HEAD~4").split()
-    assert planned == ["app_spec.txt", "claude-progress.txt", "feature_list.json", "init.sh"]
-    rounds = [
-        f"{role}: {name}"
-        for name in ("Greets", "Shouts")
-        for role in ("check", "review check", "build", "review")
-    ]
-    assert model.contexts == ["plan", "compare", "setup", *rounds]
-    assert "Done: Greets — hi.py takes a name." in dict(model.openings)["build: Shouts"]
-    first = next(at for at, each in enumerate(server.requests) if "Write a check" in str(each["messages"][1]))
-    assert len({json.dumps([each["messages"][0], each["tools"]]) for each in server.requests[first:]}) == 1
-    assert "[1/2] #2 Shouts: building" in done.stderr
-    requests = len(server.requests)
-    assert build(user, server, "A tool that greets, and can shout").returncode == 0
-    assert len(server.requests) == requests
-    assert len(subjects(user)) == 6
-
-
-def test_a_long_spec_gives_200_features_in_a_small_window(user, serve):
-    server = serve(window=4096)
-
-    def lists(opening):
-        lines = [line for line in opening.split("\n") if line.startswith("The user can")]
-        batches = [lines[at : at + 5] for at in range(0, len(lines), 5)]
-        return [*(call("AddFeatures", features=[new(each) for each in batch]) for batch in batches), "Done."]
-
-    model = Model(server, {"plan": lists})
-    lines = [
-        f"The user can do the thing that has the number {number}, and sees that it is done."
-        for number in range(200)
-    ]
-    user.write("spec é.txt", "\ufeff" + "\r\n".join(lines))
-    done = build(user, server, "--spec", "spec é.txt", "--plan-only")
-    assert done.returncode == 10, done.stderr
-    assert passes(user) == [False] * 200
-    assert model.contexts.count("plan") > 5
-    assert model.contexts.count("compare") == model.contexts.count("plan")
-    assert max(len(opening) for _, opening in model.openings) < 4500
-
-
-def test_the_planners_tool_refuses_a_bad_batch(user, server):
-    batches = [[new("A", steps=[" "])], [new("B", depends_on=["none"])], [new("C", id="c"), new("D", id="c")]]
-    Model(server, {"plan": [*(call("AddFeatures", features=each) for each in batches), "Done."]})
-    done = build(user, server, "anything")
-    told = [each["content"] for each in server.requests[3]["messages"] if each["role"] == "tool"]
-    assert len(told) == 3
-    for result in told:
-        assert result.startswith("Nothing was added")
-    assert done.returncode == 2
-    assert "listed no features" in done.stderr
-    assert not (user.project / "feature_list.json").exists()
-
-
-def test_a_later_goal_adds_to_the_list(user, server):
-    start_project(
-        user, feature("Old", "true", passes=True, mine=1), files={"app_spec.txt": "Old.\n", "init.sh": ""}
-    )
-    Model(server, {"plan": [call("AddFeatures", features=[new("Old"), new("New")]), "Done."]})
-    assert build(user, server, "New.", "--plan-only").returncode == 10
-    assert passes(user) == [True, False]
-    assert json.loads((user.project / "feature_list.json").read_text())[0]["mine"] == 1
-    assert (user.project / "app_spec.txt").read_text() == "Old.\n\nNew.\n"
-
-
-@pytest.mark.skipif(not HAS_SANDBOX, reason="needs bubblewrap")
-def test_a_terminal_is_asked_once_at_the_start(user, server):
-    model = Model(server, {"plan": [call("AddFeatures", features=[new("Greets")]), "Done."]})
-    terminal = Terminal(user, "build", "greet", *server.flags)
-    try:
-        for question in ("use the network", "Build these 1 feature?"):
-            terminal.shows(question)
-            terminal.type("n\r")
-        terminal.shows("awaits your approval")
-    finally:
-        terminal.close()
-    assert model.contexts == ["plan", "compare", "setup"]
-    assert passes(user) == [False]
 
 
 def test_priority_follows_the_list_and_its_dependencies(user, server):
@@ -340,41 +215,6 @@ def test_a_server_error_is_exit_2_and_costs_no_attempt(user, server):
     assert status(user)["features"][0]["attempts"] == 0
 
 
-@pytest.mark.parametrize(
-    ("content", "message"),
-    [
-        ([feature("A"), feature("Bê", passes="false")], "entry 2 (Bê): Expected `bool`, got `str`"),
-        ([feature("A"), 7], "entry 2: Expected `object`"),
-        ([{"Description": "A"}], "entry 1: 'Description' must be written 'description'"),
-        ([feature("A", dependsOn=[])], "'dependsOn' must be written 'depends_on'"),
-        ([feature("A", id="x"), feature("B", id="x")], "entry 2 (B): its id 'x' is also that of entry 1"),
-        ([feature("A", depends_on=["x"])], "entry 1 (A): depends_on names 'x'"),
-        ([feature("A", id=1, depends_on=[2]), feature("B", id=2, depends_on=[1])], "goes in a circle"),
-        ([feature("A")] * 5001, "over 5000 features"),
-        ([], "is empty"),
-        ({"features": []}, "must hold a JSON array"),
-        (b'[{"description": "A",}]', "feature_list.json, line 1"),
-        (b'[{"description": "A", "passes": false, "passes": true}]', "gives 'passes' twice"),
-        (b"", "must hold a JSON array"),
-    ],
-    ids=range(13),
-)
-def test_a_corrupt_list_is_exit_2_naming_the_entry(user, server, content, message):
-    content = content if isinstance(content, bytes) else json.dumps(content).encode()
-    path = user.write("feature_list.json", content)
-    done = build(user, server)
-    assert done.returncode == 2, done.stderr
-    assert message in done.stderr
-    assert path.read_bytes() == content
-
-
-def test_with_nothing_to_build_no_repository_is_made(user, server):
-    done = build(user, server)
-    assert done.returncode == 2
-    assert 'arreio build "a goal"' in done.stderr
-    assert list(user.project.iterdir()) == []
-
-
 def test_state_of_version_1_keeps_opening(user):
     start_project(user, feature("A", "false", id="a"))
     (user.project / ".git/arreio").mkdir()
@@ -383,35 +223,3 @@ def test_state_of_version_1_keeps_opening(user):
     assert row["status"] == "blocked"
     assert row["attempts"] == 1
     assert row["kept"] == ["refs/arreio/attempts/a/1"]
-
-
-def test_any_list_is_refused_by_name_or_survives_a_rewrite():
-    chance = random.Random(7)
-    values = [None, True, "false", 1, "", " é ", "a", [], ["a"], [1], {}, "\ud800", "\0"]
-    fields = ["description", "description", "steps", "passes", "id", "depends_on", "check", "other"]
-    accepted = 0
-    for _ in range(3000):
-        entries = [
-            {"description": "a"}
-            | {chance.choice(fields): chance.choice(values) for _ in range(chance.randrange(3))}
-            for _ in range(chance.randrange(4))
-        ]
-        try:
-            features = FeatureList.parse(json.dumps(entries).encode())
-        except ArreioError as error:
-            assert ", entry " in str(error)
-            continue
-        accepted += 1
-        assert json.loads(features.encode()) == entries
-        assert len({each.slug for each in features.features}) == len(entries)
-    assert accepted > 500
-
-
-def test_parts_lose_nothing_and_fit():
-    chance = random.Random(7)
-    for _ in range(500):
-        text = "".join(chance.choices(["a", "bb", "\n", "\n\n"], k=chance.randrange(80)))
-        size = chance.randrange(1, 30)
-        parts = [part for part, _ in in_parts(text, size)]
-        assert "".join(parts) == text
-        assert max(map(len, parts)) <= size

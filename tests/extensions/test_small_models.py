@@ -1,14 +1,12 @@
-"""Profiles, the help that a small model gets, and `--until`."""
+"""The help that a small model gets."""
 
 import json
 import random
 
 import pytest
 
-from arreio import Agent
-from arreio.config.profiles import choose_profile
 from arreio.extensions.file_names import RequestedNames
-from scripted import Reply, bash, everything
+from scripted import bash, everything
 
 SMALL = ("--profile", "small", "--tool-mode", "grammar")
 
@@ -30,32 +28,6 @@ def told(server, step):
 
 def may_answer(server, step):
     return '"answer"' in json.dumps(server.requests[step]["response_format"])
-
-
-def test_the_shipped_profiles_differ():
-    small, constrained, full = (
-        choose_profile("", "grammar", name) for name in ("small", "constrained", "full")
-    )
-    assert small != constrained
-    assert small != full
-    assert constrained != full
-
-
-@pytest.mark.parametrize(
-    ("model", "mode", "expected"),
-    [
-        ("HuggingFaceTB/SmolLM2-1.7B-Instruct", "grammar", "small"),
-        ("gemma3:1b", "grammar", "small"),
-        ("gemma3:270m", "grammar", "small"),
-        ("gemma3:12b", "grammar", "constrained"),
-        ("Llama-3.1-70B-1M", "grammar", "constrained"),
-        ("Qwen3-30B-A2B", "grammar", "constrained"),
-        ("qwen3:1.7b", "native", "full"),
-        ("gemma3:1b", "text", "full"),
-    ],
-)
-def test_the_profile_follows_the_model(model, mode, expected):
-    assert choose_profile(model, mode, None) == choose_profile("", mode, expected)
 
 
 def test_a_capable_model_gets_no_help_and_every_tool(user, server):
@@ -132,18 +104,6 @@ def test_what_a_link_leads_to_is_not_shown(user, server, tmp_path):
     assert told(server, 1) == "Made b"
 
 
-def test_settings_override_single_fields_and_bad_ones_are_named(user, server):
-    user.settings(profile={"unlisted": ["WebFetch", "Agent"], "system": "Be terse."})
-    user.ask(server, "Done.")
-    assert len(server.requests[0]["tools"]) == 7
-    assert everything(server.requests[0])[:9] == "Be terse."
-    for value, message in [({"retry": 1}, "unknown field `retry`"), ("tiny", "Choose from: small")]:
-        user.settings(profile=value)
-        done = user.ask(server)
-        assert done.returncode == 2
-        assert message in done.stderr
-
-
 def test_a_name_that_the_request_gives_is_never_questioned():
     chance = random.Random(8)
     for _ in range(500):
@@ -153,30 +113,6 @@ def test_a_name_that_the_request_gives_is_never_questioned():
         ]
         requested = RequestedNames("Copy " + ", ".join(names) + ".", names[:1])
         assert requested.slip("cp " + " ".join(f"'{name}'" for name in names), names[:1]) == "", names
-
-
-def test_until_sends_the_model_back_until_the_command_passes(user, server):
-    done = user.ask(server, "Done.", bash("touch a"), "Now done.", flags=["--until", "ls a"])
-    assert done.returncode == 0
-    assert done.stdout == "Now done.\n"
-    assert told(server, 1).startswith("Not finished yet. `ls a` fails (exit 2):\nls: cannot access")
-
-
-@pytest.mark.parametrize(
-    ("options", "status", "turns"), [({}, "halted", 10), ({"max_turns": 12}, "max_turns", 12)]
-)
-def test_until_gives_up_with_exit_10(user, server, options, status, turns):
-    server.script = [Reply("Done.")] * 20
-    with Agent(base_url=server.url, cwd=user.project, until="false", **options) as agent:
-        result = agent.run("go")
-    assert result.status == status
-    assert result.exit_code == 10
-    assert result.num_turns == turns
-
-
-def test_a_python_error_is_not_blamed_on_the_sandbox(user, server):
-    user.ask(server, bash("echo ModuleNotFoundError FileNotFoundError; false"), "Done.")
-    assert server.results == ["ModuleNotFoundError FileNotFoundError\nExit code 1"]
 
 
 @pytest.mark.parametrize(

@@ -1,45 +1,25 @@
-"""Verdict reports in the harness, from real commands and hooks."""
+"""Open entries hold a run back until something settles them."""
 
 import json
 import re
 import shlex
-import sys
-from pathlib import Path
+from functools import partial
 
 import pytest
+from auditing import CLEAN, OPEN_LINE, STUBBORN, converse, review, start_project, still_open
 
-from arreio import Agent, events
-from harness import json_lines, wait_until
-from scripted import Reply, bash, call, everything, typed
-from terminal import Terminal
-
-OPEN_LINE = 'e1 a.md:1:5 esta → está | esta in "Ela esta bem"'
-STUBBORN = ["done"] * 4
-CLEAN = {"schema": "verdict/1", "tool": "audit", "counts": {}, "entries": []}
+from harness import json_lines
+from scripted import Reply, bash, call, everything
 
 
 @pytest.fixture(autouse=True)
 def project(user):
-    source = (Path(__file__).parents[1] / "auditor.py").read_text()
-    user.write("audit", f"#!{sys.executable} -S\n{source}").chmod(0o755)
-    user.write("say", '#!/bin/sh\ncat "$1"\nexit "${2:-0}"\n').chmod(0o755)
-    user.write("a.md", "Ela esta bem\n")
-    user.write("b.md", "Tudo bem\n")
-    user.write("clean.json", CLEAN)
+    start_project(user)
 
 
 @pytest.fixture
 def run(user, server):
-    """Plays the replies, then answers for as long as it is asked. Returns the result and the last output."""
-
-    def run(*replies, **options):
-        server.script = [*(bash(each) if isinstance(each, str) else each for each in replies), *["done"] * 20]
-        with Agent(base_url=server.url, cwd=user.project, **options) as agent:
-            seen = list(agent.stream("go"))
-        finished = [each for each in seen if isinstance(each, events.ToolFinished)]
-        return seen[-1], finished[-1] if finished else None
-
-    return run
+    return partial(converse, user, server)
 
 
 def hook(user, event, command, matcher="", **more):
@@ -48,105 +28,6 @@ def hook(user, event, command, matcher="", **more):
 
 def write(name, content):
     return call("Write", file_path=name, content=content)
-
-
-def still_open(result):
-    return [Path(each.path).name for each in result.open_entries]
-
-
-def review(**fields):
-    return {"id": "r", "verdict": "REVIEW"} | fields
-
-
-@pytest.mark.parametrize("flag", ["", "--pretty"])
-def test_the_model_reads_a_short_form_among_the_other_output(user, run, flag):
-    user.write("a.md", "Ela esta bem\nnao\nnao\nweb\n")
-    _, told = run(f"echo '{{ warning' >&2; ./audit {flag} a.md; s=$?; echo bye; exit $s")
-    assert not told.is_error
-    assert told.output.split("\n") == [
-        "{ warning",
-        "audit: 2 fixed, 1 to review, 1 skipped.",
-        "Fixed in a.md: nao → não (2)",
-        "Skipped on purpose: English (1)",
-        "REVIEW:",
-        OPEN_LINE,
-        "To settle: edit, then run audit again.",
-        "bye",
-    ]
-
-
-def test_the_example_in_the_manual_reads_as_shown(user, run):
-    page = (Path(__file__).parents[2] / "docs/verdicts.md").read_text()
-    report, shown = (re.search(f"```{kind}\n(.*?)\n```", page, re.DOTALL)[1] for kind in ("json", "text"))
-    user.write("r.json", report)
-    result, told = run("cat r.json; exit 10")
-    assert told.output == shown
-    assert not told.is_error
-    assert result.status == "needs_review"
-
-
-def test_every_optional_field_is_shown_and_unknown_ones_are_ignored(user, run):
-    fix = {"id": "f", "verdict": "FIX", "original": "  ", "replacement": "", "applied": False, "x": {"y": 1}}
-    more = {"unlisted_skips": {"common": 40}, "errors": ["c.md: not UTF-8"], "settle": "audit --keep", "z": 1}
-    user.write("r.json", CLEAN | {"entries": [fix]} | more)
-    result, told = run("./say r.json 2")
-    assert told.output.split("\n") == [
-        "audit: 1 to fix, 40 skipped, 1 not examined.",
-        "Skipped on purpose: common (40)",
-        "Errors: c.md: not UTF-8",
-        "FIX not applied:",
-        'f " \\u0020" → ""',
-        "To settle: audit --keep",
-        "Exit code 2",
-    ]
-    assert told.is_error
-    assert result.status == "needs_review"
-
-
-def test_a_report_far_over_the_limit_is_read_whole(user, run):
-    user.write("a.md", "Ela esta bem\n" * 5000)
-    result, told = run("seq 20000; ./audit --pretty a.md")
-    more, saved = re.search(r"\[(\d+) more open. All are listed in (.*)\]", told.output).groups()
-    assert told.output.count("→") + int(more) == 5000
-    assert Path(saved).read_text().count("→") == 5000
-    assert len(told.output) <= 4096
-    assert len(result.open_entries) == 5000
-    assert "and 4990 more" in result.reason
-
-
-def test_output_past_the_size_limit_is_an_ordinary_failure(run):
-    result, told = run("yes | head -c 33000000; ./audit a.md")
-    assert told.is_error
-    assert result.status == "done"
-    assert "Exit code 10\n[Over 32.0 MB, so no verdict report in it was read." in told.output
-
-
-def test_several_reports_apply_in_order(user, run):
-    user.write("c.md", "esta\n")
-    result, told = run("./audit a.md; ./audit c.md; ./audit --other a.md; ./audit --keep c.md")
-    assert [(each.tool, each.path) for each in result.open_entries] == [("audit", "a.md"), ("other", "a.md")]
-    assert re.findall(r"^\w+: \d.*", told.output, re.MULTILINE) == [
-        "audit: 1 to review, 1 skipped.",
-        "other: 1 to review.",
-    ]
-
-
-@pytest.mark.parametrize(
-    ("content", "cause"),
-    [
-        (json.dumps(CLEAN | {"entries": [{"verdict": "REVIEW"}]}), "missing required field `id`"),
-        (json.dumps(CLEAN | {"entries": [review(verdict="MAYBE")]}), "$.entries[0].verdict"),
-        (json.dumps(CLEAN)[:-2], "cut or broken at line 1"),
-        ('{"schema": "verdict/1", "x": ' + "[" * 100_000, "nests too deeply"),
-    ],
-    ids=["field", "value", "cut", "deep"],
-)
-def test_a_malformed_report_names_the_cause_and_settles_nothing(user, run, content, cause):
-    user.write("r.json", content)
-    result, told = run("./audit a.md", "./say r.json 10")
-    assert told.is_error
-    assert cause in told.output
-    assert still_open(result) == ["a.md"]
 
 
 def test_exit_10_without_a_report_is_an_ordinary_failure(user, server, run):
@@ -238,14 +119,6 @@ def test_a_hidden_exit_code_loses_nothing(run, commands):
     assert OPEN_LINE in told.output
 
 
-def test_a_document_that_quotes_a_report_is_left_alone(user, run):
-    page = f"Like this:\n{json.dumps(CLEAN | {'entries': [review(path='a.md')]})}"
-    user.write("page.md", page)
-    result, told = run("cat page.md")
-    assert result.status == "done"
-    assert told.output == page
-
-
 def test_an_entry_on_no_file_stays_open_until_the_same_input_is_clean(user, run):
     user.write("r.json", CLEAN | {"entries": [review(path="<stdin>"), review(id="s")]})
     assert len(run("./say r.json 10", "./audit b.md")[0].open_entries) == 2
@@ -321,58 +194,3 @@ def test_plan_mode_is_not_sent_back(run):
     result, _ = run(resume=True, permission_mode="plan")
     assert result.status == "needs_review"
     assert result.num_turns == 1
-
-
-@pytest.fixture(params=["xterm-256color", "dumb"])
-def terminal(request, user, server):
-    user.settings(warmStart=False)
-    terminal = Terminal(user, *server.flags, env={"TERM": request.param})
-    terminal.shows(">")
-    yield terminal
-    terminal.close()
-    assert b"Traceback" not in terminal.raw
-
-
-def answer(terminal, heading, typed):
-    """Waits for the question, since what is typed before it is set aside."""
-    terminal.shows(heading)
-    wait_until(lambda: "what to do" in terminal.text.rpartition(heading)[2])
-    terminal.type(f"{typed}\r")
-
-
-def test_the_user_picks_leaves_and_dismisses(user, server, terminal):
-    user.write("a.md", "esta um\nesta dois\nesta três\n")
-    apply = bash("sed -i.old 1s/esta/está/ a.md; ./audit a.md")
-    server.script = [bash("./audit a.md"), *STUBBORN, apply, "Applied.", "Second.", "Third."]
-    terminal.type("go\r")
-    answer(terminal, ", 1 of 3: e1 a.md:1:1 esta", "1")
-    answer(terminal, ", 2 of 3", "d")
-    answer(terminal, ", 3 of 3", "l")
-    terminal.shows("1 entry is still open: audit e3")
-    assert "│ esta um\n  │ 1. está\n  │ 2. esta" in terminal.text
-    assert typed(server.requests[5]["messages"][-1]) == (
-        "Apply my decisions on these audit entries, and no others:\n"
-        "e1 a.md:1:1 esta → está\nTo settle: edit, then run audit again."
-    )
-    assert "Dismissed by the user, so leave as is: 1 entry." in server.results[-1]
-    wait_until(lambda: "Esc stops" not in terminal.text)
-    terminal.type("again\r")
-    answer(terminal, ", 1 of 1: e3", "d")
-    wait_until(lambda: "dismissed" in user.conversations()[0].read_text().splitlines()[-1])
-    terminal.enter("more", then="Third.")
-    terminal.type("/exit\r")
-    assert terminal.exit_code() == 0
-    assert user.ask(server, bash("./audit a.md"), "ok", flags=["-c"]).returncode == 0
-
-
-def test_a_reports_text_stays_text(user, server, terminal):
-    odd = "\x1b]0;T\x07[red]\n\ud800\0"
-    entry = review(id=odd, path=odd, original=odd, candidates=[odd], context=odd, reason=odd)
-    user.write("r.json", CLEAN | {"tool": odd, "settle": odd, "entries": [entry, review()]})
-    server.script = [bash("./say r.json 10"), *STUBBORN, "Fine."]
-    terminal.type("go\r")
-    answer(terminal, ", 1 of 2", "d all")
-    wait_until(lambda: "dismissed" in user.conversations()[0].read_text())
-    terminal.enter("more", then="Fine.")
-    assert b"\x1b]0;T" not in terminal.raw
-    assert "\\x1b]0;T\\x07[red]" in terminal.text

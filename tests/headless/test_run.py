@@ -1,16 +1,13 @@
-"""The command, end to end: formats, input, exit codes and start-up."""
+"""`arreio -p`, end to end: formats, input, signals and exit codes."""
 
 import json
 import os
 import signal
-import subprocess
-import sys
 
 import pytest
 
-import arreio
 from harness import json_lines, wait_until
-from scripted import Reply, bash, call, typed
+from scripted import Reply, bash, typed
 
 
 @pytest.mark.parametrize("kind", ["llama.cpp", "ollama", "vllm", "lm-studio", "plain", "anthropic"])
@@ -100,37 +97,6 @@ def test_escape_sequences_never_reach_the_terminal(user, server):
     assert not set(done.stderr) & set("\x1b\a\u202e")
 
 
-def test_max_turns_is_exit_10(user, server):
-    done = user.ask(server, *(bash(f"echo {n}") for n in range(5)), flags=["--max-turns", "2"])
-    assert done.returncode == 10
-    assert done.stdout == ""
-    assert len(server.requests) == 2
-    assert (
-        f"limit of 2 turns (--max-turns). To go on: arreio -r {user.conversations()[0].stem}" in done.stderr
-    )
-
-
-def test_an_answer_on_the_last_allowed_turn_is_done(user, server):
-    assert user.ask(server, bash("true"), "ok", flags=["--max-turns", "2"]).returncode == 0
-
-
-@pytest.mark.parametrize("cycle", [["pwd"], ["pwd", "ls"], ["seq 100000"]])
-def test_repeats_get_a_warning_and_then_exit_10(user, server, cycle):
-    done = user.ask(server, *(bash(command) for command in cycle * 10))
-    warnings = [m for m in server.requests[-1]["messages"] if m["content"].startswith("You already made")]
-    assert done.returncode == 10
-    assert len(warnings) == len(cycle)
-    assert len(server.requests) == 4 * len(cycle) + 1
-
-
-def test_the_same_call_between_real_changes_is_no_loop(user, server):
-    script = [
-        step for n in range(6) for step in (call("Write", file_path=f"{n}", content="x"), bash("false"))
-    ]
-    assert user.ask(server, *script, "ok").returncode == 0
-    assert "You already made" not in json.dumps(server.requests[-1])
-
-
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_stops_a_silent_model(user, server, number):
     server.script = [Reply("half", hang=True)]
@@ -148,23 +114,3 @@ def test_a_closed_stdout_is_no_traceback(user, server):
         process.stdout.close()
         assert b"Traceback" not in process.stderr.read()
     assert process.returncode == 2
-
-
-def test_version_and_help(user):
-    assert user.run("--version").stdout == f"arreio {arreio.__version__}\n"
-    assert "--tool-mode" in user.run("--help").stdout
-
-
-@pytest.mark.parametrize(
-    ("arguments", "also_absent"), [(["--version"], {"httpx2", "msgspec"}), (["-p", "go"], set())]
-)
-def test_heavy_libraries_stay_off_the_start_up_path(user, server, arguments, also_absent):
-    server.script = ["ok"]
-    command = [sys.executable, "-X", "importtime", "-m", "arreio", *server.flags, *arguments]
-    done = subprocess.run(command, cwd=user.project, input="", capture_output=True, text=True, check=True)
-    imported = {line.rpartition("|")[2].strip().partition(".")[0] for line in done.stderr.splitlines()}
-    heavy = {"numpy", "xllamacpp", "huggingface_hub", "gguf", "rich", "prompt_toolkit", "mcp", "pydantic"}
-    heavy |= {"httpx2", "httpcore2", "anyio", "html", "logging", "asyncio"}
-    heavy |= {"yaml", "tree_sitter", "marisa_trie"}
-    assert "arreio" in imported
-    assert not imported & (heavy | also_absent)

@@ -123,3 +123,7 @@ def test_a_server_elsewhere_is_reached_through_the_proxy(user, server):
     server.routes = {}
     user.run("-p", "go", "--base-url", "http://models.invalid/v1", env={"http_proxy": server.url})
     assert server.visits[0][:2] == ("GET", "http://models.invalid/props")
+
+
+def test_a_proxy_is_not_used_for_loopback(user, server, closed_port):
+    assert user.ask(server, "ok", env={"http_proxy": f"http://127.0.0.1:{closed_port}"}).stdout == "ok\n"

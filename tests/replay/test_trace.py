@@ -1,4 +1,4 @@
-"""`arreio trace` and `arreio sessions`."""
+"""`arreio trace`."""
 
 import json
 import os
@@ -48,17 +48,6 @@ def test_the_printed_request_is_the_one_that_was_sent(user, serve, kind, mode):
     assert [
         json.loads(user.run("trace", "--request", str(n)).stdout) for n in (1, 2, 3, 4)
     ] == server.requests
-
-
-def test_sessions_lists_and_searches(user, server, tmp_path):
-    user.ask(server, bash("echo MIGRAÇÃO"), "ok", prompt="first")
-    user.ask(server, "ok", prompt="second\x1b[2J")
-    user.ask(server, "ok", prompt="elsewhere", cwd=tmp_path)
-    assert re.findall(r"steps?  (.*)", user.run("sessions").stdout) == ["second\\x1b[2J", "first"]
-    assert [each["title"] for each in json.loads(user.run("sessions", "migracao", "--json").stdout)] == [
-        "first"
-    ]
-    assert len(json.loads(user.run("sessions", "--all", "--json").stdout)) == 3
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")

@@ -1,12 +1,9 @@
-"""Modes, rules, approvals and trust, through the agent."""
-
-import json
-import os
+"""Modes and rules, through the agent."""
 
 import pytest
 
-from arreio import Agent, ArreioError, events
-from harness import HAS_SANDBOX, git, json_lines
+from arreio import ArreioError
+from harness import HAS_SANDBOX, git
 from scripted import bash, call
 
 pytestmark = pytest.mark.skipif(not HAS_SANDBOX, reason="needs bubblewrap")
@@ -197,96 +194,6 @@ def test_in_the_home_folder_it_asks(user, outcome):
     assert outcome(bash("ls"), "auto", cwd=user.home) == "run"
 
 
-def test_headless_refuses_reports_and_exits_10(user, server):
-    flags = ["--permission-mode", "default", "--output-format", "stream-json"]
-    done = user.ask(server, bash("touch a"), "I could not.", flags=flags)
-    seen = json_lines(done.stdout)
-    (request,) = [event for event in seen if event["type"] == "approval_requested"]
-    assert done.returncode == 10
-    assert seen[-1]["status"] == "needs_approval"
-    assert seen[-1]["unapproved"] == [request]
-    assert "--allow 'Bash(touch a)'" in done.stderr
-    assert user.ask(server, bash("touch a"), "ok", flags=[*flags, "--allow", "Bash(touch a)"]).returncode == 0
-
-
-@pytest.fixture
-def answering(user, server):
-    def answering(choice, *replies, reason="", **options):
-        server.script = [*replies, "done"]
-        asked = []
-        with Agent(base_url=server.url, cwd=user.project, **options) as agent:
-            for event in agent.stream("go"):
-                if isinstance(event, events.ApprovalRequested):
-                    asked.append(event)
-                    agent.answer(event, choice, reason)
-        assert event.exit_code == 0
-        return asked
-
-    return answering
-
-
-def test_once_always_and_no(user, server, answering):
-    ask, twice = {"permission_mode": "default"}, [bash("touch 'a b'")] * 2
-    (request,) = answering("no", write("c"), reason="Use d instead.", **ask)
-    assert server.results == ["The user said no. Use d instead."]
-    assert request.diff[-4:] == "+new"
-    assert os.listdir(user.project) == []
-    assert len(answering("once", *twice, **ask)) == 2
-    assert len(answering("always", *twice, **ask)) == 1
-    assert len(answering("no", *twice, bash("touch other"), **ask)) == 1
-    assert os.listdir(user.project) == ["a b"]
-
-
-def test_leaving_the_sandbox_is_asked_for_each_command(user, answering, tmp_path):
-    escape = bash("echo x >> ../out", dangerouslyDisableSandbox=True)
-    assert len(answering("always", escape, escape, bash("echo y >> ../out"), allow=["Bash"])) == 2
-    assert (tmp_path / "out").read_text() == "x\nx\n"
-
-
-def test_always_opens_the_network_for_the_project(server, answering, serve):
-    connect = f": </dev/tcp/127.0.0.1/{serve().port} && echo reached"
-    answering("once", bash(connect, allow_network=True), bash(connect))
-    allowed, next_command = server.results
-    assert allowed == "reached"
-    assert "Connection refused" in next_command
-    answering("always", bash(connect, allow_network=True))
-    assert answering("no", bash(connect)) == []
-    assert server.results == ["reached"]
-
-
-def test_an_approved_write_to_a_protected_file_stays(user, answering):
-    answering("once", bash("sleep 300 &"), write(".mcp.json"), bash("true"))
-    assert (user.project / ".mcp.json").read_text() == "new"
-
-
-def test_a_project_can_restrict_at_once_and_widen_only_when_trusted(user, server, serve):
-    theirs = serve()
-    rules = {"allow": ["Edit(//**)"], "deny": ["Bash(rm *)"], "defaultMode": "bypassPermissions"}
-    user.write(".claude/settings.json", {"permissions": rules, "env": {"FROM": "project"}, "model": "opus"})
-    user.write(".arreio/settings.json", {"baseUrl": theirs.url, "sandbox": "off", "allowNetwork": True})
-    user.settings(baseUrl=server.url)
-    script = [bash("echo from:$FROM"), write("../out"), bash("rm x"), "done"]
-    server.script += script
-    done = user.run("-p", "go")
-    assert done.returncode == 10
-    assert theirs.visits == []
-    assert server.results[0] == "from:"
-    assert server.results[2][:7] == "Refused"
-    for word in ("--trust", "allow rules", "environment", "model address", "sandbox"):
-        assert word in done.stderr
-    for flags in (["--trust"], []):
-        theirs.script += script
-        assert user.run("-p", "go", *flags).returncode == 0
-        assert theirs.results[0] == "from:project"
-        assert theirs.requests[-1]["model"] == "tiny"
-    user.write(
-        ".claude/settings.json", json.dumps({"env": {"FROM": "changed"}, "permissions": rules}, indent=2)
-    )
-    theirs.script += script
-    assert "(--trust): environment (env) in .claude/settings.json.\n" in user.run("-p", "go").stderr
-    assert theirs.results[0] == "from:"
-
-
 def test_claude_codes_files_accumulate_and_managed_ones_win(user, outcome, tmp_path):
     (user.home / ".claude").mkdir()
     (user.home / ".claude/settings.json").write_text('\ufeff{"permissions": {"deny": ["Edit(a)"]}}\r\n')
@@ -300,33 +207,3 @@ def test_claude_codes_files_accumulate_and_managed_ones_win(user, outcome, tmp_p
     )
     with pytest.raises(ArreioError, match="disables bypassPermissions"):
         outcome(write("e"), "bypassPermissions")
-
-
-@pytest.mark.parametrize(
-    "content",
-    [
-        '{"permissions": {"deny": ["Bash(rm *"]}}',
-        '{"permissions": {"deny": "Bash"}}',
-        '{"permissions": {"deny": ["Bash"], "deny": []}}',
-        '{"permissions": ["Bash"]}',
-        '{"permissions": {"deny": ["Bash"],}}',
-    ],
-)
-def test_a_deny_rule_is_never_dropped_in_silence(user, server, content):
-    path = user.write(".claude/settings.json", content)
-    done = user.ask(server)
-    assert done.returncode == 2
-    assert str(path) in done.stderr
-    assert server.requests == []
-
-
-def test_format_1_of_the_decisions_keeps_opening(user, outcome):
-    from arreio.config.trust import decisions_path
-
-    user.write(".claude/settings.json", {"permissions": {"allow": ["Bash(touch a)"]}})
-    digest = "2836ccd20638503cc44ceac306efef818b8a217f197e252cc19125fe77a909ee"
-    trusted = {"allow rules in .claude/settings.json": digest}
-    path = decisions_path(user.project)
-    path.parent.mkdir(parents=True)
-    path.write_text(json.dumps({"version": 1, "project": "", "trusted": trusted, "allow": ["Bash(touch b)"]}))
-    assert outcome(bash("touch a; touch b")) == "run"

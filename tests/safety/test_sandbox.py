@@ -284,3 +284,8 @@ def test_a_host_socket_that_vanishes_while_a_command_starts_breaks_nothing(play,
     listings = iter([[tmp_path / "gone"], [tmp_path / "gone"]])
     monkeypatch.setattr(bubblewrap, "_host_sockets", lambda: next(listings, []))
     assert play(bash("echo once >> a; cat a")).output == "once"
+
+
+def test_a_python_error_is_not_blamed_on_the_sandbox(user, server):
+    user.ask(server, bash("echo ModuleNotFoundError FileNotFoundError; false"), "Done.")
+    assert server.results == ["ModuleNotFoundError FileNotFoundError\nExit code 1"]

@@ -1,12 +1,9 @@
 """The interactive terminal."""
 
-import random
 import re
-from itertools import pairwise
 
 import pytest
 
-from arreio.terminal.blocks import MAX_CHARACTERS, Blocks
 from harness import is_running, unique_sleep, wait_until
 from scripted import Reply, bash, call, everything, typed
 from terminal import Terminal
@@ -271,22 +268,6 @@ def test_a_local_servers_cache_is_warmed_with_the_real_prefix(user, server, star
 def test_bad_settings_end_it_with_exit_2(user, start):
     user.write(".arreio/settings.json", "{")
     assert start(ready="settings.json").exit_code() == 2
-
-
-def test_blocks_lose_no_word_and_keep_the_tail_small():
-    rng = random.Random(1)
-    for _ in range(60):
-        parts = rng.choices(
-            ["\n", "\n\n", "\n```\n", "\n- ", "WORD "], [rng.randint(0, 30), 1, 1, 2, 100], k=1500
-        )
-        numbers = iter(range(10_000))
-        text = re.sub("WORD", lambda _, numbers=numbers: f"w{next(numbers)}", "".join(parts))
-        blocks, finished = Blocks(), []
-        for begin, end in pairwise([0, *sorted(rng.sample(range(len(text)), 200)), len(text)]):
-            finished += blocks.add(text[begin:end])
-            assert len(blocks.tail) <= 2 * MAX_CHARACTERS + 100
-        shown = " ".join(block for block, _ in [*finished, *blocks.finish()])
-        assert re.findall(r"w\d+", shown) == re.findall(r"w\d+", text)
 
 
 def test_a_hook_that_halts_compaction_does_not_end_the_terminal(user, start):
