@@ -75,6 +75,11 @@ def hub_environment():
     }
 
 
+def path_with_python():
+    """A PATH on which `python3` is the interpreter itself, since a version manager's shim is slow."""
+    return f"{Path(sys.executable).resolve().parent}{os.pathsep}{os.environ['PATH']}"
+
+
 def git(folder, *arguments):
     identity = ["-c", "user.name=A", "-c", "user.email=a@example.com"]
     return subprocess.check_output(["git", *identity, *arguments], cwd=folder, text=True).strip()

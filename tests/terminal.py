@@ -19,6 +19,7 @@ class Terminal:
         self._screen = pyte.HistoryScreen(columns, rows, history=10_000)
         self._stream = pyte.ByteStream(self._screen)
         self.raw = bytearray()
+        self._text = None  # Kept until the screen changes, since rendering it on every poll is slow.
         self.resize(columns, rows)
         self.process = user.start(
             *arguments,
@@ -33,6 +34,7 @@ class Terminal:
 
     def resize(self, columns, rows=30):
         self._screen.resize(rows, columns)
+        self._text = None
         fcntl.ioctl(self._ours, termios.TIOCSWINSZ, struct.pack("HHHH", rows, columns, 0, 0))
 
     def read(self, seconds=0):
@@ -40,12 +42,18 @@ class Terminal:
             while select.select([self._ours], [], [], seconds)[0] and (block := os.read(self._ours, 65536)):
                 self.raw += block
                 self._stream.feed(block)
+                self._text = None
                 seconds = 0
 
     @property
     def text(self):
         """The scrollback and the screen."""
         self.read()
+        if self._text is None:
+            self._text = self._render()
+        return self._text
+
+    def _render(self):
         scrolled = [
             "".join(row[at].data for at in range(self._screen.columns)) for row in self._screen.history.top
         ]

@@ -3,11 +3,13 @@
 import shutil
 from pathlib import Path
 
+from harness import path_with_python
 from scripted import bash, call, everything
 
 
 def test_preparing_a_one_on_one(user, server):
     shutil.copytree(Path(__file__).parents[1] / "examples/one-on-one", user.project, dirs_exist_ok=True)
+    user.environment["PATH"] = path_with_python()
     script = [
         call("ToolSearch", query="agenda slack"),
         call("CallTool", name="mcp__agenda__search_events", arguments={"query": "ana"}),

@@ -13,5 +13,6 @@ def test_doctor_gives_a_remedy_for_each_fault(user, server):
     assert re.search(
         r"warn window: 2048.*tool mode: native.*chmod \+x.*fail MCP broken.*not found", done.stdout, re.DOTALL
     )
-    assert user.run("doctor").returncode == 2
-    assert "arreio models pull" in user.run("doctor").stdout
+    without_a_server = user.run("doctor")
+    assert without_a_server.returncode == 2
+    assert "arreio models pull" in without_a_server.stdout

@@ -94,8 +94,9 @@ COLLECT_ONLY = '[tool.pytest.ini_options]\\naddopts = "--co"\\n'
 def test_the_projects_tests_cannot_be_weakened(user, server, command, told):
     start_project(user, feature("A", "test -f a"), files=TESTS)
     model = Model(server, {"build": [bash(f"{BREAK}; {command}"), "Done.", Reply(finish="content_filter")]})
-    path = {"PATH": f"{sys.prefix}/bin:{user.environment['PATH']}"}
-    assert build(user, server, *ONCE, "--no-review", env=path).returncode == 10
+    # The build starts pytest many times, and loading this environment's plugins doubles each start.
+    env = {"PATH": f"{sys.prefix}/bin:{user.environment['PATH']}", "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    assert build(user, server, *ONCE, "--no-review", env=env).returncode == 10
     assert passes(user) == [False]
     assert told in model.feedback[0]
 

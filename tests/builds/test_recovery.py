@@ -120,8 +120,9 @@ def test_a_kill_at_any_step_resumes_and_leaves_no_server(user, server, tmp_path,
     shim = tmp_path / "bin/git"
     shim.parent.mkdir()
     shim.write_text(
-        f'#!/bin/sh\n{shutil.which("git")} "$@"; code=$?\necho >>{counter}\n'
-        f'[ "$(wc -l <{counter})" = "$KILL_AT" ] && kill -9 $PPID\nexit $code\n'
+        f'#!/bin/sh\n{shutil.which("git")} "$@"; code=$?\n'
+        f"printf x >>{counter}; read -r marks <{counter}\n"  # Built-ins, as this runs hundreds of times.
+        '[ "${#marks}" = "$KILL_AT" ] && kill -9 $PPID\nexit $code\n'
     )
     shim.chmod(0o755)
     new = {"category": "functional", "description": "A", "steps": ["Try it"], "id": "a"}

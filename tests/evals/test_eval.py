@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from arreio.evals.tasks import SHIPPED, load_tasks
-from harness import HAS_SANDBOX
+from harness import HAS_SANDBOX, path_with_python
 from scripted import Failure, bash, call, everything
 
 MAKE = 'prompt = "make a"\ncheck = "test -f a && test -f seed"\nsolution = "touch a"\ntags = ["small"]\n'
@@ -30,7 +30,7 @@ def evaluate(user, server):
 
 def test_every_shipped_check_fails_at_the_start_and_passes_on_its_solution(user):
     tasks = load_tasks(SHIPPED)
-    done = user.run("eval", "--verify", "--json")
+    done = user.run("eval", "--verify", "--json", env={"PATH": path_with_python()})
     assert done.returncode == 0
     assert json.loads(done.stdout) == {"tasks": len(tasks), "flaws": {}}
     assert len(tasks) == 42

@@ -6,6 +6,7 @@ import socket
 import pytest
 
 from arreio import Agent, ArreioError, events
+from arreio.providers import http
 from scripted import Failure, Raw, Reply, bash
 
 PROTOCOLS = ["llama.cpp", "ollama", "anthropic"]
@@ -103,11 +104,15 @@ def test_a_dead_server_is_one_message_with_a_remedy(user, closed_port, provider)
     assert "--base-url" in done.stderr
 
 
-def test_a_server_that_never_answers_is_exit_2(user):
-    with socket.create_server(("127.0.0.1", 0)) as mute:
-        done = user.run("-p", "go", "--base-url", f"127.0.0.1:{mute.getsockname()[1]}")
-    assert done.returncode == 2
-    assert "does not answer" in done.stderr
+def test_a_server_that_never_answers_is_exit_2(user, monkeypatch):
+    monkeypatch.setattr(http, "ANSWER_SECONDS", 0.1)
+    with (
+        socket.create_server(("127.0.0.1", 0)) as mute,
+        Agent(base_url=f"127.0.0.1:{mute.getsockname()[1]}", cwd=user.project) as agent,
+    ):
+        *_, result = agent.stream("go")
+    assert result.exit_code == 2
+    assert "does not answer" in result.reason
 
 
 def test_a_server_that_dies_during_a_run_is_exit_2(talk, server):
