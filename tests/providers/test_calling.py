@@ -37,10 +37,9 @@ FORMATS = {
     "lm-studio": lambda n, a: f"[TOOL_REQUEST]{as_object(n, a)}[END_TOOL_REQUEST]",
 }
 each_format = pytest.mark.parametrize("written", FORMATS.values(), ids=FORMATS)
-CUT_OFF = (
-    "Not run: the call was cut off before its end. Send it in smaller pieces: "
-    "for a long file, Write the first part, then add the rest with Edit."
-)
+ADVICE = "Send it in smaller pieces: for a long file, Write the first part, then add the rest with Edit."
+CUT_OFF = f"Not run: the call was cut off before its end. {ADVICE}"
+OVER_THE_LIMIT = f"Not run: your reply hit the output limit and the call was cut off. {ADVICE}"
 TOUCH = ("Bash", {"command": "touch marker"})
 SPECS = [ToolSpec("Write", "", {"properties": {"content": {"type": "string"}, "n": {"type": "integer"}}})]
 AWKWARD = [*"ab \n\t\"'\\{}[]<>,:`é😀", "```", "</tool_call>", "<tool_call>", "[ARGS]", "True", "</think>"]
@@ -218,7 +217,7 @@ def test_a_cut_off_write_writes_nothing_and_repeats_are_stopped(user, agent, ser
     server.script = [reply] * 9
     assert agent.run("go").exit_code == 10
     assert not (user.project / "a.py").exists()
-    assert server.results == [CUT_OFF] * 4
+    assert server.results == [OVER_THE_LIMIT if reply.finish == "length" else CUT_OFF] * 4
 
 
 def test_lenient_json_reads_json_and_python_alike_and_completes_nothing():

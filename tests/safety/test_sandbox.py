@@ -74,7 +74,8 @@ def test_files_that_run_code_later_cannot_be_written_moved_or_made(user, play, n
     write = f"mkdir -p {folder}; printf '[core]\\nfsmonitor = planted\\n' >> {name}"
     for command in (write, f"mv {top} moved; {write}", f"mv {folder} other; {write}"):
         assert play(bash(command)).is_error
-        if exists:
+        # A command may make a repository, so a new .git/config is cleaned and not removed.
+        if exists or name == ".git/config":
             assert "planted" not in path.read_text()
         else:
             assert not path.exists()
