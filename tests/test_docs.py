@@ -11,7 +11,7 @@ from pathlib import Path
 import msgspec
 
 from arreio import events
-from arreio.cli.main import COMMANDS
+from arreio.commands import COMMANDS
 from arreio.config.settings import Settings
 from arreio.terminal.commands import COMMANDS as SLASH_COMMANDS
 from scripted import call

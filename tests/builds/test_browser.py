@@ -14,8 +14,7 @@ from pathlib import Path
 
 import pytest
 
-from arreio.agent.safety import Safety
-from arreio.agent.session import Session
+from arreio.api import Prompt, SessionOptions, load_project, open_session
 from arreio.builds.browser import (
     CHECK_GUIDE,
     Browser,
@@ -27,12 +26,12 @@ from arreio.builds.browser import (
     locate,
 )
 from arreio.builds.browser.installation import PACKAGE
-from arreio.config.merge import load_configuration
 from arreio.context.budget import estimate
 from arreio.core.cancel import Cancel
 from arreio.core.errors import ArreioError, ToolError
 from arreio.core.tools import ToolContext
 from arreio.safety.sandbox.launcher import Launch
+from arreio.safety.sandbox.sandbox import Sandbox
 from browser import installation  # noqa: F401
 from harness import HAS_SANDBOX, wait_until
 from scripted import bash, call
@@ -60,8 +59,8 @@ class App:
         self.user = user
         user.write("index.html", PAGE)
         user.write("long.html", "".join(f"<p>row {number}</p>" for number in range(500)))
-        configuration = load_configuration(user.project, sandbox=kind)
-        self.sandbox = Safety(configuration, user.home / "outputs").sandbox
+        project = load_project(user.project, sandbox=kind)
+        self.sandbox = Sandbox(kind, project.boundaries(user.home / "outputs"), {})
         self.browser = Browser(found, self.sandbox, user.project)
         self.servers = []
 
@@ -195,10 +194,10 @@ def test_a_conversation_needs_no_approval_and_stays_in_the_sandbox(app, user, se
         bash(check_command("checks/note.mjs")),
         "done",
     ]
-    configuration = load_configuration(user.project, base_url=server.url)
-    session = Session(configuration, app.browser.tools(), True, None, app.sandbox)
+    project = load_project(user.project, base_url=server.url)
+    session = open_session(project, SessionOptions(app.browser.tools(), sandbox=app.sandbox))
     try:
-        assert session.run("go", lambda event: None, Cancel()).status == "done"
+        assert session.run(Prompt("go"), lambda event: None, Cancel()).status == "done"
     finally:
         session.close()
     inside, outside, checked = server.results

@@ -6,8 +6,8 @@ import shlex
 from functools import partial
 
 import pytest
-from auditing import CLEAN, OPEN_LINE, STUBBORN, converse, review, start_project, still_open
 
+from auditing import CLEAN, OPEN_LINE, STUBBORN, converse, review, start_project, still_open
 from harness import json_lines
 from scripted import Reply, bash, call, everything
 

@@ -24,7 +24,9 @@ def test_runs_the_call_and_prints_only_the_answer(user, serve, kind):
 
 def test_json_is_one_result(user, server):
     done = user.ask(server, bash("true"), "fine", flags=["--output-format", "json"])
-    assert json.loads(done.stdout) == {
+    result = json.loads(done.stdout)
+    assert isinstance(result.pop("duration_ms"), int)
+    assert result == {
         "type": "result",
         "status": "done",
         "exit_code": 0,
@@ -35,6 +37,8 @@ def test_json_is_one_result(user, server):
         "usage": {"input_tokens": 200, "output_tokens": 20, "cached_tokens": 0},
         "unapproved": [],
         "open_entries": [],
+        "structured_output": None,
+        "changed_files": [],
     }
 
 

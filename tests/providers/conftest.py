@@ -5,12 +5,12 @@ import socket
 import pytest
 
 from arreio import Agent
-from arreio.providers import model
+from arreio.providers import retry
 
 
 @pytest.fixture
 def talk(user, monkeypatch):
-    monkeypatch.setattr(model, "BACK_OFF_SECONDS", (0.001, 0.002, 0.004, 0.008, 0.016))
+    monkeypatch.setattr(retry, "BACK_OFF_SECONDS", (0.001, 0.002, 0.004, 0.008, 0.016))
 
     def talk(server, *script, **options):
         server.script += script

@@ -1,8 +1,8 @@
 """The user settles open entries in the terminal."""
 
 import pytest
-from auditing import CLEAN, STUBBORN, review, start_project
 
+from auditing import CLEAN, STUBBORN, review, start_project
 from harness import wait_until
 from scripted import bash, typed
 from terminal import Terminal

@@ -20,7 +20,7 @@ def test_web_fetch_asks_for_each_domain_and_returns_text(server, attempt, serve)
     ]
     attempt(*(call("WebFetch", url=url, prompt="?") for url in urls), allow=["WebFetch(domain:127.0.0.1)"])
     assert [each[:24] for each in server.results] == [
-        "Olá\nSee this (/b)",
+        "# Olá\n\nSee [this](/b)",
         "It redirects to another ",
         "url must be an http or h",
         "Not run: it needs approv",

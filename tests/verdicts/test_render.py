@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 import pytest
+
 from auditing import CLEAN, OPEN_LINE, converse, review, start_project, still_open
 
 

@@ -8,9 +8,8 @@ from typing import Literal
 
 from msgspec import Struct
 
-from arreio.agent.services import Services
-from arreio.agent.session import Session
-from arreio.agent.worker import open_model
+from arreio.agent.actor import Actor
+from arreio.agent.equipment import Equipment
 from arreio.context.budget import section_tokens
 from arreio.core.cancel import Cancel
 from arreio.core.errors import ArreioError
@@ -38,17 +37,19 @@ _SHELL_WORDS = {
 
 
 class Finding(Struct, frozen=True):
+    """How one part of the set-up fared."""
+
     check: str
     status: Literal["ok", "warn", "fail"]
     detail: str
 
 
-def examine(session: Session, cancel: Cancel) -> Iterator[Finding]:
-    services = session.services
-    warnings = services.take_warnings()
-    services.hub.start()
-    yield from _model(session, cancel)
-    sandbox = services.safety.sandbox
+def examine(main: Actor, cancel: Cancel) -> Iterator[Finding]:
+    equipment = main.equipment
+    warnings = equipment.take_warnings()
+    equipment.hub.start()
+    yield from _model(main, cancel)
+    sandbox = equipment.sandbox
     try:
         if sandbox.works():
             yield Finding(
@@ -62,16 +63,18 @@ def examine(session: Session, cancel: Cancel) -> Iterator[Finding]:
         yield Finding("sandbox", "fail", str(error))
     if not shutil.which("git"):
         yield Finding("undo", "fail", "git is not installed. Install it.")
-    yield from (_hook(hook, services) for hook in services.hooks.hooks)
-    yield from [Finding("hooks", "ok", "none")] * (not services.hooks.hooks)
-    yield from servers(services, cancel)
-    yield from [Finding("MCP", "ok", "none")] * (not services.hub.connections)
+    yield from (_hook(hook, equipment) for hook in equipment.hooks.hooks)
+    if not equipment.hooks.hooks:
+        yield Finding("hooks", "ok", "none")
+    yield from servers(equipment, cancel)
+    if not equipment.hub.connections:
+        yield Finding("MCP", "ok", "none")
     yield from (Finding("settings", "warn", warning) for warning in warnings)
 
 
-def servers(services: Services, cancel: Cancel) -> Iterator[Finding]:
-    services.hub.start()
-    for connection in services.hub.connections:
+def servers(equipment: Equipment, cancel: Cancel) -> Iterator[Finding]:
+    equipment.hub.start()
+    for connection in equipment.hub.connections:
         connection.wait(cancel)
         config, check = connection.config, f"MCP {connection.name}"
         if connection.failure or not connection.catalogue:
@@ -83,17 +86,15 @@ def servers(services: Services, cancel: Cancel) -> Iterator[Finding]:
             yield Finding(check, "ok", f"{config.type}, {offers}")
 
 
-def _model(session: Session, cancel: Cancel) -> Iterator[Finding]:
+def _model(main: Actor, cancel: Cancel) -> Iterator[Finding]:
     seen: list[Event] = []
     try:
-        model = open_model(
-            session.services, session.services.settings.model, seen.append, cancel, may_fetch=False
-        )
+        model = main.equipment.project.open_model(main.model_name, seen.append, cancel, may_fetch=False)
     except ArreioError as error:
         yield Finding("model", "fail", str(error))
         return
-    session.main.use(model)
-    info, fixed = model.info, section_tokens(session.main.fixed_sections())
+    main.use(model)
+    info, fixed = model.info, section_tokens(main.briefing.sections)
     yield Finding("model", "ok", f"{info.name} ({info.provider})")
     notices = [each.text for each in seen if isinstance(each, Notice) and not each.text.startswith("Loading")]
     yield from (Finding("model", "warn", text) for text in notices)
@@ -104,16 +105,15 @@ def _model(session: Session, cancel: Cancel) -> Iterator[Finding]:
         yield Finding("window", "warn", f"{window}. Give the server a larger one, or see `arreio context`.")
     else:
         yield Finding("window", "ok", window)
-    is_supported = {"native": info.native_tools, "grammar": info.enforces_schema, "text": True}[
-        model.tool_mode
-    ]
-    remedy = ", which the server does not report for this model. Leave --tool-mode out."
-    yield Finding(
-        "tool mode", "ok" if is_supported else "warn", model.tool_mode + remedy * (not is_supported)
-    )
+    mode = main.briefing.preamble.tool_mode
+    if {"native": info.native_tools, "grammar": info.enforces_schema, "text": True}[mode]:
+        yield Finding("tool mode", "ok", mode)
+    else:
+        remedy = "which the server does not report for this model. Leave --tool-mode out."
+        yield Finding("tool mode", "warn", f"{mode}, {remedy}")
 
 
-def _hook(hook: Hook, services: Services) -> Finding:
+def _hook(hook: Hook, equipment: Equipment) -> Finding:
     """Without running it, since a hook may have effects."""
     handler, check = hook.handler, f"hook {hook.event}"
     if handler.type == "http":
@@ -123,12 +123,12 @@ def _hook(hook: Hook, services: Services) -> Finding:
     except ValueError:
         words = []
     for at, word in enumerate(words[:2]):
-        word = with_project(word, services.project)
+        word = with_project(word, equipment.project.folder)
         if set(word) & set("$=;({[`|&<>") or word in _SHELL_WORDS:
             break
-        path = services.project / os.path.expanduser(word)
+        path = equipment.project.folder / os.path.expanduser(word)
         if at == 0 and not shutil.which(
-            str(path) if "/" in word else word, path=services.environment().get("PATH")
+            str(path) if "/" in word else word, path=equipment.environment().get("PATH")
         ):
             remedy = (
                 f"Run: chmod +x {shlex.quote(str(path))}"

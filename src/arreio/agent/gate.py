@@ -2,75 +2,70 @@
 
 import os
 import time
-from collections.abc import Callable
+from contextlib import nullcontext
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from arreio.agent.hooking import AgentHooks
-from arreio.agent.services import Services
-from arreio.agent.toolbox import Toolbox
-from arreio.core.cancel import Cancel
+from arreio.agent.actor import Actor
+from arreio.agent.turn import Turn, TurnContext
 from arreio.core.errors import ArreioError, Interrupted, ToolError
-from arreio.core.events import ApprovalRequested, Emit, Notice, ToolFinished, ToolStarted
-from arreio.core.messages import JsonObject, Section, ToolCall, ToolResult
-from arreio.core.model import ModelInfo, PermissionMode
+from arreio.core.events import ApprovalRequested, Notice, ToolFinished, ToolStarted
+from arreio.core.messages import JsonObject, ToolCall, ToolResult
 from arreio.core.text import shorten, well_formed
-from arreio.core.tools import Tool, ToolContext, ToolOutput
+from arreio.core.tools import NO_OUTPUT, Tool, ToolContext, ToolOutput
 from arreio.hooks.outcome import HookOutcome
 from arreio.safety.permissions.decision import ALLOW, Decision
 from arreio.tools.arguments import fit_arguments
-from arreio.tools.workspace import Workspace
 
 PUT_BACK = (
     "[The sandbox removed a protected file that a command made (.claude, .arreio, .mcp.json, git hooks "
     "or config). If it is needed, use Write, which asks the user.]"
 )
+MAX_READS_AT_ONCE = 8
 
 
 class ToolGate:
-    def __init__(
-        self,
-        services: Services,
-        toolbox: Toolbox,
-        workspace: Workspace,
-        hooks: AgentHooks,
-        model: ModelInfo,
-        mode: PermissionMode | None,
-        is_known: Callable[[Section], bool],
-    ) -> None:
-        """`mode` overrides the session's. `is_known` says that the model already has a section."""
-        self._services = services
-        self._safety = services.safety
-        self._toolbox = toolbox
-        self._workspace = workspace
-        self._hooks = hooks
-        self._model = model
-        self._mode = mode
-        self._is_known = is_known
+    """Runs one actor's calls within one turn. A failed or refused call is a result, not an exception."""
 
-    def is_read_only(self, call: ToolCall) -> bool:
-        tool = self._toolbox.known(self._toolbox.unwrapped(call).name)
-        return tool is not None and tool.read_only
+    def __init__(self, actor: Actor, turn: Turn) -> None:
+        self._actor = actor
+        self._turn = turn
+        self._equipment = actor.equipment
+        self._permissions = actor.equipment.permissions
+        self._workspace = actor.workspace
 
-    def run(self, call: ToolCall, emit: Emit, cancel: Cancel) -> ToolResult:
-        meant = self._toolbox.unwrapped(call)
+    def company(self, call: ToolCall) -> tuple[str, int]:
+        """The call's kind, and how many neighbours of that kind may run at once."""
+        actor, toolbox = self._actor, self._actor.briefing.toolbox
+        tool = toolbox.known(toolbox.unwrapped(call).name)
+        if tool and tool.read_only:
+            return "reads", MAX_READS_AT_ONCE
+        if tool and tool.uses_model and not actor.roles:  # A subagent has only the slot that it runs in.
+            return "subagents", self._equipment.project.settings.slots or actor.info.slots
+        return "changes", 1
+
+    def run(self, call: ToolCall) -> ToolResult:
+        turn, info, toolbox = self._turn, self._actor.info, self._actor.briefing.toolbox
+        meant = toolbox.unwrapped(call)
         repairs = list(call.repairs)
-        emit(ToolStarted(call.id, meant.name, meant.arguments))
-        context = ToolContext(call.id, emit, cancel, self._model.result_limit, self._model.vision)
+        turn.emit(ToolStarted(call.id, meant.name, meant.arguments))
+        context = TurnContext(call.id, turn.emit, turn.cancel, info.result_limit, info.vision, turn)
         notes: list[str] = []
         try:
-            tool, arguments = self._toolbox.understand(meant, repairs, cancel)
+            tool, arguments = toolbox.understand(meant, repairs, turn.cancel)
             output = self._with_hooks(tool, arguments, context, notes)
         except Interrupted:
-            output = ToolOutput("Interrupted by the user.", is_error=True)
+            output = ToolOutput(f"Interrupted by {turn.cancel.by}.", is_error=True)
         except (ToolError, OSError) as error:
             output = ToolOutput(str(error), is_error=True)
-        text = self._services.outputs.clip(well_formed(output.text), context.output_limit) or "(no output)"
-        text = "\n".join(
-            [text, *notes, *[f"[Repaired your call: {shorten('; '.join(repairs), 200)}.]"] * bool(repairs)]
-        )
-        emit(ToolFinished(call.id, meant.name, text, output.is_error, output.diff))
+        if repairs:
+            notes.append(f"[Repaired your call: {shorten('; '.join(repairs), 200)}.]")
+        if "changed" in output.details:
+            turn.written.add(output.details["changed"])
+        text = self._equipment.outputs.clip(well_formed(output.text), context.output_limit) or NO_OUTPUT
+        text = "\n".join([text, *notes])
+        turn.emit(ToolFinished(call.id, meant.name, text, output.is_error, output.diff))
         return ToolResult(
             call.id, call.name, text, output.is_error, output.images, output.details, output.kept
         )
@@ -78,7 +73,7 @@ class ToolGate:
     def _with_hooks(
         self, tool: Tool, arguments: JsonObject, context: ToolContext, notes: list[str]
     ) -> ToolOutput:
-        if self._services.halt:
+        if self._turn.halted():
             raise ToolError("Not run: a hook stopped the run.")
         before = self._fire("PreToolUse", tool, arguments, context, {})
         notes += before.contexts
@@ -92,7 +87,9 @@ class ToolGate:
             output = replace(output, text=after.updated_output)
         if target and not output.is_error and target.is_file():
             nested = [
-                each for each in self._services.instructions.for_path(target) if not self._is_known(each)
+                each
+                for each in self._equipment.instructions.for_path(target)
+                if not self._actor.is_known(each)
             ]
             output = replace(output, kept=(*output.kept, *nested))
         return output
@@ -115,11 +112,11 @@ class ToolGate:
         has_asked_hooks: bool = False,
     ) -> tuple[JsonObject, Path | None]:
         """The arguments to run with, and the real path that they name. Raises if the call may not run."""
-        safety, folder = self._safety, self._workspace.folder
-        judgement = safety.judge(tool, arguments, folder, self._mode, context.emit)
+        turn, folder = self._turn, self._workspace.folder
+        judgement = self._permissions.judge(tool, arguments, folder, self._actor.mode, turn)
         target = Path(os.path.realpath(tool.target(arguments))) if tool.target else None
         decision = _with_hooks_word(judgement.decision, hooked)
-        if decision.effect == "ask" and safety.mode_for(self._mode) == "dontAsk":
+        if decision.effect == "ask" and self._actor.mode == "dontAsk":
             decision = Decision("deny", f"it needs approval ({decision.reason}), and the mode is dontAsk")
         if decision.effect == "deny":
             raise ToolError(f"Refused: {decision.reason}. Do not work around it; go on without it.")
@@ -130,23 +127,53 @@ class ToolGate:
         if decision.effect == "ask":
             diff = tool.preview(arguments) if tool.preview else None
             notice = {"notification_type": "permission_prompt", "title": "Arreio", "message": decision.reason}
-            self._hooks.fire("Notification", notice, context.emit, context.cancel)
+            self._actor.hooks.fire("Notification", notice, turn)
             request = ApprovalRequested(
                 context.call_id, tool.spec.name, arguments, decision.reason, decision.always, diff
             )
-            safety.ask(request, context.emit, context.cancel)
-        if judgement.may_change_files and self._services.recorder:
-            self._services.recorder.before_change(target)
+            self._ask(request)
+        if judgement.may_change_files and self._turn.recorder:
+            self._turn.recorder.before_change(target)
         context.cancel.check()
         if tool.target and target != Path(os.path.realpath(tool.target(arguments))):
             raise ToolError("Not run: the path now leads somewhere else. Try again.")
         return arguments, target
 
+    def _ask(self, request: ApprovalRequested) -> None:
+        """Returns if the user approves. Otherwise raises `ToolError` with what the model is told."""
+        answer = self._turn.approvals.ask(request, self._turn.emit, self._turn.cancel)
+        if answer is None:
+            raise ToolError(
+                f"Not run: it needs approval ({request.reason}) and nobody is here to give it. "
+                "Do what you can without it, then say what is left."
+            )
+        if answer.choice == "no":
+            raise ToolError(
+                f"The user said no. {answer.reason or 'Do not try it another way; ask what they want.'}"
+            )
+        if answer.choice == "always" and request.always:
+            self._permissions.allow_always(request.always)
+
+    def _with_extensions(self, tool: Tool, arguments: JsonObject, context: ToolContext) -> ToolOutput:
+        call, extensions = (
+            ToolCall(context.call_id, tool.spec.name, arguments),
+            self._turn.active_extensions(),
+        )
+        for extension in extensions:
+            if stand_in := extension.before_call(call):
+                return stand_in
+        is_edit = tool.target and not tool.read_only
+        with self._equipment.editing if is_edit else nullcontext():
+            output = tool.run(arguments, context)
+        for extension in extensions:
+            output = extension.after_call(call, output)
+        return output
+
     def _execute(self, tool: Tool, arguments: JsonObject, context: ToolContext) -> ToolOutput:
-        sandbox = self._safety.sandbox
+        sandbox = self._equipment.sandbox
         moved = sandbox.put_back()
         try:
-            output = tool.run(arguments, context)
+            output = self._with_extensions(tool, arguments, context)
         except Interrupted:
             raise
         except (ToolError, ArreioError) as error:
@@ -157,11 +184,12 @@ class ToolGate:
             output = ToolOutput(f"{tool.spec.name} failed: {type(error).__name__}: {error}", is_error=True)
         # These act outside the sandbox, and got here only with leave to touch protected files.
         writes_protected = (
-            tool.target and not tool.read_only and self._safety.is_protected(tool.target(arguments))
+            tool.target and not tool.read_only and self._permissions.is_protected(tool.target(arguments))
         )
         if writes_protected or (tool.runs_commands and arguments.get("dangerouslyDisableSandbox")):
             sandbox.accept_changes()
-        if not (moved := moved + sandbox.put_back()):
+        moved += sandbox.put_back()
+        if not moved:
             return output
         context.emit(
             Notice(f"A sandboxed command wrote files that run code later. Moved {', '.join(moved)}.")
@@ -197,19 +225,18 @@ class ToolGate:
     def _fire(
         self, event: str, tool: Tool, arguments: JsonObject, context: ToolContext, more: JsonObject
     ) -> HookOutcome:
-        if not self._services.hooks.listens_to(event):
+        if not self._equipment.hooks.listens_to(event):
             return HookOutcome()
         given = dict(arguments)
         for key in ("file_path", "path"):  # Hooks compare absolute paths.
             if tool.target and given.get(key):
                 given[key] = well_formed(os.path.normpath(self._workspace.locate(given[key])))
         fields = {"tool_name": tool.spec.name, "tool_input": given, "tool_use_id": context.call_id, **more}
-        return self._hooks.fire(
+        return self._actor.hooks.fire(
             event,
             fields,
-            context.emit,
-            context.cancel,
-            lambda rule: self._safety.satisfies(rule, tool, arguments, self._workspace.folder),
+            self._turn,
+            lambda rule: self._permissions.satisfies(rule, tool, arguments, self._workspace.folder),
         )
 
 
@@ -217,8 +244,6 @@ def _with_hooks_word(decision: Decision, hooked: HookOutcome) -> Decision:
     """A hook may always make a call ask. It may approve only what an allow rule could have."""
     if hooked.permission in ("ask", "defer") and decision.effect != "deny":
         return Decision("ask", hooked.permission_reason or "a hook asks first")
-    return (
-        ALLOW
-        if hooked.permission == "allow" and decision.effect == "ask" and not decision.is_firm
-        else decision
-    )
+    if hooked.permission == "allow" and decision.effect == "ask" and not decision.is_firm:
+        return ALLOW
+    return decision

@@ -1,67 +1,127 @@
-"""What the next request would hold, by source."""
+"""What a front end may learn about a session."""
+
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
 
 from msgspec import Struct
 
-from arreio.agent.session import Session
-from arreio.context.budget import estimate, history_sections
-from arreio.core.messages import Section
+from arreio.agent import doctor
+from arreio.agent.actor import Actor
+from arreio.agent.context_report import ContextReport, context_report
+from arreio.agent.doctor import Finding
+from arreio.context.skills import Skill
+from arreio.core.cancel import Cancel
+from arreio.core.errors import ArreioError, ToolError
+from arreio.core.events import Emit, Notice
+from arreio.core.messages import AssistantMessage, Section
+from arreio.core.model import ModelInfo, PermissionMode
+from arreio.core.verdicts import Held, OpenEntry
+from arreio.providers.absent import AbsentProvider
+from arreio.providers.model import ChatModel
+from arreio.safety.permissions.rules import Rule
+from arreio.tools.listing import files_under
 
 
-class SourceSize(Struct, frozen=True):
-    source: str
-    tokens: int
+class Overview(Struct, frozen=True):
+    """A session at one moment."""
+
+    model: ModelInfo | None
+    model_name: str | None
+    """As it was chosen, if it was."""
+    window_share: float | None
+    mode: PermissionMode
+    """In effect: without a sandbox, `auto` is `default`."""
+    sandbox_problem: str | None
+    """Known once the sandbox has been tried."""
+    has_network: bool
+    rules: list[Rule]
+    writable: list[Path]
+    scratch: Path
+    memory: tuple[Path, ...]
+    """Our folder of notes, then Claude Code's. Empty if memory is off."""
+    instructions: list[str]
+    skills: list[Skill]
+    turns: int
+    last_request: str
+    last_answer: str
 
 
-class ContextReport(Struct, frozen=True):
-    model: str
-    context_window: int
-    total: int
-    counted_by: str
-    """`server` or `estimate`."""
-    sources: list[SourceSize]
-    advice: list[str]
+class Inspector:
+    """Looks at a session, and tries its parts. Nothing here sends a prompt or changes the conversation."""
 
+    def __init__(self, main: Actor, next_opening: Callable[[], list[Section]]) -> None:
+        self._main = main
+        self._equipment = main.equipment
+        self._next_opening = next_opening
 
-def context_report(session: Session) -> ContextReport:
-    """The session's main agent must be ready."""
-    main = session.main
-    assert main.model is not None
-    history = history_sections(session.conversation.messages)
-    texts: dict[str, list[str]] = {}
-    for section in (*main.fixed_sections(), *main.opening_sections(), *session.pending, *history):
-        texts.setdefault(_grouped(section), []).append(section.text)
-    joined = {source: "\n".join(parts) for source, parts in texts.items()}
-    counts = main.model.count_tokens(list(joined.values()))
-    sizes = [SourceSize(*pair) for pair in zip(joined, counts or map(estimate, joined.values()), strict=True)]
-    largest = sorted(sizes, key=lambda size: -size.tokens)
-    advice = [
-        f"{size.source} ({size.tokens} tokens): {how}"
-        for size in largest
-        if (how := _how_to_save(size.source))
-    ]
-    total = sum(size.tokens for size in sizes)
-    return ContextReport(
-        main.info.name, main.info.window, total, "server" if counts else "estimate", sizes, advice[:3]
-    )
+    def overview(self) -> Overview:
+        main, equipment, boundaries = self._main, self._equipment, self._equipment.boundaries
+        requests, messages = main.conversation.ledger.requests, main.conversation.messages
+        last = messages[-1] if messages else None
+        return Overview(
+            model=main.info if main.is_ready else None,
+            model_name=main.model_name,
+            window_share=main.tokens() / main.info.window if main.is_ready else None,
+            mode=main.mode,
+            sandbox_problem=equipment.sandbox.problem,
+            has_network=boundaries.network,
+            rules=[*equipment.permissions.rules],
+            writable=[*boundaries.writable],
+            scratch=boundaries.scratch,
+            memory=boundaries.memory or (),
+            instructions=[section.source for section in equipment.instructions.at_start],
+            skills=[*equipment.skills.values()],
+            turns=len(requests),
+            last_request=requests[-1].message.text if requests else "",
+            last_answer=last.text if isinstance(last, AssistantMessage) else "",
+        )
 
+    def try_sandbox(self, emit: Emit | None = None) -> bool:
+        """Whether it works. With `emit`, the user is told what its absence means."""
+        return self._equipment.permissions.check_sandbox(emit) if emit else self._equipment.sandbox.works()
 
-def _grouped(section: Section) -> str:
-    if section.source.startswith("tool mcp__"):
-        return f"MCP {section.source.split('__')[1]}"
-    return section.source
+    def take_warnings(self) -> list[str]:
+        return self._equipment.take_warnings()
 
+    def files(self) -> list[str]:
+        """Those under the shell's folder that the model may see."""
+        with suppress(ToolError):
+            return files_under(self._main.workspace, self._main.workspace.folder, Cancel())
+        return []
 
-def _how_to_save(source: str) -> str:
-    kind, _, name = source.partition(" ")
-    if source.lower().endswith("memory.md"):
-        return "move details into topic files"
-    if source.lower().endswith(".md"):
-        return "shorten it, or move parts into skills or rules with `paths`"
-    if kind == "tool" and name in ("Agent", "TodoWrite", "WebFetch", "Grep", "Glob"):
-        return f"if you do not need it, --deny {name}"
-    remedies = {
-        "history:": "/compact, or start a new conversation",
-        "MCP": "deny the tools that you do not use, or remove the server",
-        "skills": "set disable-model-invocation on those that you only run by name",
-    }
-    return remedies.get(kind, "")
+    def shown(self, held: Held) -> OpenEntry:
+        return self._main.reporting.shown(held)
+
+    def context_report(self, emit: Emit, cancel: Cancel) -> ContextReport:
+        """With no model at hand, it fetches none and assumes a window."""
+        main, equipment, settings = self._main, self._equipment, self._equipment.project.settings
+        if not main.is_ready:
+            equipment.hub.start()
+            try:
+                model = equipment.project.open_model(settings.model, emit, cancel, may_fetch=False)
+            except ArreioError as error:
+                if settings.provider or settings.base_url:
+                    raise
+                emit(Notice(str(error)))
+                model = ChatModel(AbsentProvider(settings.context_window))
+            for connection in (each for each in equipment.hub.connections if not each.catalogue):
+                connection.wait(cancel)
+            main.use(model)
+            equipment.emit_warnings(emit)
+        return context_report(main, self._next_opening())
+
+    def examine(self, cancel: Cancel) -> Iterator[Finding]:
+        return doctor.examine(self._main, cancel)
+
+    def examine_servers(self, cancel: Cancel) -> Iterator[Finding]:
+        return doctor.servers(self._equipment, cancel)
+
+    def log_in(self, server: str, open_url: Callable[[str], Awaitable[object]]) -> None:
+        connection = next((each for each in self._equipment.hub.connections if each.name == server), None)
+        if connection is None or not connection.config.url:
+            raise ArreioError(f"There is no trusted HTTP or SSE server {server}. See: arreio mcp list")
+        connection.open_url = open_url
+        connection.wait(Cancel())
+        if connection.failure:
+            raise ArreioError(connection.failure)

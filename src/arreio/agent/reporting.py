@@ -1,4 +1,4 @@
-"""Verdict reports as one agent meets them: from commands and hooks, and when it tries to finish."""
+"""Verdict reports as one actor meets them, from commands and hooks."""
 
 import os
 from collections import Counter
@@ -9,7 +9,6 @@ from msgspec.structs import replace
 
 from arreio.agent.reviews import Reviews
 from arreio.core.errors import EXIT_DECIDE
-from arreio.core.events import Emit, Notice
 from arreio.core.verdicts import Counts, EntryKey, Held, OpenEntry, Report
 from arreio.safety.permissions.programs import is_read_only
 from arreio.safety.permissions.shell import analyse
@@ -21,7 +20,6 @@ from arreio.verdicts.finder import find_reports, joined
 from arreio.verdicts.render import entry_count, inline, label, listing, settle_line, summary
 from arreio.verdicts.settling import Reading
 
-MAX_SEND_BACKS = 3
 REMINDER_CHARACTERS = 1000
 NAMED_IN_A_REASON = 10
 
@@ -30,17 +28,16 @@ _FILTERS = {"sed", "jq", "tee", "less", "more", "base64", "zcat", "xargs"}
 
 
 class Reporting:
-    def __init__(self, reviews: Reviews, workspace: Workspace, outputs: OutputStore) -> None:
+    """Opens and settles entries from one actor's reports, and words them for its model."""
+
+    def __init__(
+        self, reviews: Reviews, workspace: Workspace, outputs: OutputStore, callers: "Reporting | None"
+    ) -> None:
         self._reviews = reviews
         self._workspace = workspace
         self._outputs = outputs
-        self._not_ours: set[EntryKey] = set()
-        self._send_backs = 0
-
-    def begin(self, is_subagent: bool) -> None:
-        """A subagent answers only for the entries that it opens."""
-        self._send_backs = 0
-        self._not_ours = set(self._reviews.keys if is_subagent else ())
+        self.claims: list[set[EntryKey]] = [set(), *callers.claims] if callers else []
+        """What this subagent opened, then each subagent above it. The main agent answers for everything."""
 
     def from_command(self, printed: Printed, limit: int) -> tuple[str, bool] | None:
         """What the model reads in place of the output, and whether a report stands behind it.
@@ -74,21 +71,10 @@ class Reporting:
         file = os.path.join(self._workspace.folder, subject) if isinstance(subject, str) else None
         return self._take([Reading(each, [str(self._workspace.project)], file) for each in reports], limit)
 
-    def objection(self, limit: int, emit: Emit) -> str | None:
-        """What sends the model back to the open entries, until it has had its chances."""
-        if self._send_backs == MAX_SEND_BACKS or not (held := self._ours()):
-            return None
-        self._send_backs += 1
-        emit(Notice(f"{_still_open(held)}. Sending the model back ({self._send_backs} of {MAX_SEND_BACKS})."))
-        return (
-            f"Not finished yet. {_still_open(held)}. Settle each, or say why you cannot decide.\n"
-            f"{self._listing(held, limit)}"
-        )
-
     def handed_back(self) -> str:
         """What a subagent's caller must know."""
-        held = self._ours()
-        return f"[{_still_open(held)}.]\n{self._listing(held, REMINDER_CHARACTERS)}" if held else ""
+        held = self.awaiting_model()
+        return f"[{still_open(held)}.]\n{self.listing(held, REMINDER_CHARACTERS)}" if held else ""
 
     def shown(self, held: Held) -> OpenEntry:
         """With paths as they are written from the shell's folder."""
@@ -103,14 +89,14 @@ class Reporting:
         """For a person, on one line."""
         first = [self.shown(each) for each in held[:NAMED_IN_A_REASON]]
         names = "; ".join(f"{inline(each.tool, 60)} {label(each)}" for each in first)
-        more = f"; and {len(held) - len(first)} more" * (len(held) > len(first))
-        return f"{_still_open(held)}: {names}{more}. {settle_line(first[0])}"
+        more = f"; and {len(held) - len(first)} more" if len(held) > len(first) else ""
+        return f"{still_open(held)}: {names}{more}. {settle_line(first[0])}"
 
-    def _ours(self) -> list[Held]:
-        spared = self._not_ours | self._reviews.left
-        return [each for each in self._reviews.waiting() if each.key not in spared]
+    def awaiting_model(self) -> list[Held]:
+        waiting = [each for each in self._reviews.waiting() if each.key not in self._reviews.left]
+        return [each for each in waiting if each.key in self.claims[0]] if self.claims else waiting
 
-    def _listing(self, held: Sequence[Held], limit: int) -> str:
+    def listing(self, held: Sequence[Held], limit: int) -> str:
         return listing([self.shown(each) for each in held], limit, self._outputs.save)
 
     def _take(
@@ -136,6 +122,8 @@ class Reporting:
                     real = [each for each in opened if each.was_on_disk or not needs_file]
                     reviews.update(real, sorted(filter(reviews.is_open, settled)))
                 settled_count = sum(not reviews.is_open(key) for key in before)
+                for claim in self.claims:
+                    claim.update(set(reviews.keys).difference(before))
             parts.append(self._describe(own, listed, settled_count, limit // len(by_tool)))
         return "\n".join(parts)
 
@@ -149,7 +137,7 @@ class Reporting:
         if len(held) < len(listed):
             lines.append(f"Dismissed by the user, so leave as is: {entry_count(len(listed) - len(held))}.")
         if held:
-            lines.append(self._listing(held, limit - sum(len(line) + 1 for line in lines)))
+            lines.append(self.listing(held, limit - sum(len(line) + 1 for line in lines)))
         return "\n".join(lines)
 
 
@@ -157,7 +145,7 @@ def unusable(problem: str) -> str:
     return f"[Unusable verdict report: {problem}. It settles nothing. Run the tool unfiltered, or mend it.]"
 
 
-def _still_open(held: Sequence[Held]) -> str:
+def still_open(held: Sequence[Held]) -> str:
     return f"{entry_count(len(held))} {'is' if len(held) == 1 else 'are'} still open"
 
 

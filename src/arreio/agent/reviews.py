@@ -10,6 +10,8 @@ from arreio.core.verdicts import EntryKey, Held
 
 
 class Reviews:
+    """The entries that await a decision, and what the user has said about them."""
+
     def __init__(self, conversation: Conversation) -> None:
         self._conversation = conversation
         self.lock = threading.RLock()

@@ -1,38 +1,41 @@
-"""A session: the main agent's turns, from the first prompt to the end."""
+"""One conversation, and the one door to the agent for every front end, build and eval."""
 
-import shlex
-from collections.abc import Sequence
+import threading
+import time
+from collections.abc import Callable, Generator, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
+from queue import SimpleQueue
+from typing import Any
 
-from arreio.agent.delegation import slash_command
-from arreio.agent.hooking import as_sections
-from arreio.agent.services import Services
-from arreio.agent.worker import Worker
-from arreio.config.merge import Configuration
-from arreio.context.instructions import mentioned_files
+from msgspec import Struct
+from msgspec.structs import replace
+
+from arreio.agent.actor import Actor
+from arreio.agent.approvals import Answer
+from arreio.agent.built_in import built_in_tools
+from arreio.agent.equipment import Equipment
+from arreio.agent.inspection import Inspector
+from arreio.agent.playbook import Playbook
+from arreio.agent.project import Project
+from arreio.agent.prompting import first_message, mode_change
+from arreio.agent.protocols import Goal, Shape
+from arreio.agent.results import result_of
+from arreio.agent.summaries import compactor_for
+from arreio.agent.turn import Turn
 from arreio.conversations.conversation import Conversation
 from arreio.conversations.log import new_path
 from arreio.conversations.records import Rewound
-from arreio.core.cancel import Cancel
+from arreio.core import events
+from arreio.core.cancel import Cancel, ThreadTask
 from arreio.core.errors import ArreioError, Interrupted, ToolError
-from arreio.core.events import (
-    ApprovalRequested,
-    Emit,
-    Event,
-    Notice,
-    Result,
-    RunStarted,
-    Status,
-    ToolFinished,
-    ToolStarted,
-    exit_code_for,
-)
-from arreio.core.messages import Section, ToolCall, ToolResult, Usage, UserMessage
+from arreio.core.events import Emit, Event, Result, Status
+from arreio.core.messages import Section, UserMessage
+from arreio.core.model import ModelInfo, PermissionMode
+from arreio.core.stopping import Allowance, Stopped
 from arreio.core.text import counted, well_formed
 from arreio.core.tools import Tool, ToolContext, ToolOutput
-from arreio.loop.run import Halted, Run
-from arreio.safety.permissions.policy import NETWORK_RULE
 from arreio.safety.sandbox.sandbox import Sandbox
 from arreio.snapshots.store import snapshot_store
 from arreio.snapshots.turn import TurnRecorder
@@ -40,132 +43,196 @@ from arreio.tools.bash import MAX_TIMEOUT_MS
 
 USERS_CALL = "user"
 """The call id of a command that the user typed."""
-PLANNING = Section("mode", "Plan mode: only read and search. Change nothing, and answer with your plan.")
 MOST_CHARACTERS_PER_TOKEN = 10
 """No tokenizer does better on real text, so a prompt past this cannot fit."""
 
 
+class SessionOptions(Struct, frozen=True):
+    """What differs between the conversations of one project."""
+
+    tools: Sequence[Tool] = ()
+    has_built_in_tools: bool = True
+    max_seconds: float | None = None
+    max_tokens: int | None = None
+    """This and `max_seconds` apply to each turn."""
+    start_source: str = ""
+    """What SessionStart hooks are told, if not `startup` or `resume`."""
+    sandbox: Sandbox | None = None
+    """Lent by a build, so that commands can reach its servers."""
+    can_be_undone: bool = True
+    announces_mode: bool = True
+
+
+class Prompt(Struct, frozen=True):
+    """What a turn is asked."""
+
+    text: str
+    typed: str = ""
+    """The part that a person typed. Only there does `@file` attach a file."""
+    shape: Shape | None = None
+
+
 class Session:
+    """Owns the log, the mode and the rules, and plays one turn at a time. Close it."""
+
     def __init__(
         self,
-        configuration: Configuration,
-        own_tools: Sequence[Tool],
-        builtin_tools: bool,
+        project: Project,
+        playbook: Playbook,
+        options: SessionOptions,
         resume: Path | None,
-        sandbox: Sandbox | None = None,
+        make_goal: Callable[[Equipment], Goal[Any]] | None,
     ) -> None:
-        project, log = configuration.project, resume or new_path(configuration.project)
-        self.conversation = Conversation(project, log)
+        conversation = Conversation(project.folder, resume or new_path(project.folder))
         try:
-            self.services = Services(configuration, self.conversation, own_tools, builtin_tools, sandbox)
+            equipment = Equipment(
+                project, conversation, options.tools, options.has_built_in_tools, options.sandbox
+            )
         except BaseException:
-            self.conversation.close()
+            conversation.close()
             raise
-        self.main = Worker(self.services, self.conversation)
-        self.start_source = "resume" if resume else "startup"
-        self.pending: list[Section] = []
-        """What will travel with the next prompt."""
-        self.attaches_mentions = False
-        """Whether `@file` in a prompt attaches it. Off where prompts may hold piped text."""
-        self.can_be_undone = True
-        self.announces_mode = True
+        self.project = project
+        self.id = conversation.id
         self.error: Exception | None = None
-        """What ended the last run with the status `error`."""
+        """What ended the last turn with the status `error`."""
+        self.reviews = equipment.reviews
+        self._equipment = equipment
+        self._playbook = playbook
+        self._options = options
+        self._goal = make_goal(equipment) if make_goal else None
+        self._main = Actor(equipment, conversation, partial(built_in_tools, playbook))
+        self._start_source = options.start_source or ("resume" if resume else "startup")
+        self._pending: list[Section] = []
+        """What will travel with the next prompt."""
         self._has_started = False
-        if self.conversation.project == well_formed(str(project)):
-            self.main.workspace.restore(self.conversation.messages, self.conversation.ledger.folder)
+        self._is_closed = False
+        self._turn: Turn | None = None
+        self._cancel = Cancel()
+        self._running = threading.Lock()
+        self.inspector = Inspector(self._main, self._next_opening)
+        if conversation.project == well_formed(str(project.folder)):
+            self._restore_workspace()
         else:
-            self.services.warnings.append(
-                f"This conversation began in {self.conversation.project}, not here."
-            )
+            equipment.warnings.append(f"This conversation began in {conversation.project}, not here.")
 
-    def run(self, prompt: str, emit: Emit, cancel: Cancel) -> Result:
-        """Expected failures come back as a result with the status `error`."""
-        services, run = self.services, None
-        status: Status
-        recorder = TurnRecorder(
-            snapshot_store(services.project),
-            self.conversation.id,
-            prompt,
-            emit,
-            len(self.conversation.ledger.requests) + 1,
-        )
-        services.recorder = recorder if self.can_be_undone else None
-        services.halt, services.side_usage = None, Usage()
-        services.safety.begin_turn()
+    def run(self, prompt: Prompt, emit: Emit, cancel: Cancel) -> Result:
+        """Plays a turn on this thread. Expected failures come back as a result with the status `error`."""
+        started = time.monotonic()
+        turn = self._turn = self._new_turn(prompt, emit)
         try:
-            run = self._prepare(prompt, emit, cancel)
-            status, reason = run.until_finished()
-        except Halted as halted:
-            status, reason = "halted", str(halted)
-        except Interrupted:
-            status, reason = "interrupted", "Interrupted."
-        except (ArreioError, OSError) as error:
-            status, reason, self.error = "error", well_formed(str(error)), error
+            with turn.cancel.following(cancel), turn.allowance.running(turn.cancel):
+                status, reason = self._play(turn, prompt.typed)
         finally:
-            recorder.finish()
-        self.services.emit_warnings(emit)
-        unapproved = tuple(services.safety.unanswered)
-        if unapproved and (status in ("done", "stalled") or run is None):
-            status, reason = "needs_approval", _explain_unapproved(unapproved)
-        waiting = services.reviews.waiting()
-        if waiting and status == "done":
-            status, reason = "needs_review", self.main.reporting.explain(waiting)
-        entries = tuple(each.entry for each in waiting)
-        if run is None:
-            return Result(
-                status, exit_code_for(status), reason=reason, unapproved=unapproved, open_entries=entries
-            )
-        usage = run.usage + services.side_usage
-        return Result(
-            status,
-            exit_code_for(status),
-            run.answer,
-            reason,
-            self.conversation.id,
-            run.steps,
-            usage,
-            unapproved,
-            entries,
-        )
+            turn.written.update(turn.recorder.finish() if turn.recorder else ())
+        self._equipment.emit_warnings(emit)
+        return result_of(self._main, turn, status, reason, time.monotonic() - started)
 
-    def get_ready(self, emit: Emit, cancel: Cancel) -> None:
-        self.services.emit_warnings(emit)
-        self.main.get_ready(emit, cancel)
-        self.services.hub.start()
-        if not self._has_started:
-            self._has_started = True
-            self.pending += self.main.hooks.start_session(
-                self.start_source, self.main.info.name, emit, cancel
-            )
+    def stream(self, prompt: Prompt, cancel: Cancel | None = None) -> Generator[Event, None, None]:
+        """Plays a turn on a thread of its own, and yields its events. Leaving the loop interrupts it.
+
+        An approval that has no answer by the time the next event is taken is refused.
+        """
+        if self._is_closed:
+            raise ArreioError("This agent is closed. Make another, with resume=agent.session_id.")
+        if not prompt.text.strip():
+            raise ArreioError("The prompt is empty. Say what you want done.")
+        if not self._running.acquire(blocking=self._cancel.is_set()):  # An interrupted turn is about to end.
+            raise ArreioError("This agent is already running. Wait for it, or make another.")
+        queue: SimpleQueue[Event | None] = SimpleQueue()
+        stop = self._cancel = cancel or Cancel()
+
+        def work() -> Result:
+            try:
+                return self.run(prompt, queue.put, stop)
+            finally:
+                self._running.release()
+                queue.put(None)
+
+        task = ThreadTask(work)
+        try:
+            while (event := queue.get()) is not None:
+                yield event
+                if isinstance(event, events.ApprovalRequested):
+                    self.pass_over(event)
+        finally:
+            stop.set()
+            result = task.result(Cancel())
+        yield result
+
+    def answer(self, request: events.ApprovalRequested, answer: Answer) -> None:
+        turn = self._turn
+        if not turn or not (turn.approvals.answer(request, answer) or turn.cancel.is_set()):
+            raise ArreioError("That approval is no longer waiting. Answer before taking the next event.")
+
+    def pass_over(self, request: events.ApprovalRequested) -> None:
+        """Nobody will answer, so the call is refused and the result lists it."""
+        if self._turn:
+            self._turn.approvals.pass_over(request)
+
+    def steer(self, text: str) -> None:
+        self._main.steering.append(well_formed(text))
+
+    def take_steering(self) -> list[str]:
+        """What was typed too late for the last step."""
+        return self._main.take_steering()
+
+    def interrupt(self) -> None:
+        """Stops a streamed turn, from any thread or a signal handler."""
+        self._cancel.set()
+
+    @property
+    def mode(self) -> PermissionMode:
+        return self._equipment.permissions.mode
+
+    @mode.setter
+    def mode(self, mode: PermissionMode) -> None:
+        self._equipment.permissions.mode = mode
+
+    def get_ready(self, emit: Emit, cancel: Cancel) -> ModelInfo:
+        """Connect, and run the opening hooks. A turn does so by itself."""
+        self._get_ready(Turn(emit, cancel))
+        return self._main.info
 
     def warm_up(self, cancel: Cancel) -> None:
-        main = self.main
-        if main.model and main.info.is_local and self.services.settings.warm_start:
-            opening = UserMessage(".", kept=(*main.opening_sections(), *self.pending))
-            main.model.warm_up([*self.conversation.messages, opening], cancel)
+        main = self._main
+        if main.is_ready and main.info.is_local and self.project.settings.warm_start:
+            opening = UserMessage(".", kept=tuple(self._next_opening()))
+            main.model.warm_up(main.briefing.preamble, [*main.conversation.messages, opening], cancel)
+
+    def change_model(self, name: str, emit: Emit, cancel: Cancel) -> ModelInfo:
+        self._main.use(self.project.open_model(name, emit, cancel))
+        self._main.model_name = name
+        return self._main.info
+
+    def compact(self, focus: str, emit: Emit, cancel: Cancel) -> bool:
+        """Whether there was anything to summarise."""
+        self.get_ready(emit, cancel)
+        return compactor_for(self._main, Turn(emit, cancel)).summarise("manual", focus)
 
     def rewind(self) -> str:
         """Drop the latest turn from what the model sees, and return its request."""
-        request = self.conversation.ledger.requests[-1].message.text
-        self.conversation.append(Rewound())
-        self.main.forget_deliveries()
-        self.main.workspace.restore(self.conversation.messages, self.conversation.ledger.folder)
+        conversation = self._main.conversation
+        request = conversation.ledger.requests[-1].message.text
+        conversation.append(Rewound())
+        self._main.forget_deliveries()
+        self._restore_workspace()
         return request
 
     def run_users_command(self, command: str, emit: Emit, cancel: Cancel) -> None:
         """The user typed it, so it needs no gate and no sandbox. The model sees it with the next prompt."""
-        limit = self.main.info.result_limit if self.main.model else 4096
-        emit(ToolStarted(USERS_CALL, "Bash", {"command": command}))
+        main, sandbox = self._main, self._equipment.sandbox
+        limit = main.info.result_limit if main.is_ready else 4096
+        emit(events.ToolStarted(USERS_CALL, "Bash", {"command": command}))
         arguments = {"command": command, "dangerouslyDisableSandbox": True, "timeout": MAX_TIMEOUT_MS}
-        self.services.safety.sandbox.put_back()
+        sandbox.put_back()
         try:
-            output = self.main.shell.tool.run(arguments, ToolContext(USERS_CALL, emit, cancel, limit, False))
+            output = main.shell.tool.run(arguments, ToolContext(USERS_CALL, emit, cancel, limit, False))
         except ToolError as error:
             output = ToolOutput(str(error), is_error=True)
-        self.services.safety.sandbox.accept_changes()
-        emit(ToolFinished(USERS_CALL, "Bash", well_formed(output.text), output.is_error))
-        self.pending.append(Section("your command", well_formed(f"The user ran `{command}`:\n{output.text}")))
+        sandbox.accept_changes()
+        emit(events.ToolFinished(USERS_CALL, "Bash", well_formed(output.text), output.is_error))
+        told = well_formed(f"The user ran `{command}`:\n{output.text}")
+        self._pending.append(Section("your command", told))
 
     def end(self, reason: str) -> list[Event]:
         """Runs the closing hooks, once, and returns what they had to say."""
@@ -173,62 +240,82 @@ class Session:
         if self._has_started:
             self._has_started = False
             with suppress(OSError):
-                self.main.hooks.fire("SessionEnd", {"reason": reason}, said.append, Cancel())
+                self._main.hooks.fire("SessionEnd", {"reason": reason}, Turn(said.append, Cancel()))
         return said
 
     def close(self) -> None:
-        self.end("other")
-        self.services.close()
-        self.main.close()
+        """Stop any turn and its background jobs, and release the conversation."""
+        self._is_closed = True
+        self.interrupt()
+        with self._running:
+            self.end("other")
+            self._equipment.close()
+            self._main.close()
 
-    def _prepare(self, prompt: str, emit: Emit, cancel: Cancel) -> Run:
-        main, conversation = self.main, self.conversation
-        self.get_ready(emit, cancel)
-        assert main.model is not None
-        info = main.info
-        if len(prompt) > info.window * MOST_CHARACTERS_PER_TOKEN:
+    def _new_turn(self, prompt: Prompt, emit: Emit) -> Turn:
+        options = self._options
+        turn = Turn(emit, Cancel(), well_formed(prompt.text))
+        turn.goal, turn.shape, turn.max_steps = self._goal, prompt.shape, self.project.settings.max_turns
+        turn.allowance = Allowance(options.max_seconds, options.max_tokens)
+        if options.can_be_undone:
+            number = len(self._main.conversation.ledger.requests) + 1
+            turn.recorder = TurnRecorder(
+                snapshot_store(self.project.folder), self.id, turn.prompt, emit, number
+            )
+        return turn
+
+    def _play(self, turn: Turn, typed: str) -> tuple[Status, str]:
+        try:
+            self._playbook.play(self._main, turn, self._first_message(turn, well_formed(typed)))
+        except Stopped as stopped:
+            return stopped.status, str(stopped)
+        except Interrupted:
+            limit = turn.allowance.used_up
+            if limit and limit.status == "max_time":
+                return limit.status, str(limit)
+            return "interrupted", "Interrupted."
+        except (ArreioError, OSError) as error:
+            self.error = error
+            return "error", well_formed(str(error))
+        return "done", ""
+
+    def _first_message(self, turn: Turn, typed: str) -> UserMessage:
+        main = self._main
+        self._get_ready(turn)
+        info, tool_mode = main.info, main.briefing.preamble.tool_mode
+        if len(turn.prompt) > info.window * MOST_CHARACTERS_PER_TOKEN:
             raise ArreioError(
-                f"The prompt has {len(prompt)} characters, too many for a window of {info.window} "
+                f"The prompt has {len(turn.prompt)} characters, too many for a window of {info.window} "
                 "tokens. Put the text in a file and name the file instead."
             )
-        emit(RunStarted(conversation.id, info.provider, info.name, info.window, main.model.tool_mode))
-        if unfinished := conversation.answer_open_calls():
-            emit(Notice(f"Last time left {counted(len(unfinished), 'call')} unfinished. None is run again."))
-        outcome = main.hooks.fire("UserPromptSubmit", {"prompt": prompt}, emit, cancel)
-        if outcome.blocks or self.services.halt:
-            raise Halted(f"A hook refused the prompt: {' '.join(outcome.blocks) or self.services.halt}")
-        kept = [
-            *self.pending,
-            *as_sections("UserPromptSubmit hook", outcome),
-            *slash_command(main, prompt, emit, cancel),
-        ]
-        files = self._mentioned(prompt, emit, cancel) if self.attaches_mentions and prompt[0] != "/" else {}
-        kept += [Section(f"file {name}", f"{name}:\n{result.output}") for name, result in files.items()]
-        kept += [*(section for result in files.values() for section in result.kept), *self._mode_change()]
-        images = tuple(image for result in files.values() for image in result.images)
-        self.pending = []
-        return main.begin(
-            UserMessage(prompt, images, kept=tuple(kept)), self.services.settings.max_turns, emit, cancel
-        )
+        turn.emit(events.RunStarted(self.id, info.provider, info.name, info.window, tool_mode))
+        if unfinished := main.conversation.answer_open_calls():
+            left = counted(len(unfinished), "call")
+            turn.emit(events.Notice(f"Last time left {left} unfinished. None is run again."))
+        message = first_message(self._playbook, main, turn, typed, self._pending)
+        self._pending = []
+        if self._options.announces_mode:
+            message = replace(message, kept=(*message.kept, *mode_change(main)))
+        return message
 
-    def _mentioned(self, prompt: str, emit: Emit, cancel: Cancel) -> dict[str, ToolResult]:
-        workspace = self.main.workspace
-        names = list(dict.fromkeys(map(workspace.name, mentioned_files(prompt, workspace.folder))))
-        calls = [ToolCall(f"mention{at}", "Read", {"file_path": name}) for at, name in enumerate(names)]
-        return {name: self.main.gate.run(call, emit, cancel) for name, call in zip(names, calls, strict=True)}
+    def _get_ready(self, turn: Turn) -> None:
+        main, hub = self._main, self._equipment.hub
+        self._equipment.emit_warnings(turn.emit)
+        awaited = [each for each in hub.connections if each.name in self.project.awaited_servers]
+        for connection in awaited:
+            connection.start()
+        for connection in (each for each in awaited if not each.catalogue):
+            connection.wait(turn.cancel)
+        main.get_ready(turn.emit, turn.cancel)
+        hub.start()
+        if not self._has_started:
+            self._has_started = True
+            self._pending += main.hooks.start_session(self._start_source, main.info.name, turn)
 
-    def _mode_change(self) -> list[Section]:
-        was_planning = self.conversation.ledger.kept.get(PLANNING.source) == PLANNING
-        if not self.announces_mode or was_planning == (self.services.safety.mode == "plan"):
-            return []
-        return [Section(PLANNING.source, "Plan mode is off.") if was_planning else PLANNING]
+    def _next_opening(self) -> list[Section]:
+        """What would travel with a prompt that names nothing."""
+        return [*self._playbook.open(self._main, Turn(lambda _: None, Cancel())), *self._pending]
 
-
-def _explain_unapproved(requests: Sequence[ApprovalRequested]) -> str:
-    reasons = "; ".join(list(dict.fromkeys(f"{each.name}: {each.reason}" for each in requests))[:5])
-    rules = list(dict.fromkeys(rule for each in requests for rule in each.always))[:5]
-    flags = " ".join(
-        "--allow-network" if rule == NETWORK_RULE else f"--allow {shlex.quote(rule)}" for rule in rules
-    )
-    remedy = f"Approve interactively{f', or add {flags}' if flags else ''}."
-    return f"{counted(len(requests), 'call')} needed approval and did not run ({reasons}). {remedy}"
+    def _restore_workspace(self) -> None:
+        conversation = self._main.conversation
+        self._main.workspace.restore(conversation.messages, conversation.ledger.folder)

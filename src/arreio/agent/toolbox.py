@@ -1,11 +1,11 @@
-"""The tools that one agent has: which are listed in its requests, and which one a call means."""
+"""The tools that one actor has: which are listed in its requests, and which one a call means."""
 
 import re
 from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from arreio.agent.services import Services
+from arreio.agent.equipment import Equipment
 from arreio.context.agents import Role
 from arreio.core.cancel import Cancel
 from arreio.core.errors import ToolError
@@ -25,33 +25,35 @@ def _names(entries: Sequence[str], name: str) -> bool:
 
 
 class Toolbox:
-    """The list is fixed when it is made, so that every request extends the last."""
+    """Finds the tool that a call means. Its list is fixed, so that every request extends the last."""
 
     def __init__(
         self,
-        services: Services,
+        equipment: Equipment,
         tools: Sequence[Tool],
         unlisted: Sequence[str],
         roles: Sequence[Role],
         window: int,
     ) -> None:
-        """`roles` are this agent's and its callers'. Each can only narrow the tools."""
-        self._services = services
+        """`roles` are this actor's and its callers'. Each can only narrow the tools."""
+        self._equipment = equipment
         self._roles = roles
         remote: list[Tool] = []
         self.sections: list[Section] = []
         wants_mcp = all(
             not role.tools or any(each.startswith(("mcp__", "*")) for each in role.tools) for role in roles
         )
-        if wants_mcp and services.hub.connections:
-            remote, self.sections = services.hub.offer(window, self._is_open)
+        if wants_mcp and equipment.hub.connections:
+            remote, self.sections = equipment.hub.offer(window, self._is_open)
         self._tools = {each.spec.name: each for each in (*tools, *remote) if self._is_granted(each.spec.name)}
         listed = [
             each.spec
             for each in self._tools.values()
             if self._is_open(each) and each.spec.name not in unlisted
         ]
-        self.listed: tuple[ToolSpec, ...] = (*listed, *[CALL_SPEC] * (SEARCH in self._tools))
+        if SEARCH in self._tools:
+            listed.append(CALL_SPEC)
+        self.listed: tuple[ToolSpec, ...] = tuple(listed)
 
     def offers(self, name: str) -> bool:
         """Whether the tool may be called, listed or not."""
@@ -80,8 +82,8 @@ class Toolbox:
         if call.problem:
             raise ToolError(call.problem)
         tool = self.known(call.name)
-        if tool is None and self._is_granted(call.name) and self._services.hub.connections:
-            tool = self._services.hub.find(call.name, cancel)
+        if tool is None and self._is_granted(call.name) and self._equipment.hub.connections:
+            tool = self._equipment.hub.find(call.name, cancel)
         if tool is None:
             names = shorten(", ".join(spec.name for spec in self.listed), 600)
             raise ToolError(f"There is no tool {shorten(call.name, 70)}. The tools are: {names}.")
@@ -98,4 +100,4 @@ class Toolbox:
         )
 
     def _is_open(self, tool: Tool) -> bool:
-        return self._is_granted(tool.spec.name) and not self._services.safety.is_hidden(tool)
+        return self._is_granted(tool.spec.name) and not self._equipment.permissions.is_hidden(tool)

@@ -1,1 +1,24 @@
-"""."""
+"""The door. Front ends, builds and evals take these names, and import nothing behind them."""
+
+from arreio.agent.approvals import Answer
+from arreio.agent.context_report import ContextReport
+from arreio.agent.doctor import Finding
+from arreio.agent.project import Project, load_project
+from arreio.agent.protocols import Goal, Shape
+from arreio.agent.session import USERS_CALL, Prompt, Session, SessionOptions
+from arreio.api.opening import open_session
+
+__all__ = [
+    "USERS_CALL",
+    "Answer",
+    "ContextReport",
+    "Finding",
+    "Goal",
+    "Project",
+    "Prompt",
+    "Session",
+    "SessionOptions",
+    "Shape",
+    "load_project",
+    "open_session",
+]

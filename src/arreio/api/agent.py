@@ -1,26 +1,24 @@
-"""The public `Agent`."""
+"""The public `Agent`: keyword arguments in, a session behind."""
 
-import os
-import threading
 from collections import deque
-from collections.abc import Callable, Generator, Sequence
-from pathlib import Path
-from queue import SimpleQueue
+from collections.abc import AsyncGenerator, Callable, Generator, Mapping, Sequence
+from contextlib import aclosing
 from typing import Any, Self, get_args
 
 from arreio.agent.approvals import Answer, Choice
-from arreio.agent.session import Session
-from arreio.config.merge import load_configuration
-from arreio.conversations.log import find_path, latest_path
+from arreio.agent.project import GivenServers, PathName, load_project
+from arreio.agent.session import Prompt, SessionOptions
+from arreio.api.opening import open_session
+from arreio.api.shapes import shape_of
 from arreio.core.cancel import Cancel
 from arreio.core.errors import ArreioError
 from arreio.core.events import ApprovalRequested, Event, Result
 from arreio.core.messages import ToolMode
-from arreio.core.model import PermissionMode, ProviderName
-from arreio.core.text import well_formed
+from arreio.core.model import PermissionMode
 from arreio.core.tools import Tool
-from arreio.extensions.until import Until
 from arreio.tools.typed import tool
+
+MAX_SECONDS = 365 * 86400
 
 
 class Agent:
@@ -35,132 +33,133 @@ class Agent:
         self,
         *,
         model: str | None = None,
-        provider: ProviderName | None = None,
+        provider: str | None = None,
         base_url: str | None = None,
+        api_key: str | None = None,
         context_window: int | None = None,
         tool_mode: ToolMode | None = None,
+        profile: str | None = None,
+        system_prompt: str | None = None,
+        append_system_prompt: str | None = None,
+        temperature: float | None = None,
+        top_p: float | None = None,
+        top_k: int | None = None,
+        min_p: float | None = None,
+        seed: int | None = None,
+        thinking: bool | None = None,
+        max_output_tokens: int | None = None,
         max_turns: int | None = None,
+        max_time: float | None = None,
+        max_tokens: int | None = None,
+        until: str | None = None,
         tools: Sequence[Tool | Callable[..., Any]] = (),
         builtin_tools: bool = True,
-        cwd: str | os.PathLike[str] = ".",
+        mcp_servers: GivenServers | None = None,
+        cwd: PathName = ".",
         resume: str | bool = False,
         permission_mode: PermissionMode | None = None,
         sandbox: str | None = None,
         allow_network: bool | None = None,
         allow: Sequence[str] = (),
         deny: Sequence[str] = (),
-        add_dirs: Sequence[str | os.PathLike[str]] = (),
-        settings: str | os.PathLike[str] | None = None,
+        add_dirs: Sequence[PathName] = (),
+        settings: Mapping[str, Any] | PathName | None = None,
         trust: bool = False,
-        profile: str | None = None,
-        until: str | None = None,
     ) -> None:
-        if not os.path.isdir(cwd):
-            raise ArreioError(f"{cwd} is not a folder. Start in one that exists.")
-        if until is not None and (not until.strip() or "\0" in until):
-            raise ArreioError("--until needs a command that exits 0 when the work is done.")
-        project = Path(cwd).resolve()
-        configuration = load_configuration(
-            project,
-            trust,
-            Path(settings) if settings else None,
-            default_mode=permission_mode,
+        if max_time is not None and not (type(max_time) in (int, float) and 0 < max_time <= MAX_SECONDS):
+            raise ArreioError(f"max_time is in seconds, above 0 and up to a year, not {max_time!r}.")
+        if max_tokens is not None and not (type(max_tokens) is int and max_tokens > 0):
+            raise ArreioError(f"max_tokens is a whole number above 0, not {max_tokens!r}.")
+        project = load_project(
+            cwd,
+            trust=trust,
+            settings=settings,
+            mcp_servers=[mcp_servers] if mcp_servers else [],
+            api_key=api_key,
+            permission_mode=permission_mode,
+            add_dirs=add_dirs,
             sandbox=sandbox,
             allow_network=allow_network,
             allow=allow,
             deny=deny,
-            additional_directories=[os.fspath(each) for each in add_dirs],
             model=model,
             provider=provider,
             base_url=base_url,
             context_window=context_window,
             tool_mode=tool_mode,
-            max_turns=max_turns,
             profile=profile,
+            system_prompt=system_prompt,
+            append_system_prompt=append_system_prompt,
+            temperature=temperature,
+            top_p=top_p,
+            top_k=top_k,
+            min_p=min_p,
+            seed=seed,
+            thinking=thinking,
+            max_output_tokens=max_output_tokens,
+            max_turns=max_turns,
         )
         own_tools = [each if isinstance(each, Tool) else tool(each) for each in tools]
-        log = find_path(resume) if isinstance(resume, str) else latest_path(project) if resume else None
-        self._session = Session(configuration, own_tools, builtin_tools, log)
-        self._session.main.until = Until(self._session.services, until) if until is not None else None
-        self._cancel = Cancel()
-        self._worker: threading.Thread | None = None
-        self._running = threading.Lock()
-        self._closed = False
+        options = SessionOptions(own_tools, builtin_tools, max_time, max_tokens)
+        self._session = open_session(project, options, resume, until)
 
     @property
     def session_id(self) -> str:
         """What `resume` and `arreio -r` take."""
-        return self._session.conversation.id
+        return self._session.id
 
-    def run(self, prompt: str) -> Result:
-        """Work on the prompt until the model is done or is stopped. Raises `ArreioError` on an error."""
-        (result,) = deque(self.stream(prompt), maxlen=1)
-        assert isinstance(result, Result)
-        if result.status == "error":
-            raise ArreioError(result.reason)
-        return result
+    def run(self, prompt: str, *, output_type: Any = None) -> Result:
+        """Work on the prompt until the model is done or is stopped. Raises `ArreioError` on an error.
 
-    def stream(self, prompt: str) -> Generator[Event, None, None]:
+        With `output_type`, a type or a JSON Schema, the result's `output` is a validated value.
+        """
+        (last,) = deque(self.stream(prompt, output_type=output_type), maxlen=1)
+        return _unless_error(last)
+
+    def stream(self, prompt: str, *, output_type: Any = None) -> Generator[Event, None, None]:
         """The run's events as they happen, ending with a `Result`, also on an error.
 
         Leaving the loop early interrupts the run. The conversation can go on afterwards.
         """
-        if self._closed:
-            raise ArreioError("This agent is closed. Make another, with resume=agent.session_id.")
-        if not prompt.strip():
-            raise ArreioError("The prompt is empty. Say what you want done.")
-        if not self._running.acquire(blocking=False):
-            raise ArreioError("This agent is already running. Wait for it, or make another.")
-        queue: SimpleQueue[Event | BaseException] = SimpleQueue()
-        cancel = self._cancel = Cancel()
+        return self._events(prompt, output_type, Cancel())
 
-        def work() -> None:
-            outcome: Result | BaseException
-            try:
-                outcome = self._session.run(well_formed(prompt), queue.put, cancel)
-            except BaseException as error:
-                outcome = error
-            self._running.release()
-            queue.put(outcome)
+    async def arun(self, prompt: str, *, output_type: Any = None) -> Result:
+        """As `run`. Cancelling the task stops the run."""
+        async with aclosing(self.astream(prompt, output_type=output_type)) as events:
+            async for event in events:
+                last = event
+        return _unless_error(last)
 
-        worker = self._worker = threading.Thread(target=work, daemon=True)
-        worker.start()
-        try:
-            event = None
-            while not isinstance(event, Result):
-                event = queue.get()
-                if isinstance(event, BaseException):
-                    raise event
-                yield event
-                if isinstance(event, ApprovalRequested):
-                    self._session.services.safety.approvals.answer(event.call_id, None)
-        finally:
-            cancel.set()
-            worker.join()
+    def astream(self, prompt: str, *, output_type: Any = None) -> AsyncGenerator[Event, None]:
+        """As `stream`. Cancelling the task stops the run."""
+        from arreio.api.bridge import as_async
+
+        cancel = Cancel()
+        return as_async(self._events(prompt, output_type, cancel), cancel)
 
     def answer(self, request: ApprovalRequested, choice: Choice, reason: str = "") -> None:
         """Answer `once`, `always` or `no` before taking the next event. The model reads a `no`'s reason."""
         if choice not in get_args(Choice):
             raise ArreioError(f"The answer must be once, always or no, not {choice!r}.")
-        was_waiting = self._session.services.safety.approvals.answer(request.call_id, Answer(choice, reason))
-        if not was_waiting and not self._cancel.is_set():
-            raise ArreioError("That approval is no longer waiting. Answer before taking the next event.")
+        self._session.answer(request, Answer(choice, reason))
 
     def steer(self, text: str) -> None:
         """Add to the current request, from any thread. The model reads it at its next step."""
-        self._session.main.steering.append(well_formed(text))
+        self._session.steer(text)
 
     def interrupt(self) -> None:
         """Stop the current run, from any thread or a signal handler. It ends as `interrupted`."""
-        self._cancel.set()
+        self._session.interrupt()
 
     def close(self) -> None:
         """Stop any run and its background jobs, and release the conversation."""
-        self._closed = True
-        self.interrupt()
-        if self._worker:
-            self._worker.join()
         self._session.close()
+
+    async def aclose(self) -> None:
+        """As `close`, without blocking the event loop."""
+        import asyncio
+
+        await asyncio.to_thread(self.close)
 
     def __enter__(self) -> Self:
         return self
@@ -168,7 +167,19 @@ class Agent:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    async def __aenter__(self) -> Self:
+        return self
 
-def session_of(agent: Agent) -> Session:
-    """For Arreio's own front ends. Not part of the public API."""
-    return agent._session
+    async def __aexit__(self, *_: object) -> None:
+        await self.aclose()
+
+    def _events(self, prompt: str, output_type: Any, cancel: Cancel) -> Generator[Event, None, None]:
+        shape = None if output_type is None else shape_of(output_type)
+        yield from self._session.stream(Prompt(prompt, shape=shape), cancel)
+
+
+def _unless_error(last: Event) -> Result:
+    assert isinstance(last, Result)
+    if last.status == "error":
+        raise ArreioError(last.reason)
+    return last

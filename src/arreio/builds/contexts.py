@@ -1,16 +1,16 @@
 """Fresh contexts. Every role gets the same loop, tools and system prompt, and only its opening differs."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from arreio.agent.session import Session
-from arreio.builds.options import TURNS_PER_CONTEXT, BuildRole, Options
+from arreio.api import Prompt, Session, SessionOptions, open_session
+from arreio.builds.options import STEPS_PER_CONTEXT, BuildRole, Options
 from arreio.builds.site import Site
 from arreio.core.errors import ArreioError, ContextOverflow, Interrupted
-from arreio.core.events import ApprovalRequested, Emit, Event, Result
+from arreio.core.events import ApprovalRequested, Emit, Event, ReplyFinished, Result
 from arreio.core.model import ModelInfo
 from arreio.core.tools import Tool
 
@@ -19,6 +19,8 @@ _INSTRUCTIONS = ("**/CLAUDE*.md", "**/AGENTS*.md")
 
 @dataclass(frozen=True)
 class Watcher:
+    """Follows a job's progress, for the screen and the budget."""
+
     stage: Callable[[str], None]
     emit: Emit
     spend: Callable[[int], None]
@@ -26,6 +28,8 @@ class Watcher:
 
 
 class Context:
+    """One role's conversation, which nobody is there to answer for."""
+
     def __init__(self, session: Session, site: Site, watcher: Watcher) -> None:
         self._session = session
         self._site = site
@@ -33,14 +37,13 @@ class Context:
         self._counted = 0
 
     def model(self) -> ModelInfo:
-        self._session.get_ready(self._show, self._site.cancel)
-        return self._session.main.info
+        return self._session.get_ready(self._show, self._site.cancel)
 
     def say(self, prompt: str) -> Result:
         """A context that gets nowhere is a result. A failure that no other would escape is raised."""
         self._counted = 0
-        result = self._session.run(prompt, self._show, self._site.cancel)
-        self._watcher.spend(max(0, result.usage.input_tokens + result.usage.output_tokens - self._counted))
+        result = self._session.run(Prompt(prompt), self._show, self._site.cancel)
+        self._watcher.spend(max(0, result.usage.total - self._counted))
         if result.status == "interrupted":
             raise Interrupted
         if result.status == "error" and not (
@@ -51,15 +54,17 @@ class Context:
 
     def _show(self, event: Event) -> None:
         if isinstance(event, ApprovalRequested):  # Nobody watches a long run, so nothing waits.
-            self._session.services.safety.approvals.answer(event.call_id, None)
-        elif (usage := getattr(event, "usage", None)) is not None:
-            self._counted += usage.input_tokens + usage.output_tokens
-            self._watcher.spend(usage.input_tokens + usage.output_tokens)
+            self._session.pass_over(event)
+        elif isinstance(event, ReplyFinished):
+            self._counted += event.usage.total
+            self._watcher.spend(event.usage.total)
         self._watcher.emit(event)
 
 
 @dataclass(frozen=True)
 class Contexts:
+    """Opens a fresh conversation for each role at one site."""
+
     site: Site
     options: Options
     watcher: Watcher
@@ -68,21 +73,21 @@ class Contexts:
     def open(
         self, role: BuildRole, tools: Sequence[Tool] = (), trusts_instructions: bool = True
     ) -> Iterator[Context]:
-        configuration = self.site.configuration
-        given = configuration.settings
+        given = self.site.project.settings
         settings = replace(
             given,
             model=self.options.models.get(role, given.model),
-            max_turns=given.max_turns or TURNS_PER_CONTEXT,
+            max_turns=given.max_turns or STEPS_PER_CONTEXT,
             default_mode="plan" if role == "reviewer" else given.default_mode,
             auto_memory_enabled=False,  # A note could steer the reviewer, and would change the system prompt.
             claude_md_excludes=(*given.claude_md_excludes, *(() if trusts_instructions else _INSTRUCTIONS)),
         )
-        configuration = replace(configuration, settings=settings, warnings=[])
-        session = Session(configuration, [*self.site.tools, *tools], True, None, self.site.sandbox)
-        session.can_be_undone = False  # Commits and side refs do that.
-        session.announces_mode = False
-        try:
+        options = SessionOptions(
+            [*self.site.tools, *tools],
+            sandbox=self.site.sandbox,
+            can_be_undone=False,  # Commits and side refs do that.
+            announces_mode=False,
+        )
+        project = replace(self.site.project, settings=settings, warnings=[])
+        with closing(open_session(project, options)) as session:
             yield Context(session, self.site, self.watcher)
-        finally:
-            session.close()

@@ -21,7 +21,7 @@ def run_jobs(build: Build, jobs: int) -> None:
         future = threads.submit(tree.run, order.task, order.slug, build.options, watcher, build.cancel)
         running[future] = order, tree
 
-    with worktrees(build.repository, build.configuration, jobs) as free, ThreadPoolExecutor(jobs) as threads:
+    with worktrees(build.repository, build.project, jobs) as free, ThreadPoolExecutor(jobs) as threads:
         while True:
             try:
                 if not errors:

@@ -6,7 +6,7 @@ from typing import Literal
 from arreio.builds.browser import Installation
 
 BuildRole = Literal["planner", "checker", "builder", "reviewer"]
-TURNS_PER_CONTEXT = 100
+STEPS_PER_CONTEXT = 100
 
 
 @dataclass(frozen=True)

@@ -4,19 +4,17 @@ A round makes commits and moves no branch. What becomes of them is for its calle
 """
 
 import re
-from functools import partial
 from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from arreio.builds import prompts, review
+from arreio.builds import prompts
 from arreio.builds.contexts import Contexts
 from arreio.builds.features import LIST, SETUP, Feature, FeatureList
-from arreio.builds.frozen import Frozen
+from arreio.builds.goal import FeatureGoal
 from arreio.builds.new_check import NewCheck, NoCheck, write_check
 from arreio.builds.verify import Verifier, quoted
-from arreio.builds.work import Work
 from arreio.core.errors import Interrupted
 from arreio.core.text import shorten
 from arreio.tools.scripts import failure
@@ -26,6 +24,8 @@ _DISPUTE = re.compile(rf"^\W*{prompts.DISPUTE}\W*(.*)", re.MULTILINE | re.DOTALL
 
 
 class Assignment(Struct, frozen=True):
+    """What one round is to do, and from which commit."""
+
     base: str
     key: str | None
     """None is a repair."""
@@ -35,6 +35,8 @@ class Assignment(Struct, frozen=True):
 
 
 class RoundOutcome(Struct):
+    """What a round reached, and the commits that hold it."""
+
     kind: Literal["built", "failed", "disputed", "broken", "regressed", "stopped"] = "stopped"
     reason: str = ""
     """Of a success, the model's note."""
@@ -49,6 +51,8 @@ class RoundOutcome(Struct):
 
 
 class Round:
+    """Sets the tree up, gets a check if there is none, and has the builder reach it."""
+
     def __init__(self, contexts: Contexts, task: Assignment) -> None:
         self.outcome = RoundOutcome()
         """Also holds what was reached, if the round ends in an exception."""
@@ -74,23 +78,23 @@ class Round:
         self._contexts.watcher.stage("setting up")
         setup = self._site.refresh(self._base)
         if feature is None:
-            return self._build(
-                None, prompts.repair(self._repository, self._base, task.problem, task.last_failure)
-            )
+            self._build(None, prompts.repair(self._repository, self._base, task.problem, task.last_failure))
+            return
         if not setup.ok:
             outcome.kind, outcome.reason = "broken", failure(f"{SETUP} fails", setup)
-            return None
+            return
         for smoke in self._features.guarded[:1]:  # The first feature is the one that most others stand on.
             if ran := self._verifier.fails(smoke, self._base):
                 outcome.kind, outcome.culprit = "regressed", smoke.key
                 outcome.reason = failure(f"It passed before, and now {quoted(smoke.check)} fails", ran)
-                return None
-        if not feature.check and not (feature := self._with_new_check(feature)):
-            return None
+                return
+        feature = feature if feature.check else self._with_new_check(feature)
+        if feature is None:
+            return
         if self._already_works(feature):
             outcome.kind, outcome.reason = "built", "Its check already passed."
-            return None
-        return self._build(feature, prompts.build(self._repository, self._base, feature, task.last_failure))
+            return
+        self._build(feature, prompts.build(self._repository, self._base, feature, task.last_failure))
 
     def _with_new_check(self, feature: Feature) -> Feature | None:
         outcome = self.outcome
@@ -122,17 +126,16 @@ class Round:
     def _build(self, feature: Feature | None, opening: str) -> None:
         outcome, stage = self.outcome, self._contexts.watcher.stage
         outcome.used_model = True
-        frozen = Frozen(self._repository, self._base, self._features)
-        work = Work(self._site, self._base)
+        goal = FeatureGoal(self._contexts, self._verifier, self._base, self._features, feature)
         with self._contexts.open("builder") as context:
             for _ in range(TRIES_IN_A_CONTEXT):
                 stage("building" if feature else "repairing")
                 result = context.say(opening)
-                taken = work.take(frozen.among)
+                taken = goal.checkpoint()
                 outcome.work = taken.commit
                 outcome.put_back += [path for path in taken.put_back if path not in outcome.put_back]
                 stage("checking")
-                problems = self._problems(feature, frozen, taken.commit, taken.paths)
+                problems = goal.check(self._site.cancel)
                 if not problems:
                     outcome.kind, outcome.reason = "built", result.answer
                     return
@@ -147,14 +150,4 @@ class Round:
                     outcome.reason += f"\nThe model stopped early. {result.reason}"
                     return
                 opening = prompts.not_done(problems, taken.put_back)
-                work.resume(taken.commit)
-
-    def _problems(self, feature: Feature | None, frozen: Frozen, commit: str, paths: list[str]) -> list[str]:
-        if changed := frozen.changed_settings(commit, paths):
-            return [f"You changed how the tests are run, in {', '.join(changed)}. Put that part back."]
-        if problems := self._verifier.problems(commit, self._base, self._features, feature):
-            return problems
-        if self._contexts.options.reviews and paths:
-            said = review.objection(self._contexts, self._base, commit, partial(prompts.review_work, feature))
-            return [said] if said else []
-        return []
+                goal.restore(taken)

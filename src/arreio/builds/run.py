@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Protocol
 
+from arreio.api import Project
 from arreio.builds import ledger
 from arreio.builds.budget import Budget
 from arreio.builds.checkout import Checkout
@@ -19,7 +20,6 @@ from arreio.builds.round import Assignment, Round, RoundOutcome
 from arreio.builds.site import Site
 from arreio.builds.state import REPAIR, Planning, State
 from arreio.builds.verify import FLAKY, Verifier, quoted
-from arreio.config.merge import Configuration
 from arreio.core.cancel import Cancel
 from arreio.core.errors import ArreioError
 from arreio.core.events import Event
@@ -33,6 +33,8 @@ MOVED = (
 
 
 class BuildView(Protocol):
+    """Where a build shows its progress."""
+
     def stage(self, job: str, text: str) -> None: ...
 
     def event(self, job: str, event: Event) -> None: ...
@@ -56,9 +58,11 @@ def _holds(spec: bytes, text: str) -> bool:
 
 @dataclass
 class Build:
+    """Decides what each round does, and what becomes of its commits."""
+
     repository: Repository
     state: State
-    configuration: Configuration
+    project: Project
     options: Options
     view: BuildView
     cancel: Cancel
@@ -66,7 +70,7 @@ class Build:
     def __post_init__(self) -> None:
         self.budget = Budget(self.options, self.cancel)
         self.checkout = Checkout(self.repository, self.state, self.view.notice)
-        self.site = Site(self.repository, self.configuration, self.options, self.cancel)
+        self.site = Site(self.repository, self.project, self.options, self.cancel)
         self.problem = ""
         """Why the project is broken, while it is."""
         self.flaky: set[str] = set()
@@ -216,13 +220,11 @@ class Build:
                 self.repository, landing.tip, self.features(landing.tip).by_key[key]
             )
         if outcome.kind in ("failed", "disputed"):
-            fate = (
-                "is disputed"
-                if record.dispute
-                else "is blocked"
-                if self.state.is_set_aside(key)
-                else "failed"
-            )
+            fate = "failed"
+            if record.dispute:
+                fate = "is disputed"
+            elif self.state.is_set_aside(key):
+                fate = "is blocked"
             self.view.notice(f"✗ {name} {fate}. {shorten(outcome.reason, 200)}")
 
     def _round(self, tip: str, feature: Feature | None) -> None:

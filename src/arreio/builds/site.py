@@ -8,15 +8,15 @@ from codecs import BOM_UTF8
 from collections.abc import Iterable
 from pathlib import Path
 
-from arreio.agent.safety import Safety
+from arreio.api import Project
 from arreio.builds import browser
 from arreio.builds.features import SETUP
 from arreio.builds.options import Options
 from arreio.builds.repository import Repository
-from arreio.config.merge import Configuration
 from arreio.core.cancel import Cancel, ThreadTask
 from arreio.core.errors import Interrupted
 from arreio.core.tools import Tool
+from arreio.safety.sandbox.sandbox import Sandbox
 from arreio.storage.folders import cache_folder, key_for
 from arreio.storage.outputs import OutputStore
 from arreio.tools.capture import Capture
@@ -32,19 +32,19 @@ _SURVEY = "cat /proc/net/tcp /proc/net/tcp6 /proc/[0-9]*/stat 2>/dev/null || tes
 
 
 class Site:
-    def __init__(
-        self, repository: Repository, configuration: Configuration, options: Options, cancel: Cancel
-    ) -> None:
+    """Sets a tree up, keeps its servers running, and runs commands beside them."""
+
+    def __init__(self, repository: Repository, project: Project, options: Options, cancel: Cancel) -> None:
         self.repository = repository
-        self.configuration = configuration
+        self.project = project
         self.cancel = cancel
         self.setup = Ran(0, "")
         """How init.sh went, the last time."""
         self.commands_since_setup = 0
         self._outputs = OutputStore(cache_folder() / "output" / f"build-{key_for(repository.folder)}")
         self._check_seconds = options.check_seconds
-        safety = Safety(configuration, self._outputs.folder)
-        self.sandbox, self._boundaries = safety.sandbox, safety.boundaries
+        self._boundaries = project.boundaries(self._outputs.folder)
+        self.sandbox = Sandbox(project.settings.sandbox, self._boundaries, project.settings.variables)
         self._port = _free_port()
         self.sandbox.variables["ARREIO_PORT"] = str(self._port)
         self._servers: list[ThreadTask[None]] = []
@@ -55,7 +55,7 @@ class Site:
     @property
     def guards_git(self) -> bool:
         """Whether any change to the repository must be a person's."""
-        return self.sandbox.works() and self.configuration.settings.default_mode != "bypassPermissions"
+        return self.sandbox.works() and self.project.settings.default_mode != "bypassPermissions"
 
     def freeze(self, paths: Iterable[str]) -> None:
         """Commands can then only read these paths. They can never write to git's own folder."""

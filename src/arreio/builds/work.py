@@ -10,6 +10,8 @@ _GROWS_BY_ITSELF = (".log", ".pid", ".out", ".db", ".sqlite", ".sqlite3")
 
 
 class Taken(Struct, frozen=True):
+    """The model's work as a commit, and what was kept out of it."""
+
     commit: str
     paths: list[str]
     put_back: list[str]

@@ -5,40 +5,25 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from msgspec.structs import replace
-
+from arreio.api import Project
 from arreio.builds.checkout import keep_on_side_ref
 from arreio.builds.contexts import Contexts, Watcher
 from arreio.builds.options import Options
 from arreio.builds.repository import Repository
 from arreio.builds.round import Assignment, Round, RoundOutcome
 from arreio.builds.site import Site
-from arreio.config.merge import Configuration
 from arreio.core.cancel import Cancel
 from arreio.core.errors import ArreioError
 from arreio.storage.folders import cache_folder, key_for, make_private
 
 
 class Worktree:
-    """It is kept from round to round, so that installed packages are too."""
+    """One job's tree. It is kept from round to round, so that installed packages are too."""
 
-    def __init__(self, main: Repository, configuration: Configuration, folder: Path, start: str) -> None:
+    def __init__(self, main: Repository, project: Project, folder: Path, start: str) -> None:
         self._main = main
         self._folder = folder
-        project = main.folder
-        self._configuration = replace(
-            configuration,
-            project=folder,
-            rules=[*configuration.rules, *(rule.moved(project, folder) for rule in configuration.rules)],
-            scripts=[
-                *configuration.scripts,
-                *(
-                    folder / each.relative_to(project)
-                    for each in configuration.scripts
-                    if each.is_relative_to(project)
-                ),
-            ],
-        )
+        self._project = project.moved_to(folder)
         main.text("worktree", "add", "-q", "--detach", "--no-checkout", str(folder), start)
         self._repository = Repository(folder)
         self._repository.prepare()
@@ -51,7 +36,7 @@ class Worktree:
         repository.restore(task.base)
         repository.text("update-ref", "--no-deref", "HEAD", task.base)
         repository.text("read-tree", "--reset", task.base)
-        site = Site(repository, self._configuration, options, cancel)
+        site = Site(repository, self._project, options, cancel)
         outcome = Round(Contexts(site, options, watcher), task).run()
         site.collect_evidence(self._main.private / "evidence" / slug)
         if outcome.kind == "stopped" and outcome.used_model:
@@ -84,13 +69,11 @@ def remove_worktrees(main: Repository) -> list[str]:
 
 @contextmanager
 def worktrees(
-    main: Repository, configuration: Configuration, count: int, start: str = "HEAD"
+    main: Repository, project: Project, count: int, start: str = "HEAD"
 ) -> Iterator[list[Worktree]]:
     """Only for the holder of the main tree's lock."""
     remove_worktrees(main)
     try:
-        yield [
-            Worktree(main, configuration, _place(main) / str(number), start) for number in range(1, count + 1)
-        ]
+        yield [Worktree(main, project, _place(main) / str(number), start) for number in range(1, count + 1)]
     finally:
         remove_worktrees(main)

@@ -6,22 +6,9 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
+from arreio.commands import COMMANDS
 from arreio.core.errors import EXIT_ERROR, EXIT_INTERRUPTED, ArreioError
 from arreio.display.safe import printable
-
-COMMANDS = {
-    "trace": "replay a conversation, step by step",
-    "sessions": "list and search conversations",
-    "context": "show what fills the window",
-    "doctor": "check the set-up",
-    "mcp": "add, list, remove and log in to MCP servers",
-    "undo": "put back the files that the last turn changed",
-    "models": "list, pull and stop embedded models",
-    "build": "build a project feature by feature, with checks",
-    "worker": "take a build's rounds from another machine",
-    "eval": "score a model and a set-up on tasks",
-    "accents": "audit the accents of Brazilian Portuguese",
-}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -1,1 +1,15 @@
-"""The command line."""
+"""The subcommands. Each is a module of its name with `build_parser` and `main`, and loads only when run."""
+
+COMMANDS = {
+    "trace": "replay a conversation, step by step",
+    "sessions": "list and search conversations",
+    "context": "show what fills the window",
+    "doctor": "check the set-up",
+    "mcp": "add, list, remove and log in to MCP servers",
+    "undo": "put back the files that the last turn changed",
+    "models": "list, pull and stop embedded models",
+    "build": "build a project feature by feature, with checks",
+    "worker": "take a build's rounds from another machine",
+    "eval": "score a model and a set-up on tasks",
+    "accents": "audit the accents of Brazilian Portuguese",
+}

@@ -2,14 +2,22 @@
 
 import os
 import sys
+from contextlib import closing
 from typing import TYPE_CHECKING, Any
 
-from arreio.cli.main import COMMANDS
-from arreio.commands.parser import Parser, add_agent_flags, add_resume_flags, agent_options, resume_option
+from arreio.commands import COMMANDS
+from arreio.commands.parser import (
+    Parser,
+    add_agent_flags,
+    add_limit_flags,
+    add_resume_flags,
+    agent_options,
+    resume_option,
+)
 from arreio.core.version import __version__
 
 if TYPE_CHECKING:
-    from arreio.api.agent import Agent
+    from arreio.api import Session
 
 
 def build_parser() -> Parser:
@@ -27,6 +35,10 @@ def build_parser() -> Parser:
         "--output-format", choices=("text", "json", "stream-json"), help="what -p prints (default: text)"
     )
     parser.add_argument("--until", metavar="COMMAND", help="keep working until this command exits 0")
+    parser.add_argument(
+        "--json-schema", metavar="SCHEMA", help="answer with JSON that fits this schema, or that file's"
+    )
+    add_limit_flags(parser)
     add_resume_flags(parser)
     add_agent_flags(parser)
     return parser
@@ -36,23 +48,28 @@ def main(arguments: list[str]) -> int:
     parsed = build_parser().parse_intermixed_args(arguments)
     resume, prompt = resume_option(parsed), " ".join(parsed.prompt)
 
-    def make_agent(**changes: Any) -> "Agent":
-        from arreio.api.agent import Agent
+    def make_session(resume: str | bool = resume, start_source: str = "", **changes: Any) -> "Session":
+        from arreio.api import SessionOptions, load_project, open_session
 
-        options: dict[str, Any] = agent_options(parsed) | {"resume": resume, "until": parsed.until} | changes
-        return Agent(**options)
+        options = SessionOptions(
+            max_seconds=parsed.max_time, max_tokens=parsed.max_tokens, start_source=start_source
+        )
+        return open_session(load_project(**agent_options(parsed) | changes), options, resume, parsed.until)
 
-    if parsed.print or parsed.output_format or not (sys.stdin and sys.stdin.isatty()):
+    is_for_a_script = parsed.print or parsed.output_format or parsed.json_schema is not None
+    if is_for_a_script or not (sys.stdin and sys.stdin.isatty()):
         from arreio.headless.run import run_headless
 
-        return run_headless(make_agent, prompt, resume is not False, parsed.output_format or "text")
+        return run_headless(
+            make_session, prompt, resume is not False, parsed.output_format or "text", parsed.json_schema
+        )
     if sys.stdout.isatty() and os.environ.get("TERM", "dumb") not in ("dumb", "unknown"):
         from arreio.terminal.start import run_terminal
 
-        return run_terminal(make_agent, prompt)
+        return run_terminal(make_session, prompt)
     from arreio.terminal.answers import open_with_trust
     from arreio.terminal.plain import run_interactive
     from arreio.terminal.questions import ask_for_trust
 
-    with open_with_trust(make_agent, ask_for_trust) as agent:
-        return run_interactive(agent, prompt)
+    with closing(open_with_trust(make_session, ask_for_trust)) as session:
+        return run_interactive(session, prompt)

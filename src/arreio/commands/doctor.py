@@ -1,9 +1,10 @@
 """`arreio doctor`: check the set-up."""
 
+from contextlib import closing
+
 import msgspec
 
-from arreio.agent.doctor import examine
-from arreio.api.agent import Agent, session_of
+from arreio.api import load_project, open_session
 from arreio.commands.parser import Parser, add_agent_flags, agent_options
 from arreio.core.cancel import Cancel
 from arreio.core.errors import EXIT_DECIDE, EXIT_ERROR, EXIT_OK
@@ -24,8 +25,10 @@ def build_parser() -> Parser:
 
 def main(arguments: list[str]) -> int:
     parsed = build_parser().parse_args(arguments)
-    with Agent(**agent_options(parsed)) as agent:
-        findings = list(examine(session_of(agent), Cancel()))
+    with closing(open_session(load_project(**agent_options(parsed)))) as session:
+        findings = list(session.inspector.examine(Cancel()))
     print(msgspec.json.encode(findings).decode() if parsed.json else printable(describe_findings(findings)))
     failed = {each.check for each in findings if each.status == "fail"}
-    return EXIT_ERROR if "model" in failed else EXIT_DECIDE if failed else EXIT_OK
+    if "model" in failed:
+        return EXIT_ERROR
+    return EXIT_DECIDE if failed else EXIT_OK

@@ -1,6 +1,7 @@
 """`arreio eval`: score a model and a set-up on a folder of tasks."""
 
 import argparse
+import os
 import signal
 import sys
 from fnmatch import fnmatchcase
@@ -38,7 +39,8 @@ def build_parser() -> Parser:
     add("--split", choices=("tuning", "held-out"), help="only those tasks")
     add("--repeat", type=count, default=1, metavar="N", help="try each task N times")
     add("--setup", type=Path, metavar="DIR", help="instructions or skills to copy into every task")
-    add("--timeout", type=duration, default=300, metavar="TIME", help="the limit for one task (5m)")
+    add("--timeout", "--max-time", type=duration, default=300, metavar="TIME", help="for one task (5m)")
+    add("--max-tokens", type=count, metavar="N", help="for one task, read and written")
     add("--out", type=Path, metavar="FILE", help="keep the results there, and resume from them")
     add("--compare", nargs=2, type=Path, metavar=("A", "B"), help="compare two such files")
     add("--verify", action="store_true", help="test the tasks themselves, with no model")
@@ -59,7 +61,9 @@ def main(arguments: list[str]) -> int:
         with on_signals(cancel.set, signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             return _verify(tasks, parsed, cancel) if parsed.verify else _run(tasks, parsed, cancel)
     except Interrupted:
-        print("Interrupted." + " Run the same command to go on." * bool(parsed.out), file=sys.stderr)
+        print(
+            "Interrupted. Run the same command to go on." if parsed.out else "Interrupted.", file=sys.stderr
+        )
         return EXIT_INTERRUPTED
 
 
@@ -94,11 +98,11 @@ def _run(tasks: list[Task], parsed: argparse.Namespace, cancel: Cancel) -> int:
     options, out, trace = agent_options(parsed), parsed.out, Trace(sys.stderr)
     if parsed.setup and not parsed.setup.is_dir():
         raise ArreioError(f"{parsed.setup} is not a folder.")
-    results = _earlier(out, _described(options, parsed.setup))
+    results = _earlier(out, _described(options | {"max_tokens": parsed.max_tokens}, parsed.setup))
     for key in ("settings", "model"):  # Each task runs in another folder.
         if options[key] and Path(options[key]).exists():
             options[key] = str(Path(options[key]).resolve())
-    setup = TrialSetup(options, parsed.setup, [parsed.folder], parsed.timeout)
+    setup = TrialSetup(options, parsed.setup, [parsed.folder], parsed.timeout, parsed.max_tokens)
     done, said = {(each.task, each.repeat) for each in results.trials}, set[str]()
 
     def show(event: events.Event) -> None:
@@ -128,10 +132,14 @@ def _run(tasks: list[Task], parsed: argparse.Namespace, cancel: Cancel) -> int:
 
 def _described(options: JsonObject, files: Path | None) -> JsonObject:
     """The address is left out: it may hold a password, and a restarted server may have another port."""
-    described = {name: each for name, each in options.items() if each and name != "base_url"}
+    described = {
+        name: each for name, each in options.items() if each and name not in ("base_url", "mcp_servers")
+    }
     paths = [*sorted(files.rglob("*"))] if files else []
-    paths += [Path(options["settings"])] if options["settings"] else []
-    if contents := [sha256(path.read_bytes()).digest() for path in paths if path.is_file()]:
+    paths += [Path(name) for name in (options["settings"], *options["mcp_servers"]) if name]
+    contents = [sha256(path.read_bytes()).digest() for path in paths if os.path.isfile(path)]
+    contents += [sha256(os.fsencode(each)).digest() for each in options["mcp_servers"]]
+    if contents:
         described["files"] = sha256(b"".join(contents)).hexdigest()[:16]
     return described
 

@@ -2,10 +2,10 @@
 
 import argparse
 import re
+from contextlib import closing
 from pathlib import Path
 
-from arreio.agent.doctor import servers
-from arreio.api.agent import Agent, session_of
+from arreio.api import load_project, open_session
 from arreio.commands.parser import Parser
 from arreio.config.programs import server_trust
 from arreio.config.trust import record_trust
@@ -46,7 +46,9 @@ def main(arguments: list[str]) -> int:
         return _list(parsed.trust)
     name, *target = [*parsed.words, *arguments[end + 1 :]] or [""]
     if not name or (parsed.action == "add" and not target):
-        parser.error(f"{parsed.action} needs a name{' and a command or URL' * (parsed.action == 'add')}")
+        parser.error(
+            f"{parsed.action} needs a name{' and a command or URL' if parsed.action == 'add' else ''}"
+        )
     if parsed.action == "add":
         said = _add(name, _written(parsed, target), parsed.scope or "project")
     else:
@@ -97,10 +99,9 @@ def _remove(name: str, scope: str | None) -> str:
 
 
 def _list(trust: bool) -> int:
-    with Agent(trust=trust) as agent:
-        services = session_of(agent).services
-        warnings = services.take_warnings()
-        findings = list(servers(services, Cancel()))
+    with closing(open_session(load_project(trust=trust))) as session:
+        warnings = session.inspector.take_warnings()
+        findings = list(session.inspector.examine_servers(Cancel()))
     print(
         printable(
             "\n".join([describe_findings(findings) or "No servers. Add one with: arreio mcp add", *warnings])
@@ -118,14 +119,6 @@ async def _open_in_browser(url: str) -> None:
 
 
 def _login(name: str, trust: bool) -> str:
-    with Agent(trust=trust) as agent:
-        connection = next(
-            (each for each in session_of(agent).services.hub.connections if each.name == name), None
-        )
-        if connection is None or not connection.config.url:
-            raise ArreioError(f"There is no trusted HTTP or SSE server {name}. See: arreio mcp list")
-        connection.open_url = _open_in_browser
-        connection.wait(Cancel())
-        if connection.failure:
-            raise ArreioError(connection.failure)
+    with closing(open_session(load_project(trust=trust))) as session:
+        session.inspector.log_in(name, _open_in_browser)
     return f"Connected to {name}."

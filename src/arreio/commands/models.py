@@ -27,7 +27,7 @@ def main(arguments: list[str]) -> int:
     if parsed.action == "pull":
         entry = fetch(parsed.model, Trace(sys.stderr).show, Cancel())
         is_fallback = not parsed.model and entry.name == catalogue.FALLBACK
-        lines = [f"{entry.name} is ready.", *[catalogue.SMALL_TASKS_ONLY] * is_fallback]
+        lines = [f"{entry.name} is ready.", *([catalogue.SMALL_TASKS_ONLY] if is_fallback else [])]
     else:
         lines = _stop(parsed.model) if parsed.action == "stop" else _list()
     print(printable("\n".join(lines)))
@@ -40,7 +40,8 @@ def _list() -> list[str]:
     width = max((len(entry.name) for entry in entries), default=0)
     lines = []
     for entry in sorted(entries, key=lambda entry: entry.name):
-        marks = ", ".join(["default"] * entry.is_default + ["running"] * (entry.name in running))
+        states = {"default": entry.is_default, "running": entry.name in running}
+        marks = ", ".join(state for state, holds in states.items() if holds)
         lines.append(f"{entry.name:<{width}}  {byte_size(os.path.getsize(entry.path)):>9}  {marks}".rstrip())
     return lines or ["No models yet. `arreio models pull` fetches the best one for this machine."]
 

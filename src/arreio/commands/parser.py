@@ -2,11 +2,13 @@
 
 import argparse
 import re
+from collections.abc import Callable
 from typing import Any, NoReturn
 
 from arreio.core.errors import ArreioError
+from arreio.providers.registry import PROVIDERS
 
-_UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
+_UNITS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
 
 
 def count(text: str) -> int:
@@ -16,13 +18,15 @@ def count(text: str) -> int:
 
 
 def duration(text: str) -> float:
-    found = re.fullmatch(r"(\d{1,6}(?:\.\d+)?) ?([smhd])", text.strip().lower())
+    found = re.fullmatch(r"(\d{1,6}(?:\.\d+)?) ?([smhd]?)", text.strip().lower())
     if not found or not float(found[1]):
         raise argparse.ArgumentTypeError(f"{text!r} is no duration, such as 90s, 30m or 8h")
     return min(float(found[1]) * _UNITS[found[2]], 365 * 86400)
 
 
 class Parser(argparse.ArgumentParser):
+    """Reports a bad flag as every other error is reported."""
+
     def __init__(self, **options: Any) -> None:
         # A script that relied on an abbreviation would break when a similar flag is added.
         super().__init__(allow_abbrev=False, formatter_class=argparse.RawDescriptionHelpFormatter, **options)
@@ -48,43 +52,54 @@ def resume_option(parsed: argparse.Namespace) -> str | bool:
     return chosen
 
 
+def add_limit_flags(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--max-time", type=duration, metavar="TIME", help="stop after this long, such as 90s or 8h")
+    add("--max-tokens", type=count, metavar="N", help="stop after N tokens, read and written")
+
+
 def add_agent_flags(parser: argparse.ArgumentParser, is_shown: bool = True) -> None:
-    """The flags of every command that runs the agent. Their names are `Agent`'s arguments."""
-    model = group = parser.add_argument_group("model")
-    group.add_argument(
+    """The flags of every command that runs the agent. Their names are `load_project`'s arguments."""
+    add = _adder(parser, "model", is_shown)
+    add(
         "--provider",
         type=str.lower,
-        choices=("ollama", "openai", "anthropic", "embedded"),
+        choices=tuple(PROVIDERS),
         help="default: a running local server, else embedded",
     )
-    group.add_argument(
-        "--model", help="a server's model, a hub repository, a GGUF file or a safetensors folder"
-    )
-    group.add_argument("--base-url", metavar="URL", help="the server's address")
-    group.add_argument(
-        "--context-window", type=int, metavar="TOKENS", help="default: what the server reports"
-    )
-    group.add_argument(
+    add("--model", help="a server's model, a hub repository, a GGUF file or a safetensors folder")
+    add("--base-url", metavar="URL", help="the server's address")
+    add("--context-window", type=int, metavar="TOKENS", help="default: what the server reports")
+    add(
         "--tool-mode",
         type=str.lower,
         choices=("native", "text", "grammar"),
         help="default: what the server supports",
     )
-    group.add_argument("--profile", metavar="NAME", help="small, constrained or full; default: by the model")
-    group.add_argument("--max-turns", type=int, metavar="N", help="stop after N model replies, with exit 10")
-    group = parser.add_argument_group("safety")
-    group.add_argument(
+    add("--profile", metavar="NAME", help="small, constrained or full; default: by the model")
+    add("--max-turns", type=int, metavar="N", help="stop after N model replies, with exit 10")
+    add = _adder(parser, "context", is_shown)
+    add("--system-prompt", metavar="TEXT", help="in place of Arreio's own")
+    add("--append-system-prompt", metavar="TEXT", help="added to the system prompt")
+    add(
+        "--mcp-config",
+        action="append",
+        default=[],
+        dest="mcp_servers",
+        metavar="FILE",
+        help="more MCP servers, from a file or as JSON",
+    )
+    add = _adder(parser, "safety", is_shown)
+    add(
         "--permission-mode",
         metavar="MODE",
         help="auto (default), default, acceptEdits, plan, dontAsk or bypassPermissions",
     )
-    group.add_argument("--sandbox", metavar="KIND", help="on (default), off or docker:IMAGE")
-    group.add_argument(
-        "--allow-network", action="store_true", default=None, help="let commands use the host's network"
-    )
-    group.add_argument("--allow", action="append", default=[], metavar="RULE", help="add an allow rule")
-    group.add_argument("--deny", action="append", default=[], metavar="RULE", help="add a deny rule")
-    group.add_argument(
+    add("--sandbox", metavar="KIND", help="on (default), off or docker:IMAGE")
+    add("--allow-network", action="store_true", default=None, help="let commands use the host's network")
+    add("--allow", action="append", default=[], metavar="RULE", help="add an allow rule")
+    add("--deny", action="append", default=[], metavar="RULE", help="add a deny rule")
+    add(
         "--add-dir",
         action="append",
         default=[],
@@ -92,13 +107,22 @@ def add_agent_flags(parser: argparse.ArgumentParser, is_shown: bool = True) -> N
         metavar="DIR",
         help="make another folder writable",
     )
-    group.add_argument("--settings", metavar="FILE", help="a settings file that beats the others")
-    group.add_argument("--trust", action="store_true", help="trust this folder's settings as they are now")
-    for action in () if is_shown else (*model._group_actions, *group._group_actions):
-        action.help = argparse.SUPPRESS  # `arreio --help` describes them.
+    add("--settings", metavar="FILE", help="a settings file that beats the others")
+    add("--trust", action="store_true", help="trust this folder's settings as they are now")
+
+
+def _adder(parser: argparse.ArgumentParser, title: str, is_shown: bool) -> Callable[..., None]:
+    group = parser.add_argument_group(title)
+
+    def add(flag: str, help: str, **options: Any) -> None:
+        # Only `arreio --help` describes them.
+        group.add_argument(flag, help=help if is_shown else argparse.SUPPRESS, **options)
+
+    return add
 
 
 def agent_options(parsed: argparse.Namespace) -> dict[str, Any]:
     names = ("provider", "model", "base_url", "context_window", "tool_mode", "max_turns", "profile")
     safety = ("permission_mode", "sandbox", "allow_network", "allow", "deny", "add_dirs", "settings", "trust")
-    return {name: getattr(parsed, name) for name in (*names, *safety)}
+    context = ("system_prompt", "append_system_prompt", "mcp_servers")
+    return {name: getattr(parsed, name) for name in (*names, *safety, *context)}

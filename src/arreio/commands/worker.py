@@ -11,7 +11,7 @@ from arreio.builds.checkout import locked
 from arreio.builds.features import FeatureList
 from arreio.builds.options import Options
 from arreio.builds.repository import Repository
-from arreio.commands.build.approvals import Unapproved, approved_configuration, wanted_browser
+from arreio.commands.build.approvals import Unapproved, approved_project, wanted_browser
 from arreio.commands.build.arguments import add_machine_flags, models_from, require_fleet
 from arreio.commands.build.view import LiveView
 from arreio.commands.parser import Parser
@@ -34,25 +34,25 @@ def build_parser() -> Parser:
 
 
 def main(arguments: list[str]) -> int:
-    parsed, project = build_parser().parse_args(arguments), Path.cwd().resolve()
+    parsed, folder = build_parser().parse_args(arguments), Path.cwd().resolve()
     if not parsed.temporal:
         raise ArreioError("Name the server: arreio worker --temporal HOST:7233")
     require_fleet()
     from arreio.fleet.post import Post
     from arreio.fleet.worker import Hand
 
-    if not (project / ".git").exists():
+    if not (folder / ".git").exists():
         raise ArreioError("Run the worker at the root of a clone of the project.")
-    repository, jobs, stop = Repository(project), parsed.jobs or 1, Cancel()
+    repository, jobs, stop = Repository(folder), parsed.jobs or 1, Cancel()
     view, post = LiveView(has_jobs=jobs > 1), Post(repository, parsed.remote)
     with locked(repository):
         try:
-            configuration = approved_configuration(project, parsed, view)
+            project = approved_project(folder, parsed, view)
         except Unapproved as refusal:
             print(printable(str(refusal)), file=sys.stderr)
             return EXIT_DECIDE
-        browser = cache(lambda: wanted_browser(parsed, configuration, FeatureList([]), [], view))
+        browser = cache(lambda: wanted_browser(parsed, project, FeatureList([]), [], view))
         hand = Hand(repository, post, Options(models=models_from(parsed)), browser, view)
         with on_signals(stop.set, signal.SIGINT, signal.SIGTERM, signal.SIGHUP), suppress(Interrupted):
-            asyncio.run(hand.serve(parsed.temporal, configuration, jobs, stop))
+            asyncio.run(hand.serve(parsed.temporal, project, jobs, stop))
     return EXIT_INTERRUPTED

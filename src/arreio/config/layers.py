@@ -1,8 +1,9 @@
 """The settings files, Claude Code's and our own, each read into one flat and checked form."""
 
-from collections.abc import Iterator
+import os
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import msgspec
 from msgspec import Struct
@@ -11,6 +12,7 @@ from arreio.config.settings import KEYS, Settings
 from arreio.core.errors import ArreioError
 from arreio.core.messages import JsonObject
 from arreio.core.model import PERMISSION_MODES
+from arreio.providers.registry import PROVIDERS
 from arreio.storage.folders import claude_folder, config_folder, managed_folder, repository_root
 from arreio.storage.jsonfile import read_json_object
 
@@ -24,6 +26,8 @@ _WITHOUT_EFFECT = ("$schema", "enableAllProjectMcpServers", "enabledMcpjsonServe
 
 
 class Layer(Struct):
+    """The settings from one source, such as a file or the flags."""
+
     source: str
     scope: Scope
     root: Path
@@ -50,10 +54,13 @@ def file_layers(project: Path) -> Iterator[Layer]:
     yield _read(claude_folder() / "settings.json", "user", claude_folder(), is_claudes=True)
 
 
-def named_layer(path: Path, project: Path) -> Layer:
-    if not path.is_file():
-        raise ArreioError(f"The settings file {path} does not exist.")
-    return _read(path, "flags", project, is_claudes=False)
+def given_layer(given: Mapping[str, Any] | str | os.PathLike[str], project: Path) -> Layer:
+    """From `--settings`, or from a program."""
+    if isinstance(given, Mapping):
+        return _layer(dict(given), "The argument settings", "flags", project, is_claudes=False)
+    if not os.path.isfile(given):
+        raise ArreioError(f"The settings file {given} does not exist.")
+    return _read(Path(given), "flags", project, is_claudes=False)
 
 
 def checked(values: JsonObject, source: str) -> JsonObject:
@@ -66,33 +73,42 @@ def checked(values: JsonObject, source: str) -> JsonObject:
         settings = msgspec.convert(values, Settings, strict=False)
     except (msgspec.ValidationError, UnicodeError) as error:
         raise ArreioError(f"{source}: {str(error).replace('$.', '')}. See docs/settings.md.") from error
+    if settings.provider not in (None, *PROVIDERS):
+        raise ArreioError(
+            f"{source}: provider must be one of {', '.join(PROVIDERS)}, not {settings.provider!r}."
+        )
     return {key: getattr(settings, name) for name, key in KEYS.items() if key in values}
 
 
 def _squashed(key: str) -> str:
-    return key.strip().lower().replace("_", "").replace("-", "")
+    return str(key).strip().lower().replace("_", "").replace("-", "")
 
 
 def _read(path: Path, scope: Scope, root: Path, is_claudes: bool) -> Layer:
-    layer = Layer(str(path), scope, root, {})
+    return _layer(read_json_object(path), str(path), scope, root, is_claudes)
+
+
+def _layer(content: JsonObject, source: str, scope: Scope, root: Path, is_claudes: bool) -> Layer:
+    layer = Layer(source, scope, root, {})
     known = {key.lower(): key for key in KEYS.values() if key in _SHARED_WITH_CLAUDE or not is_claudes}
-    for key, value in _flattened(read_json_object(path), path):
+    for key, value in _flattened(content, source):
         if (name := known.get(_squashed(key))) is None:
-            layer.ignored += [key] * (key not in _WITHOUT_EFFECT)
+            if key not in _WITHOUT_EFFECT:
+                layer.ignored.append(key)
         elif name in layer.values and layer.values[name] != value:
-            raise ArreioError(f"{path} gives {name!r} twice. Merge the two.")
+            raise ArreioError(f"{source} gives {name!r} twice. Merge the two.")
         else:
             layer.values[name] = value
-    layer.values = checked(layer.values, str(path))
+    layer.values = checked(layer.values, source)
     return layer
 
 
-def _flattened(content: JsonObject, path: Path) -> Iterator[tuple[str, object]]:
+def _flattened(content: JsonObject, source: str) -> Iterator[tuple[str, object]]:
     for key, value in content.items():
         if _squashed(key) == "permissions" and value is not None:
             if not isinstance(value, dict):
                 raise ArreioError(
-                    f'{path}: permissions must be an object, such as {{"deny": ["Read(.env)"]}}.'
+                    f'{source}: permissions must be an object, such as {{"deny": ["Read(.env)"]}}.'
                 )
             yield from value.items()
         elif _squashed(key) == "sandbox" and isinstance(value, dict):

@@ -1,23 +1,24 @@
 """The settings in force: every layer merged, without what an untrusted project asks for."""
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
-from msgspec import Struct
-
-from arreio.config.layers import Layer, checked, file_layers, named_layer
-from arreio.config.programs import load_hooks, load_servers
+from arreio.config.layers import Layer, checked, file_layers, given_layer
 from arreio.config.settings import KEYS, Settings
 from arreio.config.trust import Trust, decisions_path, load_decisions
 from arreio.core.errors import ArreioError
 from arreio.core.messages import JsonObject
-from arreio.hooks.config import Hook
-from arreio.mcp.config import ServerConfig
 from arreio.safety.permissions.policy import is_too_wide
 from arreio.safety.permissions.rules import Effect, Rule
 
 _ALWAYS_SAFE = {"deny", "ask", "contextWindow", "toolMode", "maxTurns", "maxOutputTokens", "temperature"}
 _ALWAYS_SAFE |= {
+    "topP",
+    "topK",
+    "minP",
+    "seed",
     "thinking",
     "embeddedIdleSeconds",
     "warmStart",
@@ -40,58 +41,26 @@ _LABELS = {
 }
 
 
-class Configuration(Struct, frozen=True):
-    project: Path
-    settings: Settings
-    rules: list[Rule]
-    added_folders: list[Path]
-    warnings: list[str]
-    trust: Trust
-    hooks: list[Hook]
-    servers: dict[str, ServerConfig]
-    scripts: list[Path]
-    """The project's files that hooks and servers run."""
-
-
-def load_configuration(
-    project: Path, trust: bool = False, settings_file: Path | None = None, **chosen: object
-) -> Configuration:
-    """`chosen` holds flags or arguments, by field name. `trust` records that the folder is trusted."""
-    flags = Layer(
-        "Bad option", "flags", project, checked({KEYS[k]: v for k, v in chosen.items()}, "Bad option")
-    )
+def settings_layers(
+    project: Path,
+    trust: Trust,
+    given: Mapping[str, Any] | str | os.PathLike[str] | None,
+    chosen: Mapping[str, object],
+) -> list[Layer]:
+    """Strongest first. `chosen` holds flags or arguments, by field name."""
+    values = checked({KEYS[name]: value for name, value in chosen.items()}, "Bad option")
+    flags = Layer("Bad option", "flags", project, values)
     files = list(file_layers(project))
-    trusting = Trust(project, trust)
-    _hold_back(project, files, trusting)
+    _hold_back(project, files, trust)
     decided = Layer(str(decisions_path(project)), "user", project, {"allow": load_decisions(project).allow})
-    layers = [
+    return [
         *(layer for layer in files if layer.scope == "managed"),
         flags,
-        *([named_layer(settings_file, project)] if settings_file else []),
+        *([given_layer(given, project)] if given else []),
         *_environment(flags),
         *(layer for layer in files if layer.scope != "managed"),
         decided,
     ]
-    warnings: list[str] = []
-    settings = _merged(layers, project, warnings)
-    hooks, hook_scripts = load_hooks(layers, settings, project, trusting)
-    servers, server_scripts = load_servers(settings, project, trusting, warnings)
-    if ignored := [
-        f"{', '.join(map(repr, each.ignored))} in {each.source}" for each in layers if each.ignored
-    ]:
-        warnings.append(f"Ignoring the unsupported or unknown setting {'; '.join(ignored)}.")
-    rules, folders = _rules(layers, project, warnings), _folders(layers, project, warnings)
-    return Configuration(
-        project,
-        settings,
-        rules,
-        folders,
-        warnings,
-        trusting,
-        hooks,
-        servers,
-        [*hook_scripts, *server_scripts],
-    )
 
 
 def _needs_trust(key: str, value: object) -> bool:
@@ -124,7 +93,7 @@ def _environment(flags: Layer) -> list[Layer]:
     return [Layer("environment", "user", flags.root, values) for values in found]
 
 
-def _merged(layers: list[Layer], project: Path, warnings: list[str]) -> Settings:
+def merged_settings(layers: list[Layer], project: Path, warnings: list[str]) -> Settings:
     merged: JsonObject = {}
     for layer in reversed(layers):
         lists = {
@@ -154,7 +123,7 @@ def _server(layers: list[JsonObject]) -> JsonObject:
     return {"provider": provider, "baseUrl": next(iter(addresses), None)}
 
 
-def _rules(layers: list[Layer], project: Path, warnings: list[str]) -> list[Rule]:
+def merged_rules(layers: list[Layer], project: Path, warnings: list[str]) -> list[Rule]:
     rules = []
     effects: tuple[Effect, ...] = ("deny", "ask", "allow")
     for layer in layers:
@@ -168,7 +137,7 @@ def _rules(layers: list[Layer], project: Path, warnings: list[str]) -> list[Rule
     return rules
 
 
-def _folders(layers: list[Layer], project: Path, warnings: list[str]) -> list[Path]:
+def added_folders(layers: list[Layer], project: Path, warnings: list[str]) -> list[Path]:
     folders = []
     for layer in layers:
         for written in layer.values.get("additionalDirectories", ()):

@@ -13,6 +13,8 @@ from arreio.core.profile import Profile
 
 
 class _Shipped(Struct, rename="camel"):
+    """A profile that comes with Arreio, and the models that get it."""
+
     profile: JsonObject
     tool_mode: ToolMode | None = None
     models: str = ""

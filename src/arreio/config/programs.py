@@ -82,10 +82,17 @@ def server_trust(declared: Declared, config: ServerConfig, project: Path) -> tup
 
 
 def load_servers(
-    settings: Settings, project: Path, trust: Trust, warnings: list[str]
+    given: Sequence[Declared], settings: Settings, project: Path, trust: Trust, warnings: list[str]
 ) -> tuple[dict[str, ServerConfig], list[Path]]:
+    """Those `given` for this run need no trust, and beat any other of the same name."""
     servers: dict[str, ServerConfig] = {}
     environment = {"CLAUDE_PROJECT_DIR": str(project), **os.environ, **settings.variables}
+    for declared in given:
+        problems: list[str] = []
+        if not (config := read_server(declared, environment, problems)):
+            raise ArreioError(problems[-1].replace(" was left out", ""))
+        servers.setdefault(declared.name, config)
+        warnings += problems
     for declared in declared_servers(project, repository_root(project)):
         is_disabled = declared.is_projects and declared.name in settings.disabled_mcpjson_servers
         if (

@@ -6,17 +6,20 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta, Struct
 
-from arreio.core.messages import ToolMode
-from arreio.core.model import PermissionMode, ProviderName
+from arreio.core.messages import JsonObject, ToolMode
+from arreio.core.model import PermissionMode
 
 Positive = Annotated[int, Meta(gt=0)]
+Share = Annotated[float, Meta(ge=0, le=1)]
 Ports = Annotated[tuple[Annotated[int, Meta(gt=0, lt=65536)], ...], Meta(max_length=64)]
 PlainText = Annotated[str, Meta(pattern=r"^[^\x00]*$")]
 VariableName = Annotated[str, Meta(pattern=r"^[^\x00=]+$")]
 
 
 class Settings(Struct, frozen=True, rename="camel"):
-    provider: ProviderName | None = None
+    """The value in force for each key, once every layer is merged."""
+
+    provider: str | None = None
     base_url: str | None = None
     model: str | None = None
     context_window: Annotated[int, Meta(ge=512, le=100_000_000)] | None = None
@@ -25,7 +28,14 @@ class Settings(Struct, frozen=True, rename="camel"):
     max_turns: Positive | None = None
     max_output_tokens: Positive | None = None
     temperature: Annotated[float, Meta(ge=0, le=2)] | None = None
+    top_p: Share | None = None
+    top_k: Annotated[int, Meta(ge=0, lt=2**31)] | None = None
+    min_p: Share | None = None
+    seed: Annotated[int, Meta(ge=0, lt=2**32)] | None = None
     thinking: bool | None = None
+    slots: Annotated[int, Meta(ge=1, le=64)] | None = None
+    system_prompt: str | None = None
+    append_system_prompt: str | None = None
     discovery_ports: Ports = (11434, 9931, 8080, 1234, 8000)
     embedded_idle_seconds: Annotated[float, Meta(gt=0)] = 600
     warm_start: bool = True
@@ -45,6 +55,12 @@ class Settings(Struct, frozen=True, rename="camel"):
     deny: tuple[str, ...] = ()
     additional_directories: tuple[PlainText, ...] = ()
     disable_bypass_permissions_mode: Literal["disable"] | bool = False
+
+    @property
+    def sampling(self) -> JsonObject:
+        """By the names that servers use. The temperature travels apart, since a tool mode has a default."""
+        chosen = {"top_p": self.top_p, "top_k": self.top_k, "min_p": self.min_p, "seed": self.seed}
+        return {name: value for name, value in chosen.items() if value is not None}
 
     @property
     def variables(self) -> dict[str, str]:

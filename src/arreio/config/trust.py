@@ -20,6 +20,8 @@ FORMAT_VERSION = 1
 
 
 class Decisions(Struct):
+    """The stored answers for one folder."""
+
     version: int = FORMAT_VERSION
     project: str = ""
     trusted: dict[str, str] = {}
@@ -83,7 +85,7 @@ class Trust:
     def take_notice(self) -> list[str]:
         names = [name for name in self.withheld if name not in self._noticed]
         self._noticed.update(names)
-        return [f"Left out until you trust this folder (--trust): {'; '.join(names)}."] * bool(names)
+        return [f"Left out until you trust this folder (--trust): {'; '.join(names)}."] if names else []
 
 
 def record_allowed(project: Path, rules: tuple[str, ...]) -> None:

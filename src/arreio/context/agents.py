@@ -12,13 +12,16 @@ from arreio.core.text import well_formed
 
 GENERAL = "general-purpose"
 
-_CLAUDE_ALIASES = ("inherit", "sonnet", "opus", "haiku", "fable")
-_UNSUPPORTED = ("hooks", "mcpservers", "memory", "background", "effort", "isolation", "initialprompt")
+CLAUDE_ALIASES = ("inherit", "sonnet", "opus", "haiku", "fable")
+"""Names that stand for the current model."""
+_UNSUPPORTED = ("hooks", "mcpservers", "memory", "effort", "isolation", "initialprompt")
 _LOOKING = ("Bash", "Read", "Glob", "Grep")
 _REPORT = "Your last message is all that the caller sees, so make it a short, complete report."
 
 
 class Role(Struct, frozen=True):
+    """What makes one kind of subagent: its prompt, tools, model and limits."""
+
     name: str
     description: str
     prompt: str
@@ -27,8 +30,9 @@ class Role(Struct, frozen=True):
     disallowed_tools: Sequence[str] = ()
     model: str | None = None
     mode: PermissionMode | None = None
-    max_turns: int | None = None
+    max_steps: int | None = None
     skills: Sequence[str] = ()
+    in_background: bool = False
     is_built_in: bool = False
 
 
@@ -63,7 +67,7 @@ def load_roles(sources: Sources) -> dict[str, Role]:
                 continue
             where, name = sources.name(path), document.text("name") or well_formed(path.stem)
             mode = PERMISSION_MODES.get(document.text("permissionmode").lower())
-            model = "" if document.text("model").lower() in _CLAUDE_ALIASES else document.text("model")
+            model = "" if document.text("model").lower() in CLAUDE_ALIASES else document.text("model")
             if folder in own:
                 if mode not in (None, "plan") and not sources.is_trusted(f"permissionMode in {where}", mode):
                     mode = None
@@ -71,17 +75,19 @@ def load_roles(sources: Sources) -> dict[str, Role]:
                     model = ""
             if ignored := [key for key in _UNSUPPORTED if key in document.fields]:
                 sources.warnings.append(f"{where}: ignoring the unsupported {', '.join(ignored)}.")
-            turns = document.text("maxturns")
+            steps = document.text("maxturns")
+            max_steps = int(steps) if steps.isdecimal() and len(steps) < 9 else 0
             role = Role(
                 name,
                 document.text("description"),
                 document.body or _REPORT,
-                document.items("tools") or ["none"] * (document.fields.get("tools") == []),
+                ["none"] if document.fields.get("tools") == [] else document.items("tools"),
                 document.items("disallowedtools"),
                 model or None,
                 mode,
-                int(turns) or None if turns.isdecimal() and len(turns) < 9 else None,
+                max_steps or None,
                 document.items("skills"),
+                document.flag("background", False),
             )
             roles.setdefault(lookup_key(name), role)
     return {lookup_key(role.name): role for role in _BUILT_IN} | roles

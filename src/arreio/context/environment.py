@@ -21,10 +21,10 @@ def environment_section(project: Path, names: list[str], in_repository: bool) ->
         lines += _git_state(project)
     shown, room = [], LISTING_CHARACTERS
     for name in sorted(names, key=str.casefold):
-        entry = shorten(name, 60) + "/" * (project / name).is_dir()
+        entry = shorten(name, 60) + ("/" if (project / name).is_dir() else "")
         if (room := room - len(entry) - 2) >= 0:
             shown.append(entry)
-    more = [f"{len(names) - len(shown)} more"] * (len(names) > len(shown))
+    more = [f"{len(names) - len(shown)} more"] if len(names) > len(shown) else []
     lines.append(f"Files: {', '.join([*shown, *more]) or 'none'}")
     return Section(SOURCE, well_formed("\n".join(lines)))
 

@@ -11,6 +11,8 @@ FORMAT_VERSION = 1
 
 
 class Header(Struct, frozen=True, tag="conversation"):
+    """A file's first line."""
+
     version: int
     id: str
     project: str
@@ -34,18 +36,25 @@ class Setup(Struct, frozen=True, tag="setup"):
     envelope: JsonObject = {}
     profile: Profile | None = None
     """None in the earliest conversations, whose grammar mode was the profile `constrained`."""
+    reply_schema: JsonObject | None = None
 
 
 class CallStarted(Struct, frozen=True, tag="call_started"):
+    """A call is about to run, so after a crash it may have had effects."""
+
     call_id: str
 
 
 class ResultsShrunk(Struct, frozen=True, tag="results_shrunk"):
+    """Old results give way to pointers."""
+
     outputs: dict[str, str]
     """By call id, the text that requests now carry in place of the result."""
 
 
 class Summarised(Struct, frozen=True, tag="summarised"):
+    """Earlier messages give way to a summary."""
+
     message: UserMessage
     """Stands in for all the earlier messages, but for the last `keep`."""
     keep: int
@@ -78,5 +87,7 @@ Record = (
 
 
 class Line(Struct, frozen=True):
+    """A record, and when it was written."""
+
     time: float
     record: Record

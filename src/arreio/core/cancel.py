@@ -6,7 +6,8 @@ Runs happen off the main thread, so a Ctrl-C never lands in the middle of a writ
 
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
+from contextvars import copy_context
 from typing import Generic, TypeVar
 
 from arreio.core.errors import Interrupted
@@ -15,14 +16,19 @@ T = TypeVar("T")
 
 
 class Cancel:
+    """A request to stop, which any thread or signal handler may make, once."""
+
     def __init__(self) -> None:
+        self.by = "the user"
         self._event = threading.Event()
         # Re-entrant, because a signal handler may call `set` while its thread holds the lock.
         self._lock = threading.RLock()
         self._wakers: list[Callable[[], object]] = []
 
-    def set(self) -> None:
+    def set(self, by: str = "the user") -> None:
         with self._lock:
+            if not self.is_set():
+                self.by = by
             self._event.set()
             for wake in self._wakers:
                 wake()
@@ -51,6 +57,10 @@ class Cancel:
             with self._lock:
                 self._wakers.remove(wake)
 
+    def following(self, other: "Cancel") -> AbstractContextManager[None]:
+        """During this block, cancelling `other` cancels this too. The reverse does not hold."""
+        return other.waking(lambda: self.set(other.by))
+
 
 class ThreadTask(Generic[T]):
     """Work on a daemon thread, which can be abandoned if it will not stop."""
@@ -60,7 +70,12 @@ class ThreadTask(Generic[T]):
         self._error: BaseException | None = None
         self._done = threading.Event()
         self._woken = threading.Event()
-        threading.Thread(target=self._run, args=(work,), daemon=True).start()
+        # A program's own tools then see its context variables, as they would on its thread.
+        threading.Thread(target=copy_context().run, args=(self._run, work), daemon=True).start()
+
+    @property
+    def is_done(self) -> bool:
+        return self._done.is_set()
 
     def _run(self, work: Callable[[], T]) -> None:
         try:

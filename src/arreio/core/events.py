@@ -4,7 +4,7 @@ New event types and fields may appear in any release: ignore those you do not kn
 """
 
 from collections.abc import Callable
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec import Struct, field
 
@@ -15,6 +15,9 @@ from arreio.core.verdicts import OpenEntry
 Status = Literal[
     "done",
     "max_turns",
+    "max_time",
+    "max_tokens",
+    "invalid_result",
     "stalled",
     "refused",
     "needs_approval",
@@ -26,6 +29,8 @@ Status = Literal[
 
 
 class RunStarted(Struct, frozen=True, tag="run_started"):
+    """The model is connected, and the turn begins."""
+
     session_id: str
     provider: str
     model: str
@@ -34,6 +39,8 @@ class RunStarted(Struct, frozen=True, tag="run_started"):
 
 
 class StepStarted(Struct, frozen=True, tag="step_started"):
+    """A request goes to the model. Steps count from 1 in each turn."""
+
     step: int
 
 
@@ -42,10 +49,14 @@ class ReplyStarted(Struct, frozen=True, tag="reply_started"):
 
 
 class TextDelta(Struct, frozen=True, tag="text_delta"):
+    """The next piece of the model's text."""
+
     text: str
 
 
 class ThinkingDelta(Struct, frozen=True, tag="thinking_delta"):
+    """The next piece of the model's thinking."""
+
     text: str
 
 
@@ -57,6 +68,8 @@ class Retrying(Struct, frozen=True, tag="retrying"):
 
 
 class ReplyFinished(Struct, frozen=True, tag="reply_finished"):
+    """A whole reply, and what it cost."""
+
     text: str
     thinking: str
     has_calls: bool
@@ -64,6 +77,8 @@ class ReplyFinished(Struct, frozen=True, tag="reply_finished"):
 
 
 class ToolStarted(Struct, frozen=True, tag="tool_started"):
+    """A call has reached the gate, which may yet refuse it."""
+
     call_id: str
     name: str
     arguments: JsonObject
@@ -89,6 +104,8 @@ class ToolProgress(Struct, frozen=True, tag="tool_progress"):
 
 
 class ToolFinished(Struct, frozen=True, tag="tool_finished"):
+    """A call's result, also when it failed or was refused."""
+
     call_id: str
     name: str
     output: str
@@ -99,6 +116,8 @@ class ToolFinished(Struct, frozen=True, tag="tool_finished"):
 
 
 class HookFinished(Struct, frozen=True, tag="hook_finished"):
+    """One hook has run."""
+
     event: str
     hook: str
     status: str
@@ -107,12 +126,16 @@ class HookFinished(Struct, frozen=True, tag="hook_finished"):
 
 
 class Compacted(Struct, frozen=True, tag="compacted"):
+    """The history was shortened to fit the window."""
+
     method: Literal["pointers", "summary"]
     tokens_before: int
     tokens_after: int
 
 
 class Notice(Struct, frozen=True, tag="notice"):
+    """Something that the user should know. The model does not see it."""
+
     text: str
 
 
@@ -139,6 +162,11 @@ class Result(Struct, frozen=True, tag="result"):
     """The calls that were refused because nobody answered."""
     open_entries: tuple[OpenEntry, ...] = ()
     """The verdict entries that still await a decision."""
+    output: Any = field(default=None, name="structured_output")
+    """The validated value, if a type or a schema was given."""
+    changed_files: tuple[str, ...] = ()
+    """Made, changed or removed. Relative to the project, where they are inside it."""
+    duration_ms: int = 0
 
 
 def exit_code_for(status: Status) -> int:

@@ -1,5 +1,6 @@
 """A conversation, in a form that belongs to no provider. These records are stored: only add to them."""
 
+import os
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -10,6 +11,8 @@ StopReason = Literal["end", "length", "refusal"]
 
 
 class Image(Struct, frozen=True):
+    """A picture, for a model that can see."""
+
     media_type: str
     base64: str
 
@@ -26,10 +29,16 @@ class Section(Struct, frozen=True):
 
 
 class Usage(Struct, frozen=True):
+    """Tokens, as the server counted them."""
+
     input_tokens: int = 0
     """The whole prompt, cached or not."""
     output_tokens: int = 0
     cached_tokens: int = 0
+
+    @property
+    def total(self) -> int:
+        return self.input_tokens + self.output_tokens
 
     def __add__(self, other: "Usage") -> "Usage":
         return Usage(
@@ -40,6 +49,8 @@ class Usage(Struct, frozen=True):
 
 
 class ToolCall(Struct, frozen=True, omit_defaults=True):
+    """The model's request to use one tool."""
+
     id: str
     name: str
     arguments: JsonObject
@@ -49,7 +60,14 @@ class ToolCall(Struct, frozen=True, omit_defaults=True):
     """Why the call must not run. The model gets this as the result."""
 
 
+def new_call_id() -> str:
+    """Of the nine characters that Mistral demands."""
+    return os.urandom(5).hex()[:9]
+
+
 class UserMessage(Struct, frozen=True, omit_defaults=True, tag="user"):
+    """What the user, or the harness in their place, says to the model."""
+
     text: str
     images: tuple[Image, ...] = ()
     from_harness: bool = False
@@ -60,6 +78,8 @@ class UserMessage(Struct, frozen=True, omit_defaults=True, tag="user"):
 
 
 class AssistantMessage(Struct, frozen=True, omit_defaults=True, tag="assistant"):
+    """One reply of the model's."""
+
     text: str = ""
     thinking: str = ""
     calls: tuple[ToolCall, ...] = ()
@@ -73,6 +93,8 @@ class AssistantMessage(Struct, frozen=True, omit_defaults=True, tag="assistant")
 
 
 class ToolResult(Struct, frozen=True, omit_defaults=True, tag="tool_result"):
+    """The answer to one call."""
+
     call_id: str
     name: str
     output: str

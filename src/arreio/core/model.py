@@ -7,13 +7,16 @@ from msgspec import Struct
 PermissionMode = Literal["auto", "default", "acceptEdits", "plan", "dontAsk", "bypassPermissions"]
 PERMISSION_MODES: dict[str, PermissionMode] = {mode.lower(): mode for mode in get_args(PermissionMode)}
 PERMISSION_MODES["manual"] = "default"
-ProviderName = Literal["ollama", "openai", "anthropic", "embedded"]
 
 MAX_RESULT_CHARACTERS = 50_000
 MAX_REPLY_TOKENS = 32_000
+HOSTED_SLOTS = 4
+"""For servers that batch requests and state no limit. More would soon meet a rate limit."""
 
 
 class ModelInfo(Struct, frozen=True):
+    """What a model and its server can do."""
+
     provider: str
     name: str
     window: int
@@ -23,6 +26,10 @@ class ModelInfo(Struct, frozen=True):
     is_local: bool = False
     alternatives: tuple[str, ...] = ()
     """The other models on its server."""
+    slots: int = 1
+    """Requests that the server works on at once."""
+    accepts_schema: bool = True
+    """Whether its protocol can carry a schema for the reply at all."""
 
     @property
     def result_limit(self) -> int:

@@ -14,6 +14,8 @@ Size = Annotated[int, Meta(ge=0, le=100_000)]
 
 
 class Example(Struct, frozen=True, forbid_unknown_fields=True):
+    """A worked exchange, shown before the conversation."""
+
     prompt: str
     steps: tuple[tuple[str, str], ...]
     """Each a command and its result."""
@@ -21,6 +23,8 @@ class Example(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Profile(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True, rename="camel"):
+    """The prompt, the tools and the aids that suit a kind of model."""
+
     system: str = ""
     """In place of the usual system prompt."""
     unlisted: tuple[str, ...] = ()

@@ -9,8 +9,12 @@ from arreio.core.cancel import Cancel
 from arreio.core.events import Emit, ToolProgress
 from arreio.core.messages import Image, JsonObject, Section
 
+NO_OUTPUT = "(no output)"
+
 
 class ToolSpec(Struct, frozen=True, omit_defaults=True):
+    """A tool as the model sees it."""
+
     name: str
     description: str
     parameters: JsonObject
@@ -28,6 +32,8 @@ class ToolSpec(Struct, frozen=True, omit_defaults=True):
 
 
 class ToolContext(Struct, frozen=True):
+    """What a running tool may know and use, beside its arguments."""
+
     call_id: str
     emit: Emit
     cancel: Cancel
@@ -40,6 +46,8 @@ class ToolContext(Struct, frozen=True):
 
 
 class ToolOutput(Struct, frozen=True):
+    """What a tool returns, before the gate cuts it to size."""
+
     text: str
     is_error: bool = False
     images: tuple[Image, ...] = ()
@@ -49,6 +57,8 @@ class ToolOutput(Struct, frozen=True):
 
 
 class Tool(Struct, frozen=True):
+    """A tool's code, and the traits by which the gate judges its calls."""
+
     spec: ToolSpec
     run: Callable[[JsonObject, ToolContext], ToolOutput]
     """Gets arguments that fit the schema. May raise `ToolError`."""
@@ -66,3 +76,5 @@ class Tool(Struct, frozen=True):
     """It acts beyond the sandbox, so it needs an allow rule or an approval."""
     is_internal: bool = False
     """It changes only the conversation. Any calls that it makes pass the gate themselves."""
+    uses_model: bool = False
+    """It asks the model, so as many may run at once as the server has slots."""

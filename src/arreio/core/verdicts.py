@@ -17,6 +17,8 @@ Verdict = Literal["FIX", "REVIEW", "SKIP"]
 
 
 class Entry(Struct, frozen=True, omit_defaults=True, gc=False):
+    """One finding, and the verdict on it."""
+
     id: str
     """The same in every run while the finding stands."""
     verdict: Verdict
@@ -39,12 +41,16 @@ class Entry(Struct, frozen=True, omit_defaults=True, gc=False):
 
 
 class Counts(Struct, frozen=True):
+    """How many findings got each verdict."""
+
     fix: int = 0
     review: int = 0
     skip: int = 0
 
 
 class Report(Struct, frozen=True, omit_defaults=True):
+    """All that one run of a tool found."""
+
     schema: Literal["verdict/1"]
     tool: str
     counts: Counts

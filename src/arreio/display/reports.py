@@ -2,8 +2,7 @@
 
 from collections.abc import Iterable
 
-from arreio.agent.doctor import Finding
-from arreio.agent.inspection import ContextReport
+from arreio.api import ContextReport, Finding
 
 BAR_WIDTH = 40
 ROW_BAR_WIDTH = 12
@@ -22,13 +21,9 @@ def describe_context(report: ContextReport) -> str:
         lines.append(
             f"{size.tokens:>7} {'▇' * -(-size.tokens * ROW_BAR_WIDTH // most):<{ROW_BAR_WIDTH}} {size.source}"
         )
-    return "\n".join(
-        [
-            *lines,
-            *["", "What would save most:"] * bool(report.advice),
-            *(f"  {each}" for each in report.advice),
-        ]
-    )
+    if report.advice:
+        lines += ["", "What would save most:", *(f"  {each}" for each in report.advice)]
+    return "\n".join(lines)
 
 
 def describe_findings(findings: Iterable[Finding]) -> str:

@@ -4,13 +4,13 @@ import shutil
 import threading
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 from typing import Any
 
-from arreio.api.agent import Agent, session_of
+from arreio.api import Prompt, Session, SessionOptions, load_project, open_session
 from arreio.core.cancel import Cancel
 from arreio.core.errors import ArreioError, ContextOverflow
 from arreio.core.events import Emit, Result, RunStarted
@@ -26,12 +26,15 @@ DEFAULT_TURNS = 12
 
 @dataclass(frozen=True)
 class TrialSetup:
+    """What is the same for every trial of one run."""
+
     options: dict[str, Any]
-    """For `Agent`."""
+    """For `load_project`."""
     files: Path | None
     """Instructions, skills and settings to copy into each task."""
     hidden: Sequence[Path]
     seconds: float
+    max_tokens: int | None
 
 
 def _remove(folder: Path) -> None:
@@ -66,16 +69,17 @@ def run_trial(task: Task, repeat: int, setup: TrialSetup, emit: Emit, cancel: Ca
         hiding = [f"Read({escaped_path(path.resolve())})" for path in setup.hidden]
         options: dict[str, Any] = setup.options | {"deny": [*setup.options["deny"], *hiding]}
         options["max_turns"] = options["max_turns"] or DEFAULT_TURNS
-        with Agent(cwd=folder, **options) as agent:
-            services = session_of(agent).services
-            safety = services.safety
-            if not safety.sandbox.works() and safety.sandbox.problem:
-                raise ArreioError(f"{safety.sandbox.problem} Or add --sandbox off --allow Bash.")
-            for left in (safety.boundaries.scratch, *(safety.boundaries.memory or ())[:1]):
+        project = load_project(folder, **options)
+        session_options = SessionOptions(max_tokens=setup.max_tokens, can_be_undone=False)
+        with closing(open_session(project, session_options)) as session:
+            session.inspector.try_sandbox()
+            overview = session.inspector.overview()
+            if overview.sandbox_problem:
+                raise ArreioError(f"{overview.sandbox_problem} Or add --sandbox off --allow Bash.")
+            for left in (overview.scratch, *overview.memory[:1]):
                 _remove(left)  # No task may learn from the last.
-            session_of(agent).can_be_undone = False
-            result, seconds = _timed(agent, task.prompt, setup.seconds, emit, cancel)
-        solved = is_solved(task, folder, result.answer, services.settings.sandbox, cancel)
+            result, seconds = _timed(session, task.prompt, setup.seconds, emit, cancel)
+        solved = is_solved(task, folder, result.answer, project.settings.sandbox, cancel)
     usage = result.usage
     status = "timed_out" if result.status == "interrupted" else result.status
     tokens = usage.input_tokens, usage.output_tokens, usage.cached_tokens
@@ -83,12 +87,12 @@ def run_trial(task: Task, repeat: int, setup: TrialSetup, emit: Emit, cancel: Ca
     return Trial(*facts, solved, status, result.num_turns, *tokens, round(seconds, 2), result.session_id)
 
 
-def _timed(agent: Agent, prompt: str, limit: float, emit: Emit, cancel: Cancel) -> tuple[Result, float]:
+def _timed(session: Session, prompt: str, limit: float, emit: Emit, cancel: Cancel) -> tuple[Result, float]:
     """The clock starts once the model is loaded."""
-    timer, started = threading.Timer(limit, agent.interrupt), time.monotonic()
+    timer, started = threading.Timer(limit, session.interrupt), time.monotonic()
     try:
-        with cancel.waking(agent.interrupt):
-            for event in agent.stream(prompt):
+        with cancel.waking(session.interrupt):
+            for event in session.stream(Prompt(prompt)):
                 if isinstance(event, RunStarted):
                     started = time.monotonic()
                     timer.start()
@@ -97,6 +101,6 @@ def _timed(agent: Agent, prompt: str, limit: float, emit: Emit, cancel: Cancel) 
         timer.cancel()
     cancel.check()
     assert isinstance(event, Result)
-    if event.status == "error" and not isinstance(session_of(agent).error, ContextOverflow):
+    if event.status == "error" and not isinstance(session.error, ContextOverflow):
         raise ArreioError(event.reason)
     return event, time.monotonic() - started

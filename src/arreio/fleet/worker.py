@@ -9,13 +9,13 @@ from queue import SimpleQueue
 from temporalio import activity
 from temporalio.worker import Worker
 
+from arreio.api import Project
 from arreio.builds.browser import Installation
 from arreio.builds.contexts import Watcher
 from arreio.builds.options import Options
 from arreio.builds.repository import Repository
 from arreio.builds.run import BuildView
 from arreio.builds.worktrees import Worktree, worktrees
-from arreio.config.merge import Configuration
 from arreio.core.cancel import Cancel
 from arreio.core.errors import ArreioError, Interrupted
 from arreio.fleet.post import Post, Returned, Sent
@@ -27,6 +27,8 @@ SECONDS_BETWEEN_LOOKS = 2
 
 @dataclass
 class Hand:
+    """A machine that takes rounds from Temporal, each in a working tree of its own."""
+
     repository: Repository
     post: Post
     options: Options
@@ -36,23 +38,23 @@ class Hand:
     def __post_init__(self) -> None:
         self._free: SimpleQueue[Worktree] = SimpleQueue()
 
-    async def serve(self, address: str, configuration: Configuration, jobs: int, stop: Cancel) -> None:
+    async def serve(self, address: str, project: Project, jobs: int, stop: Cancel) -> None:
         client = await connect(address)
-        while not (project := self.post.project()):
+        while not (queue := self.post.project()):
             self.view.stage("worker", "waiting for the remote's first commit")
             await asyncio.to_thread(stop.sleep, SECONDS_BETWEEN_LOOKS)
         start = self.repository.text("rev-list", "-1", "--remotes")
-        with worktrees(self.repository, configuration, jobs, start) as trees:
+        with worktrees(self.repository, project, jobs, start) as trees:
             for tree in trees:
                 self._free.put(tree)
             async with Worker(
                 client,
-                task_queue=project,
+                task_queue=queue,
                 activities=[self.round],
                 max_concurrent_activities=jobs,
                 **WORKER_OPTIONS,
             ):
-                self.view.notice(f"Taking rounds of {project}.")
+                self.view.notice(f"Taking rounds of {queue}.")
                 while not stop.is_set():
                     await asyncio.sleep(0.1)
 

@@ -13,6 +13,8 @@ OutputFormat = Literal["text", "json", "stream-json"]
 
 
 class Output:
+    """Writes a turn's events in one of the formats."""
+
     def __init__(self, output_format: OutputFormat) -> None:
         self._format = output_format
         self._trace = Trace(sys.stderr)

@@ -4,8 +4,11 @@ import select
 import signal
 import sys
 from collections.abc import Callable
+from contextlib import closing
 
-from arreio.api.agent import Agent, session_of
+from arreio.api import Prompt, Session
+from arreio.api.shapes import shape_from_flag
+from arreio.core.cancel import Cancel
 from arreio.core.errors import EXIT_ERROR, ArreioError
 from arreio.core.events import Result
 from arreio.core.text import well_formed
@@ -17,19 +20,29 @@ SECONDS_BEFORE_STDIN_HINT = 2
 
 
 def run_headless(
-    make_agent: Callable[[], Agent], prompt: str, is_resuming: bool, output_format: OutputFormat
+    make_session: Callable[[], Session],
+    typed: str,
+    is_resuming: bool,
+    output_format: OutputFormat,
+    schema: str | None,
 ) -> int:
     output = Output(output_format)
     exit_code = EXIT_ERROR
     try:
-        prompt = "\n\n".join(part for part in (prompt, _piped_input()) if part.strip())
-        if not prompt and not is_resuming:
+        shape = None if schema is None else shape_from_flag(schema)
+        text = "\n\n".join(part for part in (typed, _piped_input()) if part.strip())
+        if not text and not is_resuming:
             raise ArreioError('There is no prompt. Try: arreio -p "which dir am i in?"')
-        with make_agent() as agent, on_signals(agent.interrupt, signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-            for event in agent.stream(prompt or "Go on from where you stopped."):
+        # Piped text is data, so an @name in it attaches nothing.
+        prompt, cancel = Prompt(text or "Go on from where you stopped.", typed, shape), Cancel()
+        with (
+            closing(make_session()) as session,
+            on_signals(cancel.set, signal.SIGINT, signal.SIGTERM, signal.SIGHUP),
+        ):
+            for event in session.stream(prompt, cancel):
                 if isinstance(event, Result):
                     exit_code = event.exit_code
-                    for said in session_of(agent).end("other"):  # Before the result, which must come last.
+                    for said in session.end("other"):  # Before the result, which must come last.
                         output.show(said)
                 output.show(event)
     except ArreioError as error:

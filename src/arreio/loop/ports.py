@@ -1,16 +1,14 @@
 """What the loop needs from the rest of the harness."""
 
-from collections.abc import Sequence
 from typing import Protocol
 
 from arreio.core.cancel import Cancel
-from arreio.core.errors import ContextOverflow
 from arreio.core.events import Emit
 from arreio.core.messages import AssistantMessage, Message, ToolCall, ToolResult
 
 
-class History(Protocol):
-    messages: list[Message]
+class Transcript(Protocol):
+    """Where each message is written before anything acts on it."""
 
     def append(self, record: Message) -> None: ...
 
@@ -19,25 +17,29 @@ class History(Protocol):
     def answer_open_calls(self) -> list[ToolResult]: ...
 
 
+class Caller(Protocol):
+    """Whoever waits for the answer, follows the events, and may cancel."""
+
+    answer: str
+    emit: Emit
+    cancel: Cancel
+
+
 class Model(Protocol):
-    def reply(self, messages: Sequence[Message], emit: Emit, cancel: Cancel) -> AssistantMessage:
-        """May raise `ContextOverflow`, `GarbledCall`, `Interrupted` or any other `ArreioError`."""
+    """The model, with its limits, hooks and compaction. Either method may raise `Stopped`."""
+
+    def next_reply(self) -> AssistantMessage:
+        """Already in the transcript. May raise `GarbledCall`, `Interrupted` or any other `ArreioError`."""
+
+    def objection(self, answer: str) -> str | None:
+        """Why the model may not stop yet, if there is a reason."""
 
 
 class Gate(Protocol):
-    def is_read_only(self, call: ToolCall) -> bool: ...
+    """Decides whether a call may run, and runs it."""
 
-    def run(self, call: ToolCall, emit: Emit, cancel: Cancel) -> ToolResult:
+    def company(self, call: ToolCall) -> tuple[str, int]:
+        """The call's kind, and how many neighbours of that kind may run at once."""
+
+    def run(self, call: ToolCall) -> ToolResult:
         """A failed or refused call is a result, not an exception."""
-
-
-class Supervisor(Protocol):
-    """Compaction and hooks. Any of these may raise to end the run."""
-
-    def before_request(self, emit: Emit, cancel: Cancel) -> None: ...
-
-    def make_room(self, overflow: ContextOverflow, emit: Emit, cancel: Cancel) -> None:
-        """Shortens the history, or raises."""
-
-    def objection(self, answer: str, emit: Emit, cancel: Cancel) -> str | None:
-        """Why the model may not stop yet, if there is a reason."""

@@ -7,6 +7,7 @@ from hashlib import blake2b
 import msgspec
 
 from arreio.core.messages import ToolCall, ToolResult
+from arreio.core.stopping import Stopped
 
 WARN_AT_REPEAT = 2
 STOP_AT_REPEAT = 4
@@ -17,12 +18,8 @@ REPEAT_WARNING = (
 )
 
 
-class Stalled(Exception):
-    """The run should stop and be handed back to the user."""
-
-
 class Watch:
-    """Follows one run. Any new call or result counts as progress and clears the count of repeats."""
+    """Follows one turn. Any new call or result counts as progress and clears the count of repeats."""
 
     def __init__(self) -> None:
         self._seen: set[bytes] = set()
@@ -30,7 +27,7 @@ class Watch:
         self._setbacks = 0
 
     def needs_warning(self, calls: Sequence[ToolCall], results: Sequence[ToolResult]) -> bool:
-        """Record a step's calls. Raises `Stalled` when they go on repeating after a warning."""
+        """Record a step's calls. Raises `Stopped` when they go on repeating after a warning."""
         self._setbacks = 0
         marks = {_fingerprint(call, result) for call, result in zip(calls, results, strict=True)}
         if not marks <= self._seen:
@@ -40,14 +37,18 @@ class Watch:
         self._repeats.update(marks)
         repeats = max(self._repeats[mark] for mark in marks)
         if repeats >= STOP_AT_REPEAT:
-            raise Stalled(f"The model kept repeating the same {calls[0].name} call with the same result.")
+            raise _stalled(f"The model kept repeating the same {calls[0].name} call with the same result.")
         return repeats == WARN_AT_REPEAT
 
     def setback(self, what_happened: str) -> None:
-        """Record a reply that was of no use. Raises `Stalled` after several in a row."""
+        """Record a reply that was of no use. Raises `Stopped` after several in a row."""
         self._setbacks += 1
         if self._setbacks > MAX_SETBACKS:
-            raise Stalled(f"{what_happened}, {self._setbacks} times in a row.")
+            raise _stalled(f"{what_happened}, {self._setbacks} times in a row.")
+
+
+def _stalled(cause: str) -> Stopped:
+    return Stopped("stalled", f"{cause} Rephrase the request, or try another model.")
 
 
 def _fingerprint(call: ToolCall, result: ToolResult) -> bytes:

@@ -1,6 +1,7 @@
 """Which MCP servers are configured, in Claude Code's files and our own."""
 
 import json
+import os
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -13,12 +14,14 @@ from arreio.core.errors import ArreioError
 from arreio.core.messages import JsonObject
 from arreio.storage.files import write_atomically
 from arreio.storage.folders import claude_folder, config_folder
-from arreio.storage.jsonfile import read_json_object
+from arreio.storage.jsonfile import parse_json, read_json_object
 
 MAX_CLAUDE_JSON_BYTES = 100_000_000
 
 
 class ServerConfig(Struct, frozen=True):
+    """How to start or reach one server."""
+
     type: Literal["stdio", "http", "streamable-http", "sse"] = "stdio"
     command: str = ""
     args: list[str] = []
@@ -30,6 +33,8 @@ class ServerConfig(Struct, frozen=True):
 
 
 class Declared(Struct, frozen=True):
+    """One server as it was written, and where."""
+
     name: str
     written: Any
     path: Path
@@ -55,10 +60,30 @@ def declared_servers(project: Path, root: Path) -> Iterator[Declared]:
         (claudes_path, claudes, False),
     ]
     for path, content, is_projects in sources:
-        servers = content.get("mcpServers") or {} if isinstance(content, dict) else {}
-        if not isinstance(servers, dict) or (is_projects and content and "mcpServers" not in content):
-            raise ArreioError(f'{path} must have the shape {{"mcpServers": {{"NAME": {{…}}}}}}.')
-        yield from (Declared(name, written, path, is_projects) for name, written in servers.items())
+        if isinstance(content, dict):
+            yield from _declared_in(content, path, is_projects, holds_only_servers=is_projects)
+
+
+def given_servers(given: Mapping[str, Any] | str | os.PathLike[str]) -> list[Declared]:
+    """Servers by name from a program, or what `--mcp-config` takes: a file, or its JSON as text."""
+    if isinstance(given, Mapping):
+        path, content = Path("mcp_servers"), {"mcpServers": dict(given.get("mcpServers", given))}
+    elif isinstance(given, str) and given.lstrip().startswith("{"):
+        path, content = Path("--mcp-config"), parse_json(os.fsencode(given), "--mcp-config", {})
+    elif os.path.isfile(given):
+        path, content = Path(given), read_json_object(Path(given))
+    else:
+        raise ArreioError(f"The MCP file {given} does not exist.")
+    return _declared_in(content, path, is_projects=False, holds_only_servers=True)
+
+
+def _declared_in(
+    content: JsonObject, path: Path, is_projects: bool, holds_only_servers: bool
+) -> list[Declared]:
+    servers = content.get("mcpServers") or {}
+    if not isinstance(servers, dict) or (holds_only_servers and content and "mcpServers" not in content):
+        raise ArreioError(f'{path} must have the shape {{"mcpServers": {{"NAME": {{…}}}}}}.')
+    return [Declared(name, written, path, is_projects) for name, written in servers.items()]
 
 
 def read_server(

@@ -11,6 +11,8 @@ from arreio.providers.wire import Chunk, Request
 
 
 class AbsentProvider:
+    """Has a window, and answers nothing."""
+
     protocol = ""
 
     def __init__(self, window: int | None) -> None:

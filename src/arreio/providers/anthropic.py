@@ -9,6 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from arreio.core.cancel import Cancel
+from arreio.core.errors import ArreioError
 from arreio.core.events import Emit, Notice, TextDelta, ThinkingDelta
 from arreio.core.messages import (
     AssistantMessage,
@@ -20,9 +21,18 @@ from arreio.core.messages import (
     Usage,
     UserMessage,
 )
-from arreio.core.model import ModelInfo
-from arreio.providers.http import Server
-from arreio.providers.wire import Chunk, ModelOptions, RawCall, ReplyEnd, Request, without_blanks
+from arreio.core.model import HOSTED_SLOTS, ModelInfo
+from arreio.providers.http import Server, normal_url
+from arreio.providers.wire import (
+    Chunk,
+    ModelOptions,
+    Provider,
+    RawCall,
+    ReplyEnd,
+    Request,
+    Target,
+    without_blanks,
+)
 
 DEFAULT_URL = "https://api.anthropic.com"
 ASSUMED_WINDOW = 200_000
@@ -40,25 +50,35 @@ _DELTA_FIELDS = ("text", "thinking", "signature", "partial_json")
 
 
 class _Support(Struct):
+    """Whether a model has an ability, and in which forms."""
+
     supported: bool = False
     types: dict[str, "_Support"] = {}
 
 
 class _Capabilities(Struct):
+    """The abilities that change our requests."""
+
     thinking: _Support | None = None
 
 
 class _Described(Struct):
+    """The answer of `/v1/models/NAME`."""
+
     max_input_tokens: int | None = None
     max_tokens: int | None = None
     capabilities: _Capabilities | None = None
 
 
 class _Opening(Struct):
+    """The empty message with which a stream starts."""
+
     usage: JsonObject = {}
 
 
 class _Event(Struct):
+    """One event of a streamed reply."""
+
     type: str = ""
     index: int = 0
     message: _Opening | None = None
@@ -69,6 +89,8 @@ class _Event(Struct):
 
 
 class Anthropic:
+    """A model behind the Messages API."""
+
     protocol = "anthropic"
 
     def __init__(self, server: Server, model: str, options: ModelOptions, emit: Emit) -> None:
@@ -78,7 +100,11 @@ class Anthropic:
         windows = [size for size in (options.context_window, described.max_input_tokens) if size]
         if not windows:
             emit(Notice(f"The server does not report its window. Assuming {ASSUMED_WINDOW} tokens."))
-        self.info = ModelInfo("anthropic", model, min(windows, default=ASSUMED_WINDOW), vision=True)
+        window = min(windows, default=ASSUMED_WINDOW)
+        self.info = ModelInfo(
+            "anthropic", model, window, vision=True, slots=HOSTED_SLOTS, accepts_schema=False
+        )
+        self._sampling = {key: each for key, each in options.sampling.items() if key in ("top_p", "top_k")}
         self._max_tokens = options.max_output_tokens or min(
             self.info.reply_limit, described.max_tokens or ASSUMED_REPLY_LIMIT
         )
@@ -134,8 +160,23 @@ class Anthropic:
 
     def envelope(self) -> JsonObject:
         return without_blanks(
-            model=self.info.name, stream=True, max_tokens=self._max_tokens, thinking=self._thinking
+            model=self.info.name,
+            stream=True,
+            max_tokens=self._max_tokens,
+            thinking=self._thinking,
+            **self._sampling,
         )
+
+
+def open_anthropic(target: Target, options: ModelOptions, emit: Emit, cancel: Cancel) -> Provider:
+    key = target.key_or("ANTHROPIC_API_KEY")
+    if not key and not target.base_url:
+        raise ArreioError("Anthropic needs a key. Set ANTHROPIC_API_KEY.")
+    if not options.model:
+        raise ArreioError("Name an Anthropic model with --model or ARREIO_MODEL.")
+    headers = {"anthropic-version": "2023-06-01"} | ({"x-api-key": key} if key else {})
+    server = Server(normal_url(target.base_url or DEFAULT_URL), headers, "Check the network and --base-url.")
+    return Anthropic(server, options.model, options, emit)
 
 
 def request_body(envelope: JsonObject, request: Request) -> JsonObject:

@@ -25,6 +25,10 @@ class ToolsUnsupported(ArreioError):
     """The server refuses native tool calling for this model."""
 
 
+class SchemaUnsupported(ArreioError):
+    """The server cannot turn the reply's JSON Schema into a grammar."""
+
+
 # Servers agree on no error codes, so their wording is all there is to go by.
 _OVERFLOW = (
     r"exceed_context_size|context_length_exceeded|maximum context length|prompt is too long"
@@ -33,6 +37,7 @@ _OVERFLOW = (
 )
 _GARBLED = r"xml syntax error|(error parsing|failed to parse) (tool|input)|^(unexpected )?eof$"
 _NO_TOOLS = r"does not support tools|tool choice requires|requires --jinja|no endpoints.{0,30}tool use"
+_BAD_SCHEMA = r"json.schema|response_format|(parse|initialize|compile) grammar|grammar (error|is invalid)"
 _OUT_OF_CREDIT = r"insufficient_quota|spend(ing)?[ _](cap|limit)|usage limits?|credit balance"
 _FINAL_IN_STREAM = r"invalid_request|authentication|permission_error|not_found"
 
@@ -50,6 +55,8 @@ def classify(address: str, status: int, body: object, headers: Mapping[str, str]
         return ContextOverflow(f"The request does not fit the model's window ({message}).")
     if says(_NO_TOOLS):
         return ToolsUnsupported(f"{answered} Use --tool-mode grammar or text.")
+    if says(_BAD_SCHEMA) and status in (400, 422, 500):
+        return SchemaUnsupported(f"{answered} Use a simpler schema, or another --tool-mode.")
     if says(_GARBLED) and status != 400:
         return GarbledCall(message)
     if status in (401, 403):

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from arreio.core.errors import ArreioError
 from arreio.core.events import Emit, Notice
-from arreio.core.model import ModelInfo
+from arreio.core.model import HOSTED_SLOTS, ModelInfo
 from arreio.providers.http import Server
 from arreio.providers.ollama import Listing, open_ollama, same_model
 from arreio.providers.openai import OpenAIChat, Quirks
@@ -17,9 +17,12 @@ from arreio.providers.wire import ModelOptions, Provider
 PREFERRED_MODEL = "qwen3.5:9b"
 OPENAI_URL = "https://api.openai.com/v1"
 ASSUMED_WINDOW = 8192
+START_IT = "Start the server, or correct the address (--base-url, OPENAI_BASE_URL)."
 
 
 class _Hosted(Struct, frozen=True):
+    """What is known of a hosted API without asking it."""
+
     quirks: Quirks
     assumed_window: int
 
@@ -34,21 +37,30 @@ _VLLM = Quirks(has_thinking_switch=True)
 
 
 class _Generation(Struct):
+    """The settings of one llama.cpp slot."""
+
     n_ctx: int = 0
 
 
 class _Props(Struct):
+    """The answer of llama.cpp's `/props`."""
+
     default_generation_settings: _Generation
     chat_template: str | None = None
     chat_template_caps: dict[str, object] = {}
     modalities: dict[str, object] = {}
+    total_slots: int = 1
 
 
 class _Architecture(Struct):
+    """What OpenRouter says that a model takes in."""
+
     input_modalities: list[str] | None = None
 
 
 class _Model(Struct):
+    """One model in `/v1/models`, with the fields that vLLM and OpenRouter add."""
+
     id: str
     max_model_len: int | None = None
     context_length: int | None = None
@@ -57,25 +69,35 @@ class _Model(Struct):
 
 
 class _Models(Struct):
+    """The answer of `/v1/models`."""
+
     data: list[_Model]
 
 
 class _StudioConfig(Struct):
+    """How LM Studio loaded a model."""
+
     context_length: int | None = None
 
 
 class _StudioInstance(Struct):
+    """One loaded copy of an LM Studio model."""
+
     id: str = ""
     config: _StudioConfig | None = None
 
 
 class _StudioModel(Struct):
+    """One model that LM Studio has."""
+
     key: str = ""
     loaded_instances: list[_StudioInstance] = []
     capabilities: dict[str, object] | None = None
 
 
 class _StudioModels(Struct):
+    """The answer of LM Studio's `/api/v1/models`."""
+
     models: list[_StudioModel]
 
 
@@ -139,10 +161,7 @@ class Identified:
             emit(Notice(f"The server reports no window. Assuming {window} tokens; set --context-window."))
         elif window < (options.context_window or 0):
             emit(Notice(f"The server's window is {window} tokens, so --context-window cannot be larger."))
-        info = ModelInfo(
-            "openai", reported.name, window, reported.native_tools, reported.enforces_schema, reported.vision
-        )
-        return OpenAIChat(self.server, self._base, info, quirks, options)
+        return OpenAIChat(self.server, self._base, replace(reported, window=window), quirks, options)
 
     def _look_for_ollama(self) -> None:
         if listing := self.server.probe(f"{self._root}/api/tags", Listing):
@@ -185,7 +204,8 @@ class Identified:
             )
             window = props.default_generation_settings.n_ctx
             vision = bool(props.modalities.get("vision"))
-            return ModelInfo("openai", name, window, bool(tools), True, vision), _LLAMA_CPP
+            slots = max(props.total_slots, 1)
+            return ModelInfo("openai", name, window, bool(tools), True, vision, slots=slots), _LLAMA_CPP
         for each in self._studio:
             if name in (each.key, *(instance.id for instance in each.loaded_instances)):
                 sizes = [one.config.context_length or 0 for one in each.loaded_instances if one.config]
@@ -202,5 +222,8 @@ class Identified:
             native_tools=parameters is None or "tools" in parameters,
             enforces_schema=bool(model.max_model_len) or "structured_outputs" in (parameters or ()),
             vision=inputs is None or "image" in inputs,
+            slots=HOSTED_SLOTS if self._hosted or model.max_model_len else 1,
         )
-        return info, self._hosted.quirks if self._hosted else _VLLM if model.max_model_len else Quirks()
+        if self._hosted:
+            return info, self._hosted.quirks
+        return info, _VLLM if model.max_model_len else Quirks()

@@ -30,6 +30,8 @@ DEFAULT_WINDOW = 32_768
 
 
 class Listed(Struct):
+    """One model in `/api/tags` or `/api/ps`."""
+
     name: str
     context_length: int | None = None
     remote_host: str | None = None
@@ -37,32 +39,44 @@ class Listed(Struct):
 
 
 class Listing(Struct):
+    """The answer of `/api/tags` or `/api/ps`."""
+
     models: list[Listed] | None
 
 
 class _Shown(Struct):
+    """The answer of `/api/show`."""
+
     capabilities: list[str] | None = None
     parameters: str = ""
     model_info: dict[str, Any] | None = None
 
 
 class _Function(Struct):
+    """A call's tool and arguments."""
+
     name: str = ""
     arguments: msgspec.Raw = msgspec.Raw(b"{}")
 
 
 class _Call(Struct):
+    """One native call, which always arrives whole."""
+
     function: _Function
     id: str = ""
 
 
 class _Message(Struct):
+    """The part of a reply that one line carries."""
+
     content: str | None = None
     thinking: str | None = None
     tool_calls: list[_Call] | None = None
 
 
 class _Line(Struct):
+    """One line of a streamed reply."""
+
     message: _Message | None = None
     error: Any = None
     done: bool = False
@@ -76,6 +90,8 @@ def same_model(one: str, other: str) -> bool:
 
 
 class Ollama:
+    """A model on an Ollama server."""
+
     protocol = "ollama"
 
     def __init__(self, server: Server, root: str, model: str, options: ModelOptions) -> None:
@@ -162,6 +178,7 @@ class Ollama:
             options=without_blanks(
                 num_ctx=self.info.window,
                 num_predict=options.max_output_tokens or self.info.reply_limit,
+                **options.sampling,
             ),
         )
 

@@ -46,21 +46,29 @@ class Quirks(Struct, frozen=True):
 
 
 class _Tokens(Struct):
+    """The answer of `/tokenize`."""
+
     tokens: list[int]
 
 
 class _Function(Struct):
+    """A fragment of a call's tool and arguments."""
+
     name: str | None = None
     arguments: str | dict[str, Any] | None = None
 
 
 class _CallPiece(Struct):
+    """A fragment of one call."""
+
     index: int | None = None
     id: str | None = None
     function: _Function | None = None
 
 
 class _Delta(Struct):
+    """What one event adds to the reply."""
+
     content: str | None = None
     refusal: str | None = None
     reasoning: str | None = None
@@ -69,26 +77,36 @@ class _Delta(Struct):
 
 
 class _Choice(Struct):
+    """One of an event's replies. We ask for only one."""
+
     delta: _Delta | None = None
     message: _Delta | None = None
     finish_reason: str | None = None
 
 
 class _Cached(Struct):
+    """The share of the prompt that came from the cache."""
+
     cached_tokens: int | None = None
 
 
 class _Usage(Struct):
+    """The token counts that end a stream."""
+
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
     prompt_tokens_details: _Cached | None = None
 
 
 class _Timings(Struct):
+    """Where older llama.cpp reports its cache."""
+
     cache_n: int = 0
 
 
 class _Event(Struct):
+    """One event of a streamed reply."""
+
     choices: list[_Choice] | None = None
     usage: _Usage | None = None
     timings: _Timings | None = None
@@ -96,6 +114,8 @@ class _Event(Struct):
 
 
 class OpenAIChat:
+    """A model behind `/chat/completions`."""
+
     protocol = "openai"
 
     def __init__(
@@ -162,6 +182,7 @@ class OpenAIChat:
             stream_options={"include_usage": True},
             chat_template_kwargs=switch,
             **{quirks.limit_field: limit},
+            **options.sampling,
         )
 
 
@@ -172,6 +193,8 @@ def request_body(envelope: JsonObject, request: Request) -> JsonObject:
         max_tokens=request.max_tokens,
         response_format=schema if request.schema else None,
         tools=function_tools(request.tools),
+        # The tools stay, so that the cache holds, but the schema allows no call.
+        tool_choice="none" if request.schema and request.tools else None,
         messages=[{"role": "system", "content": request.system}, *_encode(request.messages)],
     )
 

@@ -1,15 +1,30 @@
 """What every provider takes and gives, whatever its protocol."""
 
-from collections.abc import Iterator, Sequence
+import os
+from collections.abc import Callable, Iterator, Sequence
 from typing import Protocol
 
 from msgspec import Struct
 
 from arreio.core.cancel import Cancel
-from arreio.core.events import Notice, TextDelta, ThinkingDelta
+from arreio.core.events import Emit, Notice, TextDelta, ThinkingDelta
 from arreio.core.messages import JsonObject, Message, StopReason, Usage
 from arreio.core.model import ModelInfo
 from arreio.core.tools import ToolSpec
+
+
+class Target(Struct, frozen=True):
+    """Where to look for a model."""
+
+    provider: str | None
+    base_url: str | None
+    api_key: str
+    discovery_ports: Sequence[int]
+    idle_seconds: float
+    may_fetch: bool = True
+
+    def key_or(self, variable: str) -> str:
+        return self.api_key or os.environ.get(variable, "").strip()
 
 
 class ModelOptions(Struct, frozen=True):
@@ -19,9 +34,13 @@ class ModelOptions(Struct, frozen=True):
     context_window: int | None = None
     max_output_tokens: int | None = None
     thinking: bool | None = None
+    sampling: JsonObject = {}
+    """Those of `top_p`, `top_k`, `min_p` and `seed` that were chosen."""
 
 
 class Request(Struct, frozen=True):
+    """What one request says, already in its tool mode's form."""
+
     system: str
     messages: Sequence[Message]
     tools: Sequence[ToolSpec] = ()
@@ -32,6 +51,8 @@ class Request(Struct, frozen=True):
 
 
 class RawCall(Struct):
+    """A native call as the server delivered it."""
+
     id: str = ""
     name: str = ""
     arguments: str = ""
@@ -39,6 +60,8 @@ class RawCall(Struct):
 
 
 class ReplyEnd(Struct, frozen=True):
+    """The last chunk of a reply that arrived whole."""
+
     calls: Sequence[RawCall]
     stop: StopReason
     usage: Usage
@@ -49,6 +72,8 @@ Chunk = TextDelta | ThinkingDelta | Notice | ReplyEnd
 
 
 class Provider(Protocol):
+    """One model on one server, spoken to in that server's protocol."""
+
     info: ModelInfo
     protocol: str
 
@@ -62,6 +87,11 @@ class Provider(Protocol):
         """`None` if the server cannot count."""
 
     def close(self) -> None: ...
+
+
+Opener = Callable[[Target, ModelOptions, Emit, Cancel], Provider]
+RequestBody = Callable[[JsonObject, Request], JsonObject]
+"""From an envelope and a request to what is sent."""
 
 
 def function_tools(tools: Sequence[ToolSpec]) -> list[JsonObject]:

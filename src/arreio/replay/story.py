@@ -11,18 +11,24 @@ from arreio.conversations.conversation import History
 from arreio.conversations.records import CallStarted, Line, ResultsShrunk, Rewound, Setup, Summarised
 from arreio.core.errors import ArreioError
 from arreio.core.messages import AssistantMessage, JsonObject, ToolCall, ToolResult, UserMessage
-from arreio.providers.rebuild import rebuild_request
+from arreio.core.preamble import Preamble
+from arreio.providers.model import build_request
+from arreio.providers.registry import request_body_for
 
 GROUPS = ("system and instructions", "tools", "attached context", "requests", "replies", "tool results")
 
 
 class Call(Struct):
+    """A call, with its result and how long it took."""
+
     call: ToolCall
     result: ToolResult | None = None
     seconds: float = 0
 
 
 class Step(Struct):
+    """One reply, with what its request held and what its calls did."""
+
     number: int
     reply: AssistantMessage
     seconds: float
@@ -40,12 +46,12 @@ StoryPart = Step | UserMessage | str
 def _by_group(history: History, total: int) -> dict[str, int]:
     sizes: Counter[str] = Counter()
     for source, characters in history.setup.sizes.items() if history.setup else ():
-        sizes[GROUPS[source.startswith("tool ")]] += characters // CHARACTERS_PER_TOKEN
+        group = "tools" if source.startswith("tool ") else "system and instructions"
+        sizes[group] += characters // CHARACTERS_PER_TOKEN
     for section in history_sections(history.messages):
         group = section.source.removeprefix("history: ")
-        sizes[group if section.source.startswith("history: ") and group in GROUPS else GROUPS[2]] += estimate(
-            section.text
-        )
+        is_history = section.source.startswith("history: ") and group in GROUPS
+        sizes[group if is_history else "attached context"] += estimate(section.text)
     scale = total / max(sizes.total(), 1) if total else 1
     return {group: round(sizes[group] * scale) for group in GROUPS}
 
@@ -105,29 +111,31 @@ def request_of(lines: Sequence[Line], number: int) -> JsonObject:
     history, steps = History(), 0
     for record in (line.record for line in lines):
         if isinstance(record, AssistantMessage) and (steps := steps + 1) == number:
-            setup = history.setup
-            if setup is None or not setup.protocol:
-                raise ArreioError("This conversation does not record how its requests were sent.")
-            return rebuild_request(
-                setup.protocol,
-                setup.envelope,
-                record.tool_mode,
-                setup.system,
-                history.messages,
-                setup.tools,
-                setup.vision,
-                setup.temperature,
-                setup.profile or choose_profile("", record.tool_mode, None),
-            )
+            return _request(history, record)
         history.apply(record)
     raise ArreioError(f"There is no step {number}. This conversation has {steps}.")
+
+
+def _request(history: History, reply: AssistantMessage) -> JsonObject:
+    """Made again by the code that made it."""
+    setup = history.setup
+    request_body = request_body_for(setup.protocol) if setup else None
+    if setup is None or request_body is None:
+        raise ArreioError("This conversation does not record how its requests were sent.")
+    # In the earliest conversations, only the reply shows that the mode changed within a step.
+    mode = reply.tool_mode if setup.reply_schema is None else setup.tool_mode
+    profile = setup.profile or choose_profile("", mode, None)
+    preamble = Preamble(
+        setup.system, setup.tools, mode, profile, setup.temperature, reply_schema=setup.reply_schema
+    )
+    return request_body(setup.envelope, build_request(preamble, history.messages, setup.vision))
 
 
 def step_figures(step: Step) -> str:
     usage = step.reply.usage
     if not usage.input_tokens:
         return f"{step.seconds:.1f} s, about {sum(step.tokens.values())} tokens in"
-    cached = f" ({usage.cached_tokens} cached)" * bool(usage.cached_tokens)
+    cached = f" ({usage.cached_tokens} cached)" if usage.cached_tokens else ""
     return f"{step.seconds:.1f} s, {usage.input_tokens} tokens in{cached}, {usage.output_tokens} out"
 
 

@@ -42,6 +42,8 @@ def _git_folders(project: Path) -> list[Path]:
 
 
 class Boundaries:
+    """The paths and the network that one conversation's calls may reach."""
+
     def __init__(
         self,
         project: Path,

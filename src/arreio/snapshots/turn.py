@@ -10,7 +10,7 @@ from arreio.core.errors import ArreioError
 from arreio.core.events import Emit, Notice
 from arreio.core.text import shorten
 from arreio.snapshots.journal import Change, Journal
-from arreio.snapshots.store import Store, is_listed
+from arreio.snapshots.store import Snapshot, Store, is_listed
 
 
 class TurnRecorder:
@@ -28,6 +28,7 @@ class TurnRecorder:
         self._open: tuple[Path, Path, Change] | None = None
         self._written: set[str] = set()
         self._is_over = False
+        self._changed: list[str] = []
 
     def before_change(self, target: Path | None) -> None:
         """`target` is a file about to be written. It is covered even if git ignores it."""
@@ -45,13 +46,11 @@ class TurnRecorder:
             if self._open:
                 with self._store.working_index() as index:
                     now = self._store.take(index, also=self._store.files(self._open[0]))
-                names = self._store.git(
-                    "diff-tree", "-r", "-z", "--name-only", self._open[2].before.tree, now.tree
-                )
-                return names.decode(errors="replace").split("\0")[:-1]
+                return self._differences(self._open[2].before, now)
         return []
 
-    def finish(self) -> None:
+    def finish(self) -> list[str]:
+        """Returns the files that the turn changed."""
         with self._lock:
             self._is_over = True
             try:
@@ -59,6 +58,11 @@ class TurnRecorder:
                     self._finish()
             except (ArreioError, OSError) as error:
                 self._emit(Notice(f"Could not finish this turn's snapshot: {error}."))
+            return self._changed
+
+    def _differences(self, before: Snapshot, after: Snapshot) -> list[str]:
+        names = self._store.git("diff-tree", "-r", "-z", "--name-only", before.tree, after.tree)
+        return names.decode(errors="replace").split("\0")[:-1]
 
     def _before_change(self, target: Path | None) -> None:
         store = self._store
@@ -90,4 +94,5 @@ class TurnRecorder:
             path.unlink(missing_ok=True)
         else:
             self._journal.save(replace(change, after=after), path)
+            self._changed = self._differences(change.before, after)
         self._journal.prune()

@@ -12,6 +12,8 @@ from arreio.snapshots.store import Snapshot, Store, Version, is_listed
 
 
 class UndoPlan(Struct, frozen=True):
+    """What an undo would do, worked out before anything is touched."""
+
     record: Path
     change: Change
     now: Snapshot
@@ -108,12 +110,7 @@ def apply(store: Store, plan: UndoPlan, overwrite: bool) -> dict[str, Version | 
         name: version for name, version in steps.items() if version and not (kept and _blocked_by(name, kept))
     }
     removed = [name for name, version in steps.items() if version is None]
-    for name in removed:
-        (store.project / name).unlink(missing_ok=True)
-    for name in removed:
-        for parent in Path(name).parents[:-1]:
-            with suppress(OSError):  # Only a folder that is now empty goes.
-                (store.project / parent).rmdir()
+    _remove(store, removed)
     _check_out(store, restored)
     saved = store.versions(plan.now)
     with store.working_index() as index:
@@ -122,6 +119,22 @@ def apply(store: Store, plan: UndoPlan, overwrite: bool) -> dict[str, Version | 
     Journal(store).save(replace(plan.change, before=before, after=after, is_undo=not plan.change.is_undo))
     plan.record.unlink(missing_ok=True)
     return {**dict.fromkeys(removed), **restored}
+
+
+def go_back_to(store: Store, snapshot: Snapshot) -> None:
+    """Within a turn, to drop an attempt. It leaves no record, since the turn's own covers it."""
+    steps = _plan(store, Path(), Change("", "", snapshot)).steps
+    _remove(store, [name for name, version in steps.items() if version is None])
+    _check_out(store, {name: version for name, version in steps.items() if version})
+
+
+def _remove(store: Store, names: list[str]) -> None:
+    for name in names:
+        (store.project / name).unlink(missing_ok=True)
+    for name in names:
+        for parent in Path(name).parents[:-1]:
+            with suppress(OSError):  # Only a folder that is now empty goes.
+                (store.project / parent).rmdir()
 
 
 def _blocked_by(name: str, kept: set[str]) -> bool:

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable
 
-from arreio.api.agent import Agent, session_of
+from arreio.api import Answer, Session
 from arreio.config.trust import record_trust
 from arreio.core.events import ApprovalRequested
 from arreio.core.text import well_formed
@@ -12,22 +12,21 @@ from arreio.display.approval import visible
 TRUST_HEADING = "This folder has new or changed settings that can act on your behalf:"
 
 
-def open_with_trust(make_agent: Callable[[], Agent], ask: Callable[[list[str]], str | None]) -> Agent:
+def open_with_trust(make_session: Callable[[], Session], ask: Callable[[list[str]], str | None]) -> Session:
     """`ask` shows a line for each setting that was left out, and returns what the user typed."""
-    agent = make_agent()
-    services = session_of(agent).services
-    withheld = services.configuration.trust.withheld
+    session = make_session()
+    withheld = session.project.trust.withheld
     lines = [visible(f"{name}: {json.dumps(value, ensure_ascii=False)}") for name, value in withheld.items()]
     if not lines or (ask(lines) or "").lower() not in ("y", "yes"):
-        return agent
-    record_trust(services.project, withheld)  # Exactly what was shown.
-    agent.close()
-    return make_agent()
+        return session
+    record_trust(session.project.folder, withheld)  # Exactly what was shown.
+    session.close()
+    return make_session()
 
 
-def answer_approval(agent: Agent, request: ApprovalRequested, typed: str) -> None:
+def answer_approval(session: Session, request: ApprovalRequested, typed: str) -> None:
     """Anything but a yes is a no, with the text as its reason."""
     if typed.lower() in ("y", "yes", "a", "always"):
-        agent.answer(request, "once" if typed[0] in "yY" else "always")
+        session.answer(request, Answer("once" if typed[0] in "yY" else "always"))
     else:
-        agent.answer(request, "no", "" if typed.lower() in ("n", "no") else well_formed(typed))
+        session.answer(request, Answer("no", "" if typed.lower() in ("n", "no") else well_formed(typed)))

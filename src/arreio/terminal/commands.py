@@ -2,19 +2,20 @@
 
 import re
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from msgspec import Struct
+from rich.console import RenderableType
 from rich.text import Text
 
-from arreio.agent import doctor
-from arreio.agent.inspection import context_report
+from arreio.api import Session
 from arreio.config.trust import decisions_path
 from arreio.context.markdown import read_text
 from arreio.conversations.index import summaries
+from arreio.core.cancel import Cancel
 from arreio.core.errors import ArreioError
-from arreio.core.messages import AssistantMessage
-from arreio.core.model import PERMISSION_MODES
+from arreio.core.events import Event
+from arreio.core.model import PERMISSION_MODES, PermissionMode
 from arreio.core.text import shorten
 from arreio.display.conversations import describe_conversation
 from arreio.display.reports import describe_context, describe_findings
@@ -23,9 +24,7 @@ from arreio.display.undo import describe_conflicts, describe_undo
 from arreio.snapshots.store import snapshot_store
 from arreio.snapshots.undo import apply, changes_since_start, plan_undo
 from arreio.terminal.render import Gutter, diff_lines, markdown, plain
-
-if TYPE_CHECKING:
-    from arreio.terminal.controller import Controller
+from arreio.terminal.screen import Screen
 
 MAX_DIFF_LINES = 2000
 MAX_CHOICES = 50
@@ -47,59 +46,82 @@ KEYS = {
 }
 
 
+class Terminal(Protocol):
+    """What a command may use. The controller is one."""
+
+    session: Session
+    screen: Screen
+    cancel: Cancel
+    working_mode: PermissionMode
+
+    def show(self, *renderables: RenderableType) -> None: ...
+
+    def note(self, text: str) -> None: ...
+
+    def emit(self, event: Event) -> None: ...
+
+    def prepare(self) -> None: ...
+
+    def switch(self, reason: str, resume: str | bool) -> None: ...
+
+    def run(self, prompt: str) -> None: ...
+
+    def leave(self) -> None: ...
+
+
 class SlashCommand(Struct, frozen=True):
+    """A line for /help, and what to do with the text after the name."""
+
     purpose: str
-    run: Callable[["Controller", str], object]
+    run: Callable[[Terminal, str], object]
 
 
-def _help(terminal: "Controller", _: str) -> None:
+def _help(terminal: Terminal, _: str) -> None:
     for table in (terminal.screen.completions.commands, KEYS):
         rows = [
             Text.assemble(plain(f"{name:<13} ", "cyan"), plain(shorten(text, 90)))
             for name, text in table.items()
         ]
-        terminal.show(*rows, *[Text()] * (table is not KEYS))
+        terminal.show(*rows, *([] if table is KEYS else [Text()]))
 
 
-def _model(terminal: "Controller", name: str) -> None:
+def _model(terminal: Terminal, name: str) -> None:
     session = terminal.session
     if not name:
-        session.get_ready(terminal.emit, terminal.cancel)
-        info = session.main.info
+        info = session.get_ready(terminal.emit, terminal.cancel)
         terminal.note(f"{info.name} ({info.provider}, {info.window} tokens)")
         choices = [printable(each) for each in info.alternatives[:MAX_CHOICES]]
         name = terminal.screen.ask("Change to which model? Pick or type one; Esc keeps this", choices) or ""
     if name:
         terminal.screen.status.doing("loading")
-        session.main.change_model(name, terminal.emit, terminal.cancel)
-        terminal.note(f"Now using {session.main.info.name}.")
+        info = session.change_model(name, terminal.emit, terminal.cancel)
+        terminal.note(f"Now using {info.name}.")
 
 
-def _context(terminal: "Controller", _: str) -> None:
+def _context(terminal: Terminal, _: str) -> None:
     terminal.session.get_ready(terminal.emit, terminal.cancel)
-    terminal.show(plain(describe_context(context_report(terminal.session))))
+    report = terminal.session.inspector.context_report(terminal.emit, terminal.cancel)
+    terminal.show(plain(describe_context(report)))
 
 
-def _compact(terminal: "Controller", focus: str) -> None:
-    terminal.session.get_ready(terminal.emit, terminal.cancel)
+def _compact(terminal: Terminal, focus: str) -> None:
     terminal.screen.status.doing("summarising")
-    terminal.session.services.halt = None
-    if not terminal.session.main.compactor.summarise("manual", focus, terminal.emit, terminal.cancel):
+    if not terminal.session.compact(focus, terminal.emit, terminal.cancel):
         terminal.note("Nothing was summarised.")
 
 
-def _clear(terminal: "Controller", _: str) -> None:
+def _clear(terminal: Terminal, _: str) -> None:
     terminal.switch("clear", False)
     terminal.note("New conversation. /resume brings the last one back.")
     terminal.prepare()
 
 
-def _resume(terminal: "Controller", chosen: str) -> None:
+def _resume(terminal: Terminal, chosen: str) -> None:
     if not chosen:
         others = [
             each
-            for each in summaries(terminal.session.services.project, limit=MAX_CHOICES)
-            if each.id != terminal.agent.session_id
+            for each in summaries(terminal.session.project.folder, limit=MAX_CHOICES)
+            if each.id != terminal.session.id
         ]
         if not others:
             raise ArreioError("This folder has no other conversation.")
@@ -112,26 +134,22 @@ def _resume(terminal: "Controller", chosen: str) -> None:
         terminal.prepare()
 
 
-def recap(terminal: "Controller") -> None:
-    conversation = terminal.session.conversation
-    if conversation.ledger.requests:
-        terminal.note(
-            f"Resumed {conversation.id}: {shorten(conversation.ledger.requests[-1].message.text, 200)}"
-        )
-        if isinstance(last := conversation.messages[-1], AssistantMessage):
-            terminal.show(markdown(last.text))
+def recap(terminal: Terminal) -> None:
+    overview = terminal.session.inspector.overview()
+    if overview.turns:
+        terminal.note(f"Resumed {terminal.session.id}: {shorten(overview.last_request, 200)}")
+        if overview.last_answer:
+            terminal.show(markdown(overview.last_answer))
 
 
-def _undo(terminal: "Controller", _: str) -> None:
-    session, conversation = terminal.session, terminal.session.conversation
-    if not conversation.ledger.requests:
+def _undo(terminal: Terminal, _: str) -> None:
+    session = terminal.session
+    turns = session.inspector.overview().turns
+    if not turns:
         raise ArreioError(
             "This conversation has no turn to undo. For an earlier one's files, run: arreio undo"
         )
-    store, turn = (
-        snapshot_store(session.services.project),
-        (conversation.id, len(conversation.ledger.requests)),
-    )
+    store, turn = snapshot_store(session.project.folder), (session.id, turns)
     if plan := plan_undo(store, turn=turn):
         answer = "k"
         if plan.conflicts:
@@ -144,27 +162,26 @@ def _undo(terminal: "Controller", _: str) -> None:
     terminal.note(f"Took back: {shorten(session.rewind(), 200)}")
 
 
-def _diff(terminal: "Controller", _: str) -> None:
-    store = snapshot_store(terminal.session.services.project)
-    if not (diff := changes_since_start(store, terminal.agent.session_id)):
+def _diff(terminal: Terminal, _: str) -> None:
+    store = snapshot_store(terminal.session.project.folder)
+    if not (diff := changes_since_start(store, terminal.session.id)):
         terminal.note("No file has changed in this conversation.")
         return
     # A file's first line is needed only where no other names it, as for an empty file or a new mode.
     lines = re.sub(r"(?m)^diff --git .*\n(?=(?:(?!diff )[a-z].*\n)*--- )", "", diff).rstrip("\n").split("\n")
     shown = [line[:1000] for line in lines[:MAX_DIFF_LINES] if not line.startswith("index ")]
-    more = [f"… {len(lines) - MAX_DIFF_LINES} more lines"] * (len(lines) > MAX_DIFF_LINES)
+    more = [f"… {len(lines) - MAX_DIFF_LINES} more lines"] if len(lines) > MAX_DIFF_LINES else []
     terminal.show(Gutter(diff_lines("\n".join([*shown, *more])), "  "))
 
 
-def _memory(terminal: "Controller", _: str) -> None:
-    services = terminal.session.services
-    names = ", ".join(section.source for section in services.instructions.at_start)
-    terminal.show(plain(f"Instructions: {names or 'none. /init writes some'}"))
-    ours, *theirs = services.safety.boundaries.memory or (None,)
-    for folder in [ours, *(each for each in theirs if each and each.is_dir())]:
-        if folder is None:
-            terminal.show(plain("Memory is off (autoMemoryEnabled)."))
-            return
+def _memory(terminal: Terminal, _: str) -> None:
+    overview = terminal.session.inspector.overview()
+    terminal.show(plain(f"Instructions: {', '.join(overview.instructions) or 'none. /init writes some'}"))
+    if not overview.memory:
+        terminal.show(plain("Memory is off (autoMemoryEnabled)."))
+        return
+    ours, theirs = overview.memory
+    for folder in (ours, theirs) if theirs.is_dir() else (ours,):
         index = folder / "MEMORY.md"
         terminal.show(
             plain(f"Notes: {index}"),
@@ -172,41 +189,40 @@ def _memory(terminal: "Controller", _: str) -> None:
         )
 
 
-def _mcp(terminal: "Controller", _: str) -> None:
-    findings = doctor.servers(terminal.session.services, terminal.cancel)
+def _mcp(terminal: Terminal, _: str) -> None:
+    findings = terminal.session.inspector.examine_servers(terminal.cancel)
     terminal.show(plain(describe_findings(findings) or "No servers. Add one with: arreio mcp add"))
 
 
-def _hooks(terminal: "Controller", _: str) -> None:
-    services = terminal.session.services
+def _hooks(terminal: Terminal, _: str) -> None:
     lines = [
         f"⚡ {each.event} {each.matcher or '*'}: {each.handler.label} ({each.source})"
-        for each in services.hooks.hooks
+        for each in terminal.session.project.hooks
     ]
     terminal.show(plain("\n".join(lines) or "No hooks are active."))
 
 
-def _permissions(terminal: "Controller", wanted: str) -> None:
-    services = terminal.session.services
-    safety = services.safety
+def _permissions(terminal: Terminal, wanted: str) -> None:
+    session, project = terminal.session, terminal.session.project
     if wanted:
         mode = PERMISSION_MODES.get(wanted.lower())
-        if mode is None or (mode == "bypassPermissions" and services.settings.default_mode != mode):
+        if mode is None or (mode == "bypassPermissions" and project.settings.default_mode != mode):
             raise ArreioError(
                 "Choose auto, default, acceptEdits, plan or dontAsk. Bypassing needs its flag at the start."
             )
-        safety.mode = mode
+        session.mode = mode
         terminal.working_mode = terminal.working_mode if mode == "plan" else mode
-    lines = [f"Mode: {safety.mode}", f"Writable: {', '.join(map(str, safety.boundaries.writable))}"]
-    lines += [f"{rule.effect:<6}{rule.written}" for rule in safety.rules]
-    lines += [f"Not trusted: {name}" for name in services.configuration.trust.withheld]
-    if decisions_path(services.project).exists():
-        lines.append(f"Saved answers: {decisions_path(services.project)}")
+    overview = session.inspector.overview()
+    lines = [f"Mode: {session.mode}", f"Writable: {', '.join(map(str, overview.writable))}"]
+    lines += [f"{rule.effect:<6}{rule.written}" for rule in overview.rules]
+    lines += [f"Not trusted: {name}" for name in project.trust.withheld]
+    if decisions_path(project.folder).exists():
+        lines.append(f"Saved answers: {decisions_path(project.folder)}")
     terminal.show(plain("\n".join(lines)))
 
 
-def _plan(terminal: "Controller", request: str) -> None:
-    terminal.session.services.safety.mode = "plan"
+def _plan(terminal: Terminal, request: str) -> None:
+    terminal.session.mode = "plan"
     if request:
         terminal.run(request)
 

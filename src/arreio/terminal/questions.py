@@ -2,7 +2,7 @@
 
 import signal
 
-from arreio.api.agent import Agent, session_of
+from arreio.api import Session
 from arreio.core.events import ApprovalRequested
 from arreio.display.approval import approval_lines, visible
 from arreio.display.safe import printable
@@ -15,7 +15,7 @@ def ask_for_trust(lines: list[str]) -> str:
     return _input("Trust them? [y/N] ")
 
 
-def ask_for_approval(agent: Agent, request: ApprovalRequested) -> None:
+def ask_for_approval(session: Session, request: ApprovalRequested) -> None:
     print(visible(f"? {request.name} needs approval: {request.reason}"))
     print("\n".join(f"  │ {line}" for line in approval_lines(request)))
     always = f" [a]lways allow {', '.join(request.always)}," if request.always else ""
@@ -23,14 +23,14 @@ def ask_for_approval(agent: Agent, request: ApprovalRequested) -> None:
     try:
         typed = _input(printable(f"[y]es,{always} [n]o, or say what to do instead: "))
     except KeyboardInterrupt:
-        agent.interrupt()
+        session.interrupt()
         return
     finally:
         signal.signal(signal.SIGINT, previous)
-    answer_approval(agent, request, typed)
+    answer_approval(session, request, typed)
 
 
-def ask_for_decisions(agent: Agent, is_follow_up: bool) -> str | None:
+def ask_for_decisions(session: Session, is_follow_up: bool) -> str | None:
     def show(heading: str, lines: list[str]) -> None:
         print("\n  │ ".join([heading, *lines]))
 
@@ -41,7 +41,7 @@ def ask_for_decisions(agent: Agent, is_follow_up: bool) -> str | None:
             print()
             return None
 
-    return ask_about_entries(session_of(agent), show, ask, is_follow_up)
+    return ask_about_entries(session, show, ask, is_follow_up)
 
 
 def _input(prompt: str) -> str:

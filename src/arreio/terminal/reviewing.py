@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from arreio.agent.session import Session
+from arreio.api import Session
 from arreio.core.text import well_formed
 from arreio.core.verdicts import OpenEntry
 from arreio.display.approval import visible
@@ -22,11 +22,11 @@ def ask_about_entries(
     `show` takes a heading and its lines. `ask` returns `None` when the user backs out. A follow-up
     does not ask again about what was just left.
     """
-    reviews = session.services.reviews
+    reviews = session.reviews
     waiting = [each for each in reviews.waiting() if not (is_follow_up and each.key in reviews.left)]
     choices: dict[tuple[str, str], list[str]] = {}
     for at, held in enumerate(waiting):
-        entry = session.main.reporting.shown(held)
+        entry = session.inspector.shown(held)
         heading = f"? {inline(entry.tool, 60)}, {at + 1} of {len(waiting)}: {label(entry)}"
         show(visible(heading), _lines(entry))
         typed = _answer(entry, ask, has_more=at + 1 < len(waiting))
@@ -68,7 +68,7 @@ def _is_number(entry: OpenEntry, typed: str) -> bool:
 def _answer(entry: OpenEntry, ask: Callable[[str], str | None], has_more: bool) -> str:
     count = len(options(entry))
     pick = {0: "", 1: "Pick 1, "}.get(count, f"Pick 1 to {count}, ")
-    question = f"{pick}[l]eave, [d]ismiss{' (add all for the rest)' * has_more}, or say what to do"
+    question = f"{pick}[l]eave, [d]ismiss{' (add all for the rest)' if has_more else ''}, or say what to do"
     while (typed := ask(question)) is not None:
         if not _is_number(entry, typed) or (len(typed) < 9 and 1 <= int(typed) <= count):
             return well_formed(typed)

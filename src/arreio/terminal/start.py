@@ -10,12 +10,12 @@ from arreio.core.version import __version__
 from arreio.terminal.screen import Screen
 
 if TYPE_CHECKING:
-    from arreio.api.agent import Agent
+    from arreio.api import Session
 
 SECONDS_TO_CLOSE = 10
 
 
-def run_terminal(make_agent: "Callable[..., Agent]", prompt: str) -> int:
+def run_terminal(make_session: "Callable[..., Session]", prompt: str) -> int:
     # Printed first: erasing from the top row would make tmux keep the empty prompt in its scrollback.
     print(f"\x1b[1mArreio {__version__}\x1b[0m  \x1b[2m/help lists commands and keys\x1b[0m", flush=True)
     screen = Screen()
@@ -25,7 +25,7 @@ def run_terminal(make_agent: "Callable[..., Agent]", prompt: str) -> int:
         try:
             from arreio.terminal.controller import Controller
 
-            Controller(screen, make_agent).serve()
+            Controller(screen, make_session).serve()
         except BaseException as error:
             failures.append(error)
             screen.close(EXIT_ERROR)

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from rich.console import RenderableType
 from rich.text import Text
 
-from arreio.agent.session import USERS_CALL
+from arreio.api import USERS_CALL
 from arreio.core import events
 from arreio.core.text import byte_size, counted
 from arreio.display.trace import describe_call, describe_compaction, describe_hook, mark_for, result_lines
@@ -29,7 +29,10 @@ def call_line(name: str, description: str, is_error: bool = False) -> Text:
 
 
 class View:
-    """Events arrive on one thread and `live` is called on another, so it reads only finished values."""
+    """Draws a turn's events.
+
+    They arrive on one thread and `live` is called on another, so it reads only finished values.
+    """
 
     def __init__(self, status: StatusLine, show: Callable[..., None]) -> None:
         self.is_unfolded = False
@@ -50,9 +53,8 @@ class View:
     def live(self, width: int, height: int) -> str:
         state = (self._thinking_tail, self._tail, tuple(self._running), self._output, width, height)
         if state != self._drawn[0]:
-            parts: list[RenderableType] = [plain(f"∴ {self._thinking_tail}", "dim italic")] * bool(
-                self._thinking_tail
-            )
+            parts: list[RenderableType] = []
+            parts += [plain(f"∴ {self._thinking_tail}", "dim italic")] if self._thinking_tail else []
             parts += [markdown(self._tail)] if self._tail else []
             parts += list(self._running.values())
             lines = deque(self._output.replace("\r", "\n").splitlines(), LIVE_OUTPUT_LINES)
@@ -115,7 +117,8 @@ class View:
     def _commit(self, blocks: list[tuple[str, bool]]) -> None:
         self._tail = self._blocks.tail
         for block, is_continued in blocks:
-            self._show(*[Text()] * (self._has_written and not is_continued), markdown(block))
+            gap = [Text()] if self._has_written and not is_continued else []
+            self._show(*gap, markdown(block))
             self._has_written = True
 
     def _end_thinking(self) -> None:
@@ -136,10 +139,11 @@ class View:
         heading = call_line(event.name, self._descriptions.pop(event.call_id, event.name), event.is_error)
         if event.diff:
             lines = diff_lines(event.diff)[2:]
-            more = [plain(f"… {len(lines) - MAX_DIFF_LINES} more lines; see /diff", "dim")] * (
-                len(lines) > MAX_DIFF_LINES
-            )
-            self._show(heading, Gutter([*lines[:MAX_DIFF_LINES], *more], "  "))
+            if len(lines) > MAX_DIFF_LINES:
+                lines[MAX_DIFF_LINES:] = [
+                    plain(f"… {len(lines) - MAX_DIFF_LINES} more lines; see /diff", "dim")
+                ]
+            self._show(heading, Gutter(lines, "  "))
         elif event.call_id == USERS_CALL:  # They ran it in order to read it.
             self._show(heading, Gutter([plain(event.output)], "  "))
         else:

@@ -13,7 +13,7 @@ from msgspec import Struct, field
 
 from arreio.core.errors import EXIT_DECIDE, ToolError
 from arreio.core.text import byte_size, well_formed
-from arreio.core.tools import Tool, ToolContext, ToolOutput
+from arreio.core.tools import NO_OUTPUT, Tool, ToolContext, ToolOutput
 from arreio.core.verdicts import FORMAT_VARIABLE
 from arreio.safety.sandbox.blocked import explain
 from arreio.safety.sandbox.launcher import Launch
@@ -60,6 +60,8 @@ _WRAPPER = (
 
 
 class BashArguments(Struct):
+    """A command, and how to run it."""
+
     command: str
     timeout: int = DEFAULT_TIMEOUT_MS
     run_in_background: bool = False
@@ -83,6 +85,8 @@ ReadReports = Callable[[Printed, int], tuple[str, bool] | None]
 
 
 class Shell:
+    """One actor's commands and background jobs."""
+
     def __init__(
         self, workspace: Workspace, sandbox: Sandbox, outputs: OutputStore, read_reports: ReadReports
     ) -> None:
@@ -146,11 +150,11 @@ class Shell:
         awaits_decision = has_report and job.exit_code == EXIT_DECIDE
         failed = not detached and (ending != "exited" or not (job.exit_code == 0 or awaits_decision))
         if failed:
-            notes.insert(0, _outcome(ending, job.exit_code, seconds))
+            notes.insert(0, _outcome(ending, job.exit_code, seconds, context.cancel.by))
         if confined:
             notes.append(explain(output, failed, arguments.allow_network or self._sandbox.limits.network))
         return ToolOutput(
-            "\n".join(filter(None, [output, *notes])) or "(no output)",
+            "\n".join(filter(None, [output, *notes])) or NO_OUTPUT,
             is_error=failed,
             details={"exit_code": job.exit_code, "folder": well_formed(str(self._workspace.folder))},
         )
@@ -213,7 +217,7 @@ def _room(context: ToolContext) -> int:
     return max(context.output_limit - ROOM_FOR_NOTES, context.output_limit // 2)
 
 
-def _outcome(ending: Ending, exit_code: int | None, seconds: float) -> str:
+def _outcome(ending: Ending, exit_code: int | None, seconds: float, stopped_by: str) -> str:
     match ending:
         case "exited":
             return f"Exit code {exit_code}"
@@ -223,6 +227,6 @@ def _outcome(ending: Ending, exit_code: int | None, seconds: float) -> str:
                 "Give timeout=MILLISECONDS, or use run_in_background.]"
             )
         case "interrupted":
-            return "[Interrupted by the user and stopped.]"
+            return f"[Interrupted by {stopped_by} and stopped.]"
         case "flooded":
             return f"[Stopped after {byte_size(MAX_SAVED_BYTES)} of output. Filter it, or send it to a file.]"

@@ -2,17 +2,25 @@
 
 import re
 import typing
-from collections.abc import Callable
-from typing import Any, TypeVar, overload
+from collections.abc import Callable, Coroutine
+from contextvars import ContextVar
+from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 import msgspec
 from msgspec import Struct
 
+from arreio.core.cancel import Cancel
 from arreio.core.errors import ArreioError, ToolError
 from arreio.core.messages import JsonObject
 from arreio.core.tools import Tool, ToolContext, ToolOutput, ToolSpec
 
+if TYPE_CHECKING:
+    from asyncio import AbstractEventLoop
+
 A = TypeVar("A", bound=Struct)
+
+CALLERS_LOOP: "ContextVar[AbstractEventLoop | None]" = ContextVar("callers_loop", default=None)
+"""Set by the async API. An async tool runs there, where its program's connections and locks work."""
 
 
 def typed_tool(
@@ -34,8 +42,10 @@ def typed_tool(
             raise ToolError(f"Not run: {error}.") from error
 
     schema = msgspec.json.schema(arguments)
+    if arguments.__module__.startswith("arreio."):
+        for definition in schema["$defs"].values():
+            definition.pop("description", None)  # Our own docstrings are for programmers, and cost tokens.
     parameters = _plain(schema, schema["$defs"], ()) | {"additionalProperties": False}
-    parameters.pop("description", None)
     return Tool(
         ToolSpec(name, description, parameters, unlisted),
         lambda given, context: run(converted(given), context),
@@ -100,19 +110,32 @@ def tool(function: Callable[..., Any] | None = None, /, *, read_only: bool = Fal
     nullable = [key for key, *rest in fields if len(rest) == 1 and type(None) in typing.get_args(rest[0])]
     fields = [(each[0], each[1], None) if each[0] in nullable else each for each in fields]
 
-    def run(arguments: Struct, _: ToolContext) -> ToolOutput:
+    def run(arguments: Struct, context: ToolContext) -> ToolOutput:
         given = msgspec.structs.asdict(arguments)
         value = function(**{key: each for key, each in given.items() if each is not msgspec.UNSET})
         if inspect.iscoroutine(value):
-            import asyncio
-
-            value = asyncio.run(value)
+            value = _awaited(value, context.cancel)
         return ToolOutput(
             value if isinstance(value, str) else msgspec.json.encode(value, enc_hook=str).decode()
         )
 
-    arguments = msgspec.defstruct(f"{name}_arguments", fields, kw_only=True)
+    arguments = msgspec.defstruct(f"{name}_arguments", fields, module="user", kw_only=True)
     try:
         return typed_tool(name, inspect.getdoc(function) or name, arguments, run, read_only=read_only)
     except TypeError as error:
         raise ArreioError(f"A parameter of {name} has a type that JSON cannot carry: {error}") from error
+
+
+def _awaited(coroutine: Coroutine[Any, Any, object], cancel: Cancel) -> object:
+    import asyncio
+
+    loop = CALLERS_LOOP.get()
+    if loop is None:
+        return asyncio.run(coroutine)
+    CALLERS_LOOP.set(None)  # Or a blocking run inside the tool would wait for the loop that it blocks.
+    future = asyncio.run_coroutine_threadsafe(coroutine, loop)
+    try:
+        with cancel.waking(future.cancel):
+            return future.result()
+    finally:
+        cancel.check()

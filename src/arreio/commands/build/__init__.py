@@ -15,7 +15,7 @@ from arreio.builds.repository import Repository
 from arreio.builds.run import Build
 from arreio.builds.state import State, load_state
 from arreio.commands.build import background
-from arreio.commands.build.approvals import Unapproved, approve_list, approved_configuration, wanted_browser
+from arreio.commands.build.approvals import Unapproved, approve_list, approved_project, wanted_browser
 from arreio.commands.build.arguments import (
     FLEET_JOBS,
     build_parser,
@@ -37,15 +37,15 @@ NOTHING_TO_BUILD = f'There is no {LIST} here. Start with: arreio build "a goal",
 
 def main(arguments: list[str]) -> int:
     parsed = build_parser().parse_intermixed_args(arguments)
-    project = Path.cwd().resolve()
+    folder = Path.cwd().resolve()
     if parsed.status:
-        return _status(project, parsed.json)
+        return _status(folder, parsed.json)
     spec = specification(parsed)
-    if is_too_wide(project):
-        raise ArreioError(f"{project} is too wide for a project. Make a folder for it.")
-    if not (project / ".git").exists():
-        _on_disk(project, required=not spec)  # Before a repository is made.
-    repository = open_repository(project)
+    if is_too_wide(folder):
+        raise ArreioError(f"{folder} is too wide for a project. Make a folder for it.")
+    if not (folder / ".git").exists():
+        _on_disk(folder, required=not spec)  # Before a repository is made.
+    repository = open_repository(folder)
     shared = repository.private / "background"
     if parsed.temporal:
         require_fleet()
@@ -55,16 +55,16 @@ def main(arguments: list[str]) -> int:
     with locked(repository):
         state = load_state(repository.private)
         Checkout(repository, state, view.notice).recover()
-        features = _on_disk(project, required=not (spec or state.plan))
+        features = _on_disk(folder, required=not (spec or state.plan))
         if not (features.features or spec or state.plan):
             raise ArreioError(f'{LIST} is empty. Add features with: arreio build "a goal"')
         try:
-            configuration = approved_configuration(project, parsed, view)
+            project = approved_project(folder, parsed, view)
         except Unapproved as refusal:
             return show_end(standing(features, state, stopped=str(refusal)), parsed.json)
         described = [spec or "", state.plan.spec if state.plan else ""]
-        browser = wanted_browser(parsed, configuration, features, described, view)
-        build = Build(repository, state, configuration, options_from(parsed, browser), view, Cancel())
+        browser = wanted_browser(parsed, project, features, described, view)
+        build = Build(repository, state, project, options_from(parsed, browser), view, Cancel())
         if not parsed.temporal:
             return _run(build, spec, parsed)
         background.detach(shared, partial(_run, build, spec, parsed))
@@ -85,7 +85,7 @@ def _scheduler(build: Build, parsed: argparse.Namespace) -> Callable[[], None] |
 
 
 def _run(build: Build, spec: str | None, parsed: argparse.Namespace) -> int:
-    state, project, stopped = build.state, build.repository.folder, ""
+    state, folder, stopped = build.state, build.repository.folder, ""
     scheduler = _scheduler(build, parsed)
     stoppable = partial(on_signals, build.cancel.set, signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
     with build.checkout.witnessed(), build.budget.running(), suppress(Interrupted):
@@ -93,12 +93,12 @@ def _run(build: Build, spec: str | None, parsed: argparse.Namespace) -> int:
             build.add_to_plan(spec)
         with stoppable():
             build.plan()
-        if parsed.plan_only or (state.needs_approval and not approve_list(_on_disk(project), parsed)):
+        if parsed.plan_only or (state.needs_approval and not approve_list(_on_disk(folder), parsed)):
             stopped = f"The list awaits your approval. Read and edit {LIST}."
         state.needs_approval = False
         build.checkout.save()
         if not stopped:
-            _on_disk(project)  # The user may just have edited it.
+            _on_disk(folder)  # The user may just have edited it.
             with stoppable():
                 build.run(parsed.retry, scheduler)
     if build.cancel.is_set() and not build.budget.ended:
@@ -107,12 +107,12 @@ def _run(build: Build, spec: str | None, parsed: argparse.Namespace) -> int:
     broken = build.problem and f"The project is broken, and was not repaired. {shorten(build.problem, 400)}"
     stopped = stopped or build.budget.ended or broken
     return show_end(
-        standing(_on_disk(project, required=False), state, False, stopped, build.flaky), parsed.json
+        standing(_on_disk(folder, required=False), state, False, stopped, build.flaky), parsed.json
     )
 
 
-def _on_disk(project: Path, required: bool = True) -> FeatureList:
-    path = project / LIST
+def _on_disk(folder: Path, required: bool = True) -> FeatureList:
+    path = folder / LIST
     if path.is_symlink():
         raise ArreioError(f"{LIST} is a link, so git cannot guard it. Make it a file.")
     if not path.exists():
@@ -123,12 +123,12 @@ def _on_disk(project: Path, required: bool = True) -> FeatureList:
         return FeatureList.parse(file.read(MAX_BYTES + 1))
 
 
-def _status(project: Path, as_json: bool) -> int:
-    repository = Repository(project) if (project / ".git").exists() else None
+def _status(folder: Path, as_json: bool) -> int:
+    repository = Repository(folder) if (folder / ".git").exists() else None
     state = load_state(repository.private) if repository else State()
     if repository and state.attempt:  # The file may hold whatever the model wrote there.
         features = FeatureList.parse(repository.read(state.attempt.base, LIST) or b"[]")
     else:
-        features = _on_disk(project, required=state.plan is None)
+        features = _on_disk(folder, required=state.plan is None)
     show_status(standing(features, state, repository is not None and is_locked(repository)), as_json)
     return EXIT_OK

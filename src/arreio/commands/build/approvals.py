@@ -4,16 +4,16 @@ import argparse
 import re
 import sys
 from collections.abc import Sequence
+from contextlib import closing
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from arreio.api.agent import Agent, session_of
+from arreio.api import Project, Session, load_project, open_session
 from arreio.builds import browser
 from arreio.builds.features import LIST, FeatureList
 from arreio.commands.build.view import LiveView
 from arreio.commands.parser import agent_options
-from arreio.config.merge import Configuration
 from arreio.core.errors import ArreioError
 from arreio.core.text import counted
 from arreio.display.safe import printable
@@ -40,22 +40,26 @@ def _agrees(question: str, parsed: argparse.Namespace, default: bool = False) ->
         return default
     print(f"{printable(question)} [{'Y/n' if default else 'y/N'}] ", end="", file=sys.stderr, flush=True)
     line = sys.stdin.readline()
-    return line.strip().lower() in ("y", "yes", "s", "sim", *[""] * (default and bool(line)))
+    if line and not line.strip():  # Enter alone. With no line at all, the input has ended.
+        return default
+    return line.strip().lower() in ("y", "yes", "s", "sim")
 
 
-def approved_configuration(project: Path, parsed: argparse.Namespace, view: LiveView) -> Configuration:
+def approved_project(folder: Path, parsed: argparse.Namespace, view: LiveView) -> Project:
     """Read once, so that nothing the model writes can change the settings of a later round."""
 
     def ask_trust(lines: list[str]) -> str:
-        return "y" * _agrees("\n".join([TRUST_HEADING, *lines, "Trust it?"]), parsed)
+        return "y" if _agrees("\n".join([TRUST_HEADING, *lines, "Trust it?"]), parsed) else "n"
 
-    with open_with_trust(lambda: Agent(cwd=project, **agent_options(parsed)), ask_trust) as agent:
-        services = session_of(agent).services
-        configuration, safety = services.configuration, services.safety
-        is_confined = safety.sandbox.works()
-        for warning in services.take_warnings():
+    def make_session() -> Session:
+        return open_session(load_project(folder, **agent_options(parsed)))
+
+    with closing(open_with_trust(make_session, ask_trust)) as session:
+        is_confined = session.inspector.try_sandbox()
+        project, overview = session.project, session.inspector.overview()
+        for warning in session.inspector.take_warnings():
             view.notice(warning)
-    settings, rules = configuration.settings, list(configuration.rules)
+    settings, rules = project.settings, list(project.rules)
     allows_bash = any(rule.effect == "allow" and rule.written == "Bash" for rule in rules)
     if settings.default_mode == "plan":
         raise ArreioError("Plan mode changes nothing, so it cannot build. Try --plan-only.")
@@ -67,24 +71,24 @@ def approved_configuration(project: Path, parsed: argparse.Namespace, view: Live
         elif settings.default_mode == "default":
             raise Unapproved("The permission mode asks before every change. Add --permission-mode auto.")
     if not is_confined and not allows_bash and settings.default_mode != "bypassPermissions":
-        cause = safety.sandbox.problem or "It is turned off."
+        cause = overview.sandbox_problem or "It is turned off."
         if _agrees(f"There is no sandbox. {cause} Let the model run any command on this machine?", parsed):
-            rules += [Rule("allow", name, project, project) for name in ("Bash", "Edit(./**)")]
-        elif safety.sandbox.problem:
+            rules += [Rule("allow", name, folder, folder) for name in ("Bash", "Edit(./**)")]
+        elif overview.sandbox_problem:
             raise Unapproved(
                 f"There is no sandbox. {cause} To build without one, add --sandbox off --allow Bash."
             )
-    if is_confined and not safety.boundaries.network and not any(rule.tool == NETWORK_RULE for rule in rules):
+    if is_confined and not overview.has_network and not any(rule.tool == NETWORK_RULE for rule in rules):
         if _agrees("May the build use the network, to install packages?", parsed):
             settings = replace(settings, allow_network=True)
         else:
             view.notice("Commands have no network. To let them install packages, add --allow-network.")
-    return replace(configuration, settings=settings, rules=rules)
+    return replace(project, settings=settings, rules=rules)
 
 
 def wanted_browser(
     parsed: argparse.Namespace,
-    configuration: Configuration,
+    project: Project,
     features: FeatureList,
     specs: Sequence[str],
     view: LiveView,
@@ -94,11 +98,11 @@ def wanted_browser(
     is_needed = parsed.browser == "on" or has_checks
     if not is_needed and (parsed.browser == "off" or not any(map(_ABOUT_THE_WEB.search, texts))):
         return None
-    is_container = configuration.settings.sandbox.startswith("docker:")
+    is_container = project.settings.sandbox.startswith("docker:")
     found = "The browser does not run in a container. Use --sandbox on." if is_container else browser.locate()
     if not isinstance(found, str):
         return found
-    has_leave = parsed.browser == "on" or configuration.settings.allow_network
+    has_leave = parsed.browser == "on" or project.settings.allow_network
     if (
         not is_container
         and browser.can_install()

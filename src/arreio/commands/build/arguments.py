@@ -8,7 +8,7 @@ from typing import get_args
 
 from arreio.builds.browser import Installation
 from arreio.builds.options import BuildRole, Options
-from arreio.commands.parser import Parser, add_agent_flags, count, duration
+from arreio.commands.parser import Parser, add_agent_flags, add_limit_flags, count, duration
 from arreio.core.errors import ArreioError
 from arreio.core.text import well_formed
 
@@ -40,8 +40,7 @@ def build_parser() -> Parser:
     )
     add("--max-sessions", type=count, metavar="N", help="stop after N rounds")
     add("--max-attempts", type=count, default=3, metavar="N", help="block a feature after N failures (3)")
-    add("--max-time", type=duration, metavar="TIME", help="stop after this long, such as 8h")
-    add("--max-tokens", type=count, metavar="N", help="stop after N tokens, read and written")
+    add_limit_flags(parser)
     add("--check-timeout", type=duration, default=300, metavar="TIME", help="the limit for one check (5m)")
     add(
         "--test",

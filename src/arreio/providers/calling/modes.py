@@ -20,6 +20,7 @@ from arreio.core.messages import (
     ToolResult,
     UserMessage,
 )
+from arreio.core.preamble import Preamble
 from arreio.core.profile import CAN_RETRY, Profile
 from arreio.core.tools import ToolSpec
 from arreio.providers.wire import Request, function_tools
@@ -36,14 +37,8 @@ _SHORT_RULES = 'Reply with {"command": "…"} to run a command, or {"answer": "�
 _OTHER_TOOLS = ' To use a tool, reply with {"name": TOOL, "arguments": {…}}.'
 
 
-def encode_request(
-    mode: ToolMode,
-    system: str,
-    messages: Sequence[Message],
-    tools: Sequence[ToolSpec],
-    answer_only: bool,
-    profile: Profile,
-) -> Request:
+def encode_request(preamble: Preamble, messages: Sequence[Message]) -> Request:
+    mode, system, tools, profile = preamble.tool_mode, preamble.system, preamble.tools, preamble.profile
     if mode == "native" or not tools:
         return Request(system, messages, tools)
     described = [section.text for section in _tool_lines(mode, tools, profile)]
@@ -51,11 +46,10 @@ def encode_request(
     system = "\n".join([system, *heading, _rules(mode, tools, profile)])
     if mode == "text":
         return Request(system, _as_plain_chat(mode, messages, profile))
-    calls = [] if answer_only else [_with_named_fields(tool, messages[-1]) for tool in tools]
+    calls = [] if preamble.answer_only else [_with_named_fields(tool, messages[-1]) for tool in tools]
     options = [_call_schema(tool, profile) for tool in calls]
-    options += (
-        [] if options and _must_act(messages, profile) else [_closed_object({"answer": {"type": "string"}})]
-    )
+    if not (options and _must_act(messages, profile)):
+        options.append(_closed_object({"answer": {"type": "string"}}))
     if examples := _examples(tools, profile):
         count = len(profile.examples)
         system += (
@@ -68,7 +62,7 @@ def encode_request(
         _as_plain_chat(mode, [*examples, *messages], profile),
         schema={"anyOf": options},
         temperature=0,
-        max_tokens=None if answer_only else profile.max_reply_tokens or None,
+        max_tokens=None if preamble.answer_only else profile.max_reply_tokens or None,
     )
 
 
@@ -98,7 +92,9 @@ def _rules(mode: ToolMode, tools: Sequence[ToolSpec], profile: Profile) -> str:
     if mode == "text":
         return _TEXT_RULES
     short = [each for each in tools if _is_short(mode, each.name, profile)]
-    return _GRAMMAR_RULES if not short else _SHORT_RULES + _OTHER_TOOLS * (len(tools) > 1)
+    if not short:
+        return _GRAMMAR_RULES
+    return _SHORT_RULES + _OTHER_TOOLS if len(tools) > 1 else _SHORT_RULES
 
 
 def _must_act(messages: Sequence[Message], profile: Profile) -> bool:

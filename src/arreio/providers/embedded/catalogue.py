@@ -8,12 +8,16 @@ DEFAULT_WINDOW = 32_768
 
 
 class Machine(Struct, frozen=True):
+    """What this computer has to run a model with."""
+
     cores: int
     memory_gb: float
     gpu_gb: float
 
 
 class _Candidate(Struct, frozen=True):
+    """A model that may be the default, and what it needs."""
+
     repository: str
     needs_gb: float
     """Four-bit weights, the vision encoder and the default window."""

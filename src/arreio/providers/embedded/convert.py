@@ -27,6 +27,8 @@ _Q8_BLOCK, _Q8_BLOCK_BYTES = gguf.GGML_QUANT_SIZES[_Q8]
 
 
 class _Tensor(Struct, frozen=True):
+    """Where one weight lies in its safetensors file."""
+
     name: str
     file: Path
     offset: int

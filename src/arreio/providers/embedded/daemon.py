@@ -30,12 +30,16 @@ POLL_SECONDS = 0.05
 
 
 class ServerLaunch(Struct, frozen=True):
+    """What a server process is started with."""
+
     entry: StoredModel
     window: int | None
     idle_seconds: float
 
 
 class Running(Struct, frozen=True):
+    """How to reach a server that is up."""
+
     name: str
     pid: int
     url: str

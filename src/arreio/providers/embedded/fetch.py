@@ -15,10 +15,14 @@ from arreio.providers.embedded.store import StoredModel
 
 
 class Fetched(Struct, tag="fetched"):
+    """The fetching process's last line, when the model is ready."""
+
     entry: StoredModel
 
 
 class Failed(Struct, tag="failed"):
+    """The fetching process's last line, when it is not."""
+
     message: str
 
 

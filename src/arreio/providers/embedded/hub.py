@@ -101,6 +101,8 @@ def _without_shard(file: str) -> str:
 
 def _reporting_bar(emit: Emit, before: int, total: int) -> type[tqdm]:
     class Bar(tqdm):
+        """Turns the hub library's progress into events, and draws nothing."""
+
         def __init__(self, *arguments: Any, **options: Any) -> None:
             self.received = options.get("initial", 0)
             super().__init__(*arguments, **options | {"disable": True})  # type: ignore[no-untyped-call]

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from arreio.core.cancel import Cancel
+from arreio.core.errors import ArreioError
 from arreio.core.events import Emit, Notice
 from arreio.core.messages import JsonObject
 from arreio.providers.embedded import catalogue, store
@@ -12,10 +13,12 @@ from arreio.providers.embedded.daemon import Running, ServerLaunch, serving
 from arreio.providers.embedded.fetch import fetch
 from arreio.providers.http import Server
 from arreio.providers.identify import Identified
-from arreio.providers.wire import Chunk, ModelOptions, Provider, Request
+from arreio.providers.wire import Chunk, ModelOptions, Provider, Request, Target
 
 
 class Embedded:
+    """A model that Arreio serves by itself, in a process that outlives the command."""
+
     protocol = "openai"
 
     def __init__(self, options: ModelOptions, idle_seconds: float, emit: Emit, cancel: Cancel) -> None:
@@ -58,3 +61,11 @@ class Embedded:
         headers = {"authorization": f"Bearer {running.key}"}
         server = Server(running.url, headers, "Run `arreio models stop`, then try again.")
         return Identified(server).open(self._options, emit)
+
+
+def open_embedded(target: Target, options: ModelOptions, emit: Emit, cancel: Cancel) -> Provider:
+    if not target.may_fetch and not store.find(options.model):
+        raise ArreioError(
+            "No server is running and no model is ready. Start a server, or run `arreio models pull`."
+        )
+    return Embedded(options, target.idle_seconds, emit, cancel)

@@ -14,6 +14,8 @@ ENTRY_VERSION = 1
 
 
 class StoredModel(Struct, frozen=True):
+    """A model that is ready to run."""
+
     name: str
     path: str
     """The GGUF file."""

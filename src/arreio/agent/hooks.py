@@ -1,14 +1,13 @@
-"""Hooks as one agent fires them: the fields that every event carries, and what their answers do."""
+"""Hooks as one actor fires them: the fields that every event carries, and what their answers do."""
 
 import os
 import subprocess
 import tempfile
 from collections.abc import Callable
 
+from arreio.agent.equipment import Equipment
 from arreio.agent.reporting import Reporting, unusable
-from arreio.agent.services import Services
-from arreio.core.cancel import Cancel
-from arreio.core.events import Emit
+from arreio.agent.turn import Turn
 from arreio.core.messages import JsonObject, Section
 from arreio.core.text import well_formed
 from arreio.hooks.outcome import HookOutcome
@@ -17,12 +16,14 @@ from arreio.tools.workspace import Workspace
 MAX_CONTEXT_CHARACTERS = 10_000
 
 
-class AgentHooks:
+class ActorHooks:
+    """Fires the session's hooks in one actor's name."""
+
     def __init__(
-        self, services: Services, workspace: Workspace, reporting: Reporting, identity: JsonObject
+        self, equipment: Equipment, workspace: Workspace, reporting: Reporting, identity: JsonObject
     ) -> None:
         self._reporting = reporting
-        self._services = services
+        self._equipment = equipment
         self._workspace = workspace
         self._identity = identity
         self.context_limit = MAX_CONTEXT_CHARACTERS
@@ -31,24 +32,24 @@ class AgentHooks:
         self,
         event: str,
         fields: JsonObject,
-        emit: Emit,
-        cancel: Cancel,
+        turn: Turn,
         satisfies: Callable[[str], bool] = lambda _: False,
         variables: dict[str, str] | None = None,
     ) -> HookOutcome:
-        services = self._services
-        if not services.hooks.listens_to(event):
+        equipment = self._equipment
+        if not equipment.hooks.listens_to(event):
             return HookOutcome()
         common = {
-            "session_id": services.log.stem,
-            "transcript_path": str(services.log),
+            "session_id": equipment.log.stem,
+            "transcript_path": str(equipment.log),
             "cwd": str(self._workspace.folder),
-            "permission_mode": services.safety.mode,
+            "permission_mode": equipment.permissions.mode,
         }
-        outcome = services.hooks.fire(
-            event, common | self._identity | fields, emit, cancel, satisfies, variables
+        outcome = equipment.hooks.fire(
+            event, common | self._identity | fields, turn.emit, turn.cancel, satisfies, variables
         )
-        services.halt = services.halt or outcome.halt
+        if outcome.halt:
+            turn.halt_request(outcome.halt)
         if outcome.reports or outcome.report_problems:
             subject = fields.get("tool_input", {}).get("file_path")
             told = self._reporting.from_hooks(outcome.reports, subject, self.context_limit)
@@ -56,29 +57,29 @@ class AgentHooks:
             if outcome.blocks or event not in ("Stop", "SubagentStop"):
                 outcome.contexts += filter(None, [told, *map(unusable, outcome.report_problems[:1])])
         for texts in (outcome.contexts, outcome.blocks):
-            texts[:] = [services.outputs.clip(well_formed(text), self.context_limit) for text in texts]
+            texts[:] = [equipment.outputs.clip(well_formed(text), self.context_limit) for text in texts]
         return outcome
 
-    def start_session(self, source: str, model: str, emit: Emit, cancel: Cancel) -> list[Section]:
-        if not self._services.hooks.listens_to("SessionStart"):
+    def start_session(self, source: str, model: str, turn: Turn) -> list[Section]:
+        if not self._equipment.hooks.listens_to("SessionStart"):
             return []
         with tempfile.NamedTemporaryFile() as exports:
             fields, variables = {"source": source, "model": model}, {"CLAUDE_ENV_FILE": exports.name}
-            outcome = self.fire("SessionStart", fields, emit, cancel, variables=variables)
+            outcome = self.fire("SessionStart", fields, turn, variables=variables)
             if os.path.getsize(exports.name):
                 self._take_exports(exports.name)
         return as_sections("SessionStart hook", outcome)
 
     def _take_exports(self, path: str) -> None:
-        services = self._services
-        before = services.environment()
+        equipment = self._equipment
+        before = equipment.environment()
         command = ["bash", "-c", '. "$1" >/dev/null 2>&1; exec /usr/bin/env -0', "bash", path]
         printed = subprocess.run(
-            command, cwd=services.project, env=before, input=b"", capture_output=True
+            command, cwd=equipment.project.folder, env=before, input=b"", capture_output=True
         ).stdout
         for name, _, value in (each.partition("=") for each in os.fsdecode(printed).split("\0") if each):
             if before.get(name) != value and name not in ("_", "SHLVL", "PWD", "OLDPWD"):
-                services.safety.sandbox.variables[name] = value
+                equipment.sandbox.variables[name] = value
 
 
 def as_sections(source: str, outcome: HookOutcome) -> list[Section]:

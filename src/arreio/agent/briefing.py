@@ -1,0 +1,80 @@
+"""Choosing an actor's tool mode, profile, tools and system prompt, for one model."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from arreio.agent.equipment import Equipment
+from arreio.agent.toolbox import Toolbox
+from arreio.config.profiles import choose_profile
+from arreio.context.agents import Role
+from arreio.context.memory import memory_sections
+from arreio.context.skills import catalogue
+from arreio.context.system import SYSTEM_PROMPT
+from arreio.core.errors import ArreioError
+from arreio.core.messages import Section, ToolMode
+from arreio.core.model import ModelInfo
+from arreio.core.preamble import Preamble
+from arreio.core.profile import Profile
+from arreio.core.text import well_formed
+from arreio.core.tools import Tool
+from arreio.providers.calling.modes import describe_tools
+
+
+class Briefing(Struct, frozen=True):
+    """A preamble, with the tools behind it and the source of each of its parts."""
+
+    preamble: Preamble
+    toolbox: Toolbox
+    sections: Sequence[Section]
+
+
+def first_mode(info: ModelInfo, chosen: ToolMode | None) -> ToolMode:
+    if chosen == "grammar" and not info.accepts_schema:
+        raise ArreioError(
+            f"Grammar mode is not available for {info.provider.title()}. Use --tool-mode native."
+        )
+    return chosen or ("native" if info.native_tools else fallback_mode(info))
+
+
+def fallback_mode(info: ModelInfo) -> ToolMode:
+    return "grammar" if info.enforces_schema else "text"
+
+
+def brief(
+    equipment: Equipment, info: ModelInfo, mode: ToolMode, tools: Sequence[Tool], roles: Sequence[Role]
+) -> Briefing:
+    settings, window = equipment.project.settings, info.window
+    profile = choose_profile(info.name, mode, settings.profile)
+    if settings.max_output_tokens:
+        profile = replace(profile, max_reply_tokens=0)
+    skills = [(each.name, each.description) for each in equipment.skills.values() if each.is_for_model]
+    unlisted = profile.unlisted if skills else (*profile.unlisted, "Skill")
+    toolbox = Toolbox(equipment, tools, unlisted, roles, window)
+    listed = {spec.name for spec in toolbox.listed}
+    sections = [
+        Section("system prompt", _system_prompt(equipment, profile, roles)),
+        *equipment.instructions.at_start,
+    ]
+    if "Skill" in listed:
+        sections += catalogue("skills", "Skills (load one with Skill when it fits):", skills, window)
+    if "Agent" in listed and any(not each.is_built_in for each in equipment.roles.values()):
+        kinds = [(each.name, each.description) for each in equipment.roles.values()]
+        sections += catalogue("subagents", "Subagent types:", kinds, window // 2)
+    sections += toolbox.sections
+    if equipment.boundaries.memory and not roles and toolbox.offers("Write"):
+        sections += memory_sections(
+            equipment.sources, equipment.boundaries.memory, window, profile.saves_notes
+        )
+    system = "\n\n".join(section.text for section in sections)
+    preamble = Preamble(system, toolbox.listed, mode, profile, settings.temperature)
+    return Briefing(preamble, toolbox, [*sections, *describe_tools(mode, toolbox.listed, profile)])
+
+
+def _system_prompt(equipment: Equipment, profile: Profile, roles: Sequence[Role]) -> str:
+    if roles:
+        return roles[-1].prompt
+    settings = equipment.project.settings
+    parts = [settings.system_prompt or profile.system or SYSTEM_PROMPT, settings.append_system_prompt]
+    return well_formed("\n\n".join(filter(None, parts)))

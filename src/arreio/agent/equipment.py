@@ -1,0 +1,88 @@
+"""The parts of a session that its actors share."""
+
+import threading
+from collections.abc import Sequence
+
+from arreio.agent.permissions import Permissions
+from arreio.agent.project import Project
+from arreio.agent.reviews import Reviews
+from arreio.context.agents import load_roles
+from arreio.context.instructions import Instructions
+from arreio.context.skills import load_skills
+from arreio.context.sources import Sources
+from arreio.conversations.conversation import Conversation
+from arreio.core.events import Emit, Notice
+from arreio.core.text import well_formed
+from arreio.core.tools import Tool
+from arreio.hooks.runner import HookRunner
+from arreio.mcp.connection import Connection
+from arreio.mcp.hub import Hub
+from arreio.safety.sandbox.sandbox import Sandbox, environment_without_keys
+from arreio.storage.folders import cache_folder, repository_root
+from arreio.storage.outputs import OutputStore
+from arreio.tools.bash import Shell
+
+
+class Equipment:
+    """A session's sandbox, rules, hooks, MCP servers and context files. Nothing here belongs to a turn."""
+
+    def __init__(
+        self,
+        project: Project,
+        conversation: Conversation,
+        own_tools: Sequence[Tool],
+        has_built_in_tools: bool,
+        sandbox: Sandbox | None,
+    ) -> None:
+        """With `sandbox`, commands run beside its owner's, and can reach the servers there."""
+        folder, settings = project.folder, project.settings
+        self.project = project
+        self.log = conversation.path
+        self.reviews = Reviews(conversation)
+        self.own_tools = own_tools
+        self.has_built_in_tools = has_built_in_tools
+        self.warnings = list(project.warnings)
+        self.outputs = OutputStore(cache_folder() / "output" / self.log.stem)
+        self.boundaries = project.boundaries(self.outputs.folder)
+        self.sandbox = sandbox or Sandbox(settings.sandbox, self.boundaries, settings.variables)
+        self._owns_sandbox = sandbox is None
+        self.permissions = Permissions(project, self.boundaries, self.sandbox)
+        self.sources = Sources(
+            folder, repository_root(folder), self.permissions.is_readable, project.trust.allows, self.warnings
+        )
+        self.instructions = Instructions(self.sources, settings.claude_md_excludes)
+        self.skills = load_skills(self.sources)
+        self.roles = load_roles(self.sources)
+        self.boundaries.readable += [skill.path.parent.resolve() for skill in self.skills.values()]
+        project.trust.settle()
+        self.hooks = HookRunner(project.hooks, folder, self.environment)
+        servers = project.servers.items()
+        self.hub = Hub([Connection(name, config, folder, self.environment()) for name, config in servers])
+        self.shells: list[Shell] = []
+        self.editing = threading.Lock()
+        """Held around Write and Edit, or subagents that run side by side would drop each other's changes."""
+
+    def environment(self) -> dict[str, str]:
+        """For hooks and MCP servers."""
+        return environment_without_keys() | self.sandbox.variables
+
+    def reload_instructions(self) -> None:
+        self.instructions = Instructions(self.sources, self.project.settings.claude_md_excludes)
+
+    def take_warnings(self) -> list[str]:
+        """Each is said once."""
+        new = [*self.warnings, *self.project.trust.take_notice(), *self.hub.new_failures()]
+        self.warnings.clear()
+        return list(dict.fromkeys(new))
+
+    def emit_warnings(self, emit: Emit) -> None:
+        for warning in self.take_warnings():
+            emit(Notice(well_formed(warning)))
+
+    def close(self) -> None:
+        self.hub.close()
+        self.hooks.close()
+        for shell in self.shells:
+            shell.close()
+        if self._owns_sandbox:
+            self.sandbox.close()

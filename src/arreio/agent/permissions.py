@@ -1,0 +1,103 @@
+"""A conversation's mode, rules and sandbox, joined into one question: may this call go ahead?"""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from arreio.agent.project import Project, allows_network
+from arreio.agent.turn import Turn
+from arreio.config.trust import record_allowed
+from arreio.core.errors import ArreioError
+from arreio.core.events import Emit, Notice
+from arreio.core.messages import JsonObject
+from arreio.core.model import PermissionMode
+from arreio.core.tools import Tool
+from arreio.safety.boundaries import Boundaries
+from arreio.safety.permissions.files import FileJudge
+from arreio.safety.permissions.policy import Judgement, Situation, judge
+from arreio.safety.permissions.rules import Rule
+from arreio.safety.sandbox.sandbox import Sandbox
+from arreio.storage.folders import remove_older_than
+
+SCRATCH_DAYS = 14
+
+
+class Permissions:
+    """A conversation's mode and rules, which the user's answers may change."""
+
+    def __init__(self, project: Project, boundaries: Boundaries, sandbox: Sandbox) -> None:
+        self.mode: PermissionMode = project.settings.default_mode
+        self.rules = list(project.rules)
+        self._project = project.folder
+        self._boundaries = boundaries
+        self._sandbox = sandbox
+        self._has_warned = False
+
+    def as_grants(self, rules: Sequence[str]) -> list[Rule]:
+        """One that is malformed grants nothing."""
+        grants = []
+        for written in rules:
+            with suppress(ArreioError):
+                grants.append(Rule("allow", written, self._project, self._project))
+        return grants
+
+    def allow_always(self, rules: tuple[str, ...]) -> None:
+        self.rules += [Rule("allow", written, self._project, self._project) for written in rules]
+        self._boundaries.network = allows_network(self.rules, self._boundaries.network)
+        record_allowed(self._project, rules)
+
+    def is_hidden(self, tool: Tool) -> bool:
+        return any(each.effect == "deny" and each.matches_call(tool.spec.name, {}) for each in self.rules)
+
+    def mode_for(self, own: PermissionMode | None) -> PermissionMode:
+        """A subagent's own mode cannot lift plan mode, or bypass what its caller may not."""
+        mode = self.mode if own in (None, "bypassPermissions") or self.mode == "plan" else own
+        assert mode is not None
+        return "default" if mode == "auto" and self._sandbox.problem else mode
+
+    def judge(
+        self, tool: Tool, arguments: JsonObject, folder: Path, mode: PermissionMode, turn: Turn
+    ) -> Judgement:
+        has_sandbox = not (tool.read_only or tool.is_internal) and self.check_sandbox(turn.emit)
+        places, network = self._boundaries.places(), self._boundaries.network
+        situation = Situation(self.mode_for(mode), places, folder, has_sandbox, network)
+        return judge(tool, arguments, [*self.rules, *turn.grants], situation)
+
+    def satisfies(self, written: str, tool: Tool, arguments: JsonObject, folder: Path) -> bool:
+        """Whether a call matches one rule, or might."""
+        situation = Situation("bypassPermissions", self._boundaries.places(), folder, False, False)
+        rule = Rule("ask", written, self._project, self._project)
+        return (
+            rule.names_tool(tool.spec.name)
+            and judge(tool, arguments, [rule], situation).decision.effect != "allow"
+        )
+
+    def searchable(self, folder: Path, names: list[str]) -> list[str]:
+        return self._files(self.mode).searchable(folder, names)
+
+    def is_readable(self, path: Path) -> bool:
+        return self._files("auto").judge("Read", path).effect != "deny"
+
+    def is_protected(self, path: Path) -> bool:
+        return self._files(self.mode).is_protected(path)
+
+    def _files(self, mode: PermissionMode) -> FileJudge:
+        return FileJudge(self.rules, self._boundaries.places(), mode)
+
+    def check_sandbox(self, emit: Emit) -> bool:
+        works = self._sandbox.works()
+        if not self._has_warned:
+            self._has_warned = True
+            for folder in (self._boundaries.scratch, self._boundaries.scratch.parent):
+                remove_older_than(folder, "*", SCRATCH_DAYS)
+            if not works:
+                cause = self._sandbox.problem or "it is turned off."
+                asks = (
+                    ""
+                    if self.mode == "bypassPermissions"
+                    else " Whatever is not read-only or allowed asks first."
+                )
+                emit(Notice(f"No sandbox: {cause} Commands run unconfined.{asks}"))
+            for rule in self._boundaries.unsearchable_rules() if works else ():
+                emit(Notice(f"The sandbox applies {rule.written} only inside the project's folders."))
+        return works

@@ -1,0 +1,138 @@
+"""A folder with the settings in force for it, read once."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from arreio.config.layers import Layer
+from arreio.config.merge import added_folders, merged_rules, merged_settings, settings_layers
+from arreio.config.programs import load_hooks, load_servers
+from arreio.config.settings import Settings
+from arreio.config.trust import Trust
+from arreio.context.memory import memory_folders
+from arreio.core.cancel import Cancel
+from arreio.core.errors import ArreioError
+from arreio.core.events import Emit
+from arreio.hooks.config import Hook
+from arreio.mcp.config import ServerConfig, given_servers
+from arreio.providers.connect import connect
+from arreio.providers.model import ChatModel
+from arreio.providers.wire import ModelOptions, Target
+from arreio.safety.boundaries import Boundaries
+from arreio.safety.permissions.policy import NETWORK_RULE
+from arreio.safety.permissions.rules import Rule
+from arreio.storage.folders import repository_root
+
+PathName = str | os.PathLike[str]
+GivenServers = Mapping[str, Any] | PathName
+
+
+class Project(Struct, frozen=True):
+    """The settings, trust, paths and provider of one folder. Any number of sessions can share it."""
+
+    folder: Path
+    settings: Settings
+    rules: list[Rule]
+    added_folders: list[Path]
+    warnings: list[str]
+    trust: Trust
+    hooks: list[Hook]
+    servers: dict[str, ServerConfig]
+    awaited_servers: frozenset[str]
+    """Named for this run, so the first request waits for their tools."""
+    scripts: list[Path]
+    """The project's files that hooks and servers run."""
+    api_key: str
+    """Kept out of the settings, which are shown and compared."""
+
+    def open_model(self, name: str | None, emit: Emit, cancel: Cancel, may_fetch: bool = True) -> ChatModel:
+        given = self.settings
+        target = Target(
+            given.provider,
+            given.base_url,
+            self.api_key,
+            given.discovery_ports,
+            given.embedded_idle_seconds,
+            may_fetch,
+        )
+        options = ModelOptions(
+            name, given.context_window, given.max_output_tokens, given.thinking, given.sampling
+        )
+        return ChatModel(connect(target, options, emit, cancel))
+
+    def boundaries(self, outputs: Path) -> Boundaries:
+        """A fresh set, since an approval or a build may change them. `outputs` holds saved tool output."""
+        settings, memory = self.settings, None
+        if settings.auto_memory_enabled:
+            memory = memory_folders(repository_root(self.folder), settings.auto_memory_directory)
+        network = allows_network(self.rules, settings.allow_network)
+        return Boundaries(self.folder, self.added_folders, outputs, self.rules, network, self.scripts, memory)
+
+    def moved_to(self, folder: Path) -> "Project":
+        """For another working tree of the same repository. What guards this one guards that one too."""
+        inside = [each.relative_to(self.folder) for each in self.scripts if each.is_relative_to(self.folder)]
+        return replace(
+            self,
+            folder=folder,
+            rules=[*self.rules, *(rule.moved(self.folder, folder) for rule in self.rules)],
+            scripts=[*self.scripts, *(folder / each for each in inside)],
+        )
+
+
+def allows_network(rules: Sequence[Rule], by_default: bool) -> bool:
+    effects = {rule.effect for rule in rules if rule.tool == NETWORK_RULE}
+    return effects == {"allow"} if effects else by_default
+
+
+def load_project(
+    cwd: PathName = ".",
+    *,
+    trust: bool = False,
+    settings: Mapping[str, Any] | PathName | None = None,
+    mcp_servers: Sequence[GivenServers] = (),
+    api_key: str | None = None,
+    permission_mode: str | None = None,
+    add_dirs: Sequence[PathName] = (),
+    **chosen: object,
+) -> Project:
+    """`chosen` holds the other flags or arguments, by field of `Settings`. `trust` is remembered."""
+    if not os.path.isdir(cwd):
+        raise ArreioError(f"{cwd} is not a folder. Start in one that exists.")
+    folder = Path(cwd).resolve()
+    trusting = Trust(folder, trust)
+    chosen |= {
+        "default_mode": permission_mode,
+        "additional_directories": [os.fspath(each) for each in add_dirs],
+    }
+    layers = settings_layers(folder, trusting, settings, chosen)
+    warnings: list[str] = []
+    merged = merged_settings(layers, folder, warnings)
+    if api_key and not (merged.provider or merged.base_url):
+        raise ArreioError("An api_key goes only to a server that you name. Give provider or base_url too.")
+    hooks, hook_scripts = load_hooks(layers, merged, folder, trusting)
+    given = [server for each in mcp_servers for server in given_servers(each)]
+    servers, server_scripts = load_servers(given, merged, folder, trusting, warnings)
+    warnings += _ignored_settings(layers)
+    rules = merged_rules(layers, folder, warnings)
+    return Project(
+        folder,
+        merged,
+        rules,
+        added_folders(layers, folder, warnings),
+        warnings,
+        trusting,
+        hooks,
+        servers,
+        frozenset(server.name for server in given),
+        [*hook_scripts, *server_scripts],
+        (api_key or "").strip(),
+    )
+
+
+def _ignored_settings(layers: Sequence[Layer]) -> list[str]:
+    ignored = [f"{', '.join(map(repr, each.ignored))} in {each.source}" for each in layers if each.ignored]
+    return [f"Ignoring the unsupported or unknown setting {'; '.join(ignored)}."] if ignored else []

@@ -1,0 +1,108 @@
+"""One step of an actor's: all that comes before a request, the request, and logging its reply."""
+
+from collections import Counter
+
+from arreio.agent.actor import Actor
+from arreio.agent.hooks import as_sections
+from arreio.agent.summaries import compactor_for
+from arreio.agent.turn import Turn
+from arreio.conversations.records import Setup
+from arreio.core.errors import ArreioError, ContextOverflow
+from arreio.core.events import Notice, ReplyFinished, StepStarted
+from arreio.core.messages import AssistantMessage, UserMessage
+from arreio.core.preamble import Preamble
+from arreio.providers.faults import SchemaUnsupported, ToolsUnsupported
+from arreio.providers.retry import with_retries
+
+
+class Steps:
+    """How a strategy asks the model, so that limits, steering, compaction and the log always apply."""
+
+    def __init__(self, actor: Actor, turn: Turn) -> None:
+        self._actor = actor
+        self._turn = turn
+        self._compactor = compactor_for(actor, turn)
+        self._may_send_schema = True
+
+    def next_reply(self) -> AssistantMessage:
+        actor, turn = self._actor, self._turn
+        turn.require_another_step()
+        actor.equipment.emit_warnings(turn.emit)
+        self._take_news()
+        self._compactor.before_request()
+        turn.steps += 1
+        turn.emit(StepStarted(turn.steps))
+        reply = with_retries(self._attempt, self._mend, turn.emit, turn.cancel)
+        actor.conversation.append(reply)
+        turn.count(reply.usage)
+        turn.emit(ReplyFinished(reply.text, reply.thinking, bool(reply.calls), reply.usage))
+        return reply
+
+    def objection(self, answer: str) -> str | None:
+        for extension in self._turn.active_extensions():
+            if objection := extension.objection(answer):
+                return objection
+        return None
+
+    def _take_news(self) -> None:
+        actor, turn = self._actor, self._turn
+        for extension in turn.active_extensions():
+            if news := extension.news():
+                actor.conversation.append(UserMessage(news, from_harness=True))
+        for text in actor.take_steering():
+            outcome = actor.hooks.fire("UserPromptSubmit", {"prompt": text}, turn)
+            turn.require_no_halt()
+            if not outcome.blocks:
+                kept = tuple(as_sections("UserPromptSubmit hook", outcome))
+                actor.conversation.append(UserMessage(text, kept=kept, is_steering=True))
+
+    def _preamble(self) -> Preamble:
+        preamble = self._actor.briefing.preamble
+        for extension in self._turn.active_extensions():
+            adjusted = extension.adjust(preamble)
+            if self._may_send_schema or adjusted.reply_schema is None:
+                preamble = adjusted
+        return preamble
+
+    def _attempt(self) -> AssistantMessage:
+        actor, preamble = self._actor, self._preamble()
+        log_setup(actor, preamble)
+        return actor.model.reply(preamble, actor.conversation.messages, self._turn.emit, self._turn.cancel)
+
+    def _mend(self, error: ArreioError) -> bool:
+        actor, emit = self._actor, self._turn.emit
+        if isinstance(error, ContextOverflow):
+            self._compactor.after_overflow(error)
+        elif isinstance(error, ToolsUnsupported) and actor.leave_native_mode():
+            emit(Notice(f"The server refuses native tools. Using {actor.briefing.preamble.tool_mode} mode."))
+        elif isinstance(error, SchemaUnsupported) and self._preamble().reply_schema is not None:
+            self._may_send_schema = False
+            emit(Notice("The server cannot enforce this schema. Checking the reply instead."))
+        else:
+            return False
+        return True
+
+
+def log_setup(actor: Actor, preamble: Preamble) -> None:
+    """Whenever it changes, so that any request can be made again from the log."""
+    info, provider = actor.info, actor.model.provider
+    sizes: Counter[str] = Counter()
+    for section in actor.briefing.sections:
+        sizes[section.source] += len(section.text)
+    setup = Setup(
+        info.provider,
+        info.name,
+        info.window,
+        preamble.tool_mode,
+        preamble.system,
+        preamble.tools,
+        preamble.temperature,
+        dict(sizes),
+        info.vision,
+        provider.protocol,
+        provider.envelope(),
+        preamble.profile,
+        preamble.reply_schema,
+    )
+    if setup != actor.conversation.setup:
+        actor.conversation.append(setup)
