@@ -1,5 +1,6 @@
 """The entry point. It imports only the chosen command, and no failure leaves it as a traceback."""
 
+import gc
 import io
 import os
 import sys
@@ -10,8 +11,12 @@ from arreio.commands import COMMANDS
 from arreio.core.errors import EXIT_ERROR, EXIT_INTERRUPTED, ArreioError
 from arreio.display.safe import printable
 
+OBJECTS_BETWEEN_COLLECTIONS = 20_000
+"""At Python's 700, start-up is spent looking for garbage among imports, which hold none."""
+
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     words = list(sys.argv[1:] if arguments is None else arguments)
     command = words.pop(0) if words and words[0] in COMMANDS else "chat"
     for stream in (sys.stdout, sys.stderr):

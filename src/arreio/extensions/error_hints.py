@@ -1,6 +1,5 @@
 """Naming the way forward after a command that got nowhere."""
 
-import difflib
 import os
 import re
 from contextlib import suppress
@@ -53,6 +52,8 @@ class MissingThingHints(CommandAid):
 
 
 def _similar_program(name: str) -> str | None:
+    import difflib
+
     programs: set[str] = set()
     for folder in os.get_exec_path():
         with suppress(OSError):

@@ -54,8 +54,12 @@ class Survey(ActorExtension):
     def requested(self) -> RequestedNames:
         return RequestedNames(self.turn.prompt[:MAX_PROMPT_CHARACTERS], self.at_start)
 
+    @cached_property
+    def _aids(self) -> list["CommandAid"]:
+        return [each for each in self.turn.extensions if isinstance(each, CommandAid)]
+
     def applies(self) -> bool:
-        return any(each.applies() for each in self.turn.extensions if isinstance(each, CommandAid))
+        return any(each.applies() for each in self._aids)
 
     def before_call(self, call: ToolCall) -> None:
         if command := command_of(call):
