@@ -68,7 +68,8 @@ def brief(
             equipment.sources, equipment.boundaries.memory, window, profile.saves_notes
         )
     system = "\n\n".join(section.text for section in sections)
-    preamble = Preamble(system, toolbox.listed, mode, profile, settings.temperature)
+    skips_thinking = info.can_skip_thinking and not profile.thinks and settings.thinking is None
+    preamble = Preamble(system, toolbox.listed, mode, profile, settings.temperature, skips_thinking)
     return Briefing(preamble, toolbox, [*sections, *describe_tools(mode, toolbox.listed, profile)])
 
 

@@ -16,6 +16,7 @@ from arreio.core.errors import ArreioError
 from arreio.core.events import Event, Notice
 from arreio.core.text import counted
 from arreio.hooks.config import Hook, with_project
+from arreio.providers.wire import Measurable
 
 SMALL_WINDOW = 8000
 
@@ -98,6 +99,8 @@ def _model(main: Actor, cancel: Cancel) -> Iterator[Finding]:
     yield Finding("model", "ok", f"{info.name} ({info.provider})")
     notices = [each.text for each in seen if isinstance(each, Notice) and not each.text.startswith("Loading")]
     yield from (Finding("model", "warn", text) for text in notices)
+    if isinstance(model.provider, Measurable):
+        yield from _speed(model.provider, cancel)
     window = f"{info.window} tokens, about {fixed} of them fixed"
     if fixed > info.window - info.reply_limit:
         yield Finding("window", "fail", f"{window}. See `arreio context` for what to shorten.")
@@ -111,6 +114,19 @@ def _model(main: Actor, cancel: Cancel) -> Iterator[Finding]:
     else:
         remedy = "which the server does not report for this model. Leave --tool-mode out."
         yield Finding("tool mode", "warn", f"{mode}, {remedy}")
+
+
+def _speed(provider: Measurable, cancel: Cancel) -> Iterator[Finding]:
+    try:
+        checkup = provider.check_up(cancel)
+    except ArreioError as error:
+        yield Finding("speed", "warn", str(error))
+        return
+    yield Finding("speed", "ok", f"can {checkup.speed.described()}, with {checkup.engine}")
+    if checkup.why_default:
+        yield Finding("default", "ok", checkup.why_default)
+    if checkup.advice:
+        yield Finding("GPU", "warn", checkup.advice)
 
 
 def _hook(hook: Hook, equipment: Equipment) -> Finding:

@@ -17,15 +17,16 @@ from arreio.context.memory import memory_folders
 from arreio.core.cancel import Cancel
 from arreio.core.errors import ArreioError
 from arreio.core.events import Emit
+from arreio.core.text import well_formed
 from arreio.hooks.config import Hook
 from arreio.mcp.config import ServerConfig, given_servers
 from arreio.providers.connect import connect
 from arreio.providers.model import ChatModel
-from arreio.providers.wire import ModelOptions, Target
+from arreio.providers.wire import Embedding, ModelOptions, Target
 from arreio.safety.boundaries import Boundaries
-from arreio.safety.permissions.policy import NETWORK_RULE
+from arreio.safety.permissions.policy import NETWORK_RULE, is_too_wide
 from arreio.safety.permissions.rules import Rule
-from arreio.storage.folders import repository_root
+from arreio.storage.folders import cache_folder, repository_root
 
 PathName = str | os.PathLike[str]
 GivenServers = Mapping[str, Any] | PathName
@@ -56,13 +57,26 @@ class Project(Struct, frozen=True):
             given.base_url,
             self.api_key,
             given.discovery_ports,
-            given.embedded_idle_seconds,
+            self.embedding(),
             may_fetch,
         )
         options = ModelOptions(
             name, given.context_window, given.max_output_tokens, given.thinking, given.sampling
         )
         return ChatModel(connect(target, options, emit, cancel))
+
+    def embedding(self) -> Embedding:
+        given = self.settings
+        # A home folder is no project, and holds the user's own programs.
+        folders = [
+            *self.added_folders,
+            cache_folder() / "scratch",
+            *([] if is_too_wide(self.folder) else [self.folder]),
+        ]
+        writable = tuple(well_formed(os.path.realpath(each)) for each in folders)
+        return Embedding(
+            given.embedded_idle_seconds, given.embedded_engine, int(given.embedded_cache_gb * 1e9), writable
+        )
 
     def boundaries(self, outputs: Path) -> Boundaries:
         """A fresh set, since an approval or a build may change them. `outputs` holds saved tool output."""

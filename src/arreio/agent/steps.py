@@ -103,6 +103,7 @@ def log_setup(actor: Actor, preamble: Preamble) -> None:
         provider.envelope(),
         preamble.profile,
         preamble.reply_schema,
+        preamble.skips_thinking,
     )
     if setup != actor.conversation.setup:
         actor.conversation.append(setup)

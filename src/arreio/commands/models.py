@@ -1,37 +1,69 @@
-"""`arreio models`: list, pull and stop embedded models."""
+"""`arreio models`: list, pull, stop and remove embedded models."""
 
 import os
 import sys
 
+from arreio.api import load_project
 from arreio.commands.parser import Parser
 from arreio.core.cancel import Cancel
-from arreio.core.errors import EXIT_OK
+from arreio.core.errors import EXIT_OK, ArreioError
 from arreio.core.text import byte_size
 from arreio.display.safe import printable
 from arreio.display.trace import Trace
-from arreio.providers.embedded import catalogue, daemon, store
+from arreio.providers.embedded import catalogue, daemon, disk, store
 from arreio.providers.embedded.fetch import fetch
+
+ACTIONS = {
+    "list": "what is ready, and what is running",
+    "pull": "fetch MODEL, or the best for this machine",
+    "stop": "stop MODEL, or every one",
+    "disk": "the disk that each model uses",
+    "clean": "free all that no model needs in order to run",
+    "remove": "delete MODEL, with its download and saved prompts",
+}
 
 
 def build_parser() -> Parser:
-    parser = Parser(prog="arreio models", description="Manage the models that Arreio runs by itself.")
-    parser.add_argument("action", nargs="?", default="list", choices=("list", "pull", "stop"))
-    parser.add_argument(
-        "model", nargs="?", metavar="MODEL", help="default: pull the best for this machine; stop every one"
+    parser = Parser(
+        prog="arreio models",
+        description="Manage the models that Arreio runs by itself.",
+        epilog="\n".join(["actions:", *(f"  {name:<8}{purpose}" for name, purpose in ACTIONS.items())]),
     )
+    parser.add_argument(
+        "action", nargs="?", default="list", choices=ACTIONS, metavar="ACTION", help="default: list"
+    )
+    parser.add_argument("model", nargs="?", metavar="MODEL")
     return parser
 
 
 def main(arguments: list[str]) -> int:
-    parsed = build_parser().parse_args(arguments)
-    if parsed.action == "pull":
-        entry = fetch(parsed.model, Trace(sys.stderr).show, Cancel())
-        is_fallback = not parsed.model and entry.name == catalogue.FALLBACK
-        lines = [f"{entry.name} is ready.", *([catalogue.SMALL_TASKS_ONLY] if is_fallback else [])]
-    else:
-        lines = _stop(parsed.model) if parsed.action == "stop" else _list()
+    parser = build_parser()
+    parsed = parser.parse_args(arguments)
+    if parsed.model and parsed.action in ("disk", "clean"):
+        parser.error(f"{parsed.action} takes no model")
+    match parsed.action:
+        case "pull":
+            lines = _pull(parsed.model)
+        case "stop":
+            lines = _stop(parsed.model) or [
+                f"{parsed.model} is not running." if parsed.model else "No model is running."
+            ]
+        case "disk":
+            lines = _disk()
+        case "clean":
+            lines = [f"Freed {byte_size(disk.clean())}."]
+        case "remove":
+            lines = _remove(parsed.model)
+        case _:
+            lines = _list()
     print(printable("\n".join(lines)))
     return EXIT_OK
+
+
+def _pull(model: str | None) -> list[str]:
+    entry = fetch(model, load_project().embedding(), Trace(sys.stderr).show, Cancel())
+    is_fallback = not model and entry.name == catalogue.FALLBACK
+    return [f"{entry.name} is ready.", *([catalogue.SMALL_TASKS_ONLY] if is_fallback else [])]
 
 
 def _list() -> list[str]:
@@ -52,4 +84,28 @@ def _stop(model: str | None) -> list[str]:
         if model is None or server.name == store.canonical(model):
             daemon.stop(folder)
             lines.append(f"Stopped {server.name}.")
-    return lines or [f"{model} is not running." if model else "No model is running."]
+    return lines
+
+
+def _disk() -> list[str]:
+    groups = {
+        entry.name: disk.holdings(entry) for entry in sorted(store.entries(), key=lambda each: each.name)
+    }
+    if (left := disk.leftovers()).paths:
+        groups["No model's"] = [left]
+    lines = []
+    for name, holdings in groups.items():
+        lines += [name, *(f"  {byte_size(each.size):>9}  {each.what}" for each in holdings)]
+    every = [holding for holdings in groups.values() for holding in holdings]
+    total = disk.Holding("", [path for each in every for path in each.paths], True)
+    spare = disk.Holding("", [path for each in every if not each.is_needed for path in each.paths], False)
+    return [*lines, f"{byte_size(total.size)} in all. `arreio models clean` frees {byte_size(spare.size)}."]
+
+
+def _remove(model: str | None) -> list[str]:
+    entries = {entry.name: entry for entry in store.entries()}
+    entry = entries.get(store.canonical(model)) if model else None
+    if entry is None:
+        raise ArreioError(f"Name the model to remove. There are: {', '.join(sorted(entries)) or 'none'}.")
+    stopped = _stop(entry.name)
+    return [*stopped, f"Removed {entry.name}, which freed {byte_size(disk.remove(entry))}."]

@@ -66,7 +66,7 @@ def given_layer(given: Mapping[str, Any] | str | os.PathLike[str], project: Path
 def checked(values: JsonObject, source: str) -> JsonObject:
     values = {key: value.strip() if isinstance(value, str) else value for key, value in values.items()}
     values = {key: value for key, value in values.items() if value not in (None, "", ())}
-    for key in ("provider", "toolMode", "defaultMode", "sandbox"):
+    for key in ("provider", "toolMode", "defaultMode", "sandbox", "embeddedEngine"):
         if isinstance(value := values.get(key), str) and ":" not in value:
             values[key] = PERMISSION_MODES.get(value.lower(), value.lower())
     try:

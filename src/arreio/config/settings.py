@@ -38,6 +38,8 @@ class Settings(Struct, frozen=True, rename="camel"):
     append_system_prompt: str | None = None
     discovery_ports: Ports = (11434, 9931, 8080, 1234, 8000)
     embedded_idle_seconds: Annotated[float, Meta(gt=0)] = 600
+    embedded_engine: Literal["auto", "built-in", "llama-server"] = "auto"
+    embedded_cache_gb: Annotated[float, Meta(ge=0, le=10_000)] = 4
     warm_start: bool = True
     sandbox: Annotated[str, Meta(pattern=r"^(on|off|docker:\w[\w.:/@-]*)$")] = "on"
     allow_network: bool = False

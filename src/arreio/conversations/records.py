@@ -37,6 +37,7 @@ class Setup(Struct, frozen=True, tag="setup"):
     profile: Profile | None = None
     """None in the earliest conversations, whose grammar mode was the profile `constrained`."""
     reply_schema: JsonObject | None = None
+    skips_thinking: bool = False
 
 
 class CallStarted(Struct, frozen=True, tag="call_started"):

@@ -28,6 +28,7 @@ class ModelInfo(Struct, frozen=True):
     """The other models on its server."""
     slots: int = 1
     """Requests that the server works on at once."""
+    can_skip_thinking: bool = False
     accepts_schema: bool = True
     """Whether its protocol can carry a schema for the reply at all."""
 

@@ -15,6 +15,7 @@ class Preamble(Struct, frozen=True):
     tool_mode: ToolMode
     profile: Profile
     temperature: float | None = None
+    skips_thinking: bool = False
     answer_only: bool = False
     """In grammar mode, the reply may not be a call."""
     reply_schema: JsonObject | None = None

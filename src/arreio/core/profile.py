@@ -38,6 +38,8 @@ class Profile(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=Tru
     checks_syntax: bool = False
     checks_names: bool = False
     asks_for_results: bool = False
+    thinks: bool = True
+    """If not, thinking is turned off where the server can, unless the user chose."""
     # The rest apply in grammar mode.
     examples: tuple[Example, ...] = ()
     acts_first: bool = False

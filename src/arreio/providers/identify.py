@@ -197,15 +197,8 @@ class Identified:
 
     def _describe(self, name: str) -> tuple[ModelInfo, Quirks]:
         """What the server reports. A window of 0 means that it does not say."""
-        if props := self._props:
-            # A template without tools drops them in silence, so only a clear yes counts.
-            tools = props.chat_template_caps.get(
-                "supports_tools", props.chat_template is None or "tools" in props.chat_template
-            )
-            window = props.default_generation_settings.n_ctx
-            vision = bool(props.modalities.get("vision"))
-            slots = max(props.total_slots, 1)
-            return ModelInfo("openai", name, window, bool(tools), True, vision, slots=slots), _LLAMA_CPP
+        if self._props:
+            return _describe_llama_cpp(name, self._props), _LLAMA_CPP
         for each in self._studio:
             if name in (each.key, *(instance.id for instance in each.loaded_instances)):
                 sizes = [one.config.context_length or 0 for one in each.loaded_instances if one.config]
@@ -227,3 +220,21 @@ class Identified:
         if self._hosted:
             return info, self._hosted.quirks
         return info, _VLLM if model.max_model_len else Quirks()
+
+
+def _describe_llama_cpp(name: str, props: _Props) -> ModelInfo:
+    template, able = props.chat_template, props.chat_template_caps
+    # A template drops in silence what it does not render. Without the tools, the model cannot call them.
+    # Without its own calls, as in SmolLM3's, it sees results that answer nothing.
+    shows_tools = able.get("supports_tools", template is None or "tools" in template)
+    shows_calls = able.get("supports_tool_calls", template is None or "tool_calls" in template)
+    return ModelInfo(
+        "openai",
+        name,
+        props.default_generation_settings.n_ctx,
+        native_tools=bool(shows_tools and shows_calls),
+        enforces_schema=True,
+        vision=bool(props.modalities.get("vision")),
+        slots=max(props.total_slots, 1),
+        can_skip_thinking="enable_thinking" in (template or ""),
+    )

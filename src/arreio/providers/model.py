@@ -66,6 +66,8 @@ class ChatModel:
 
 def build_request(preamble: Preamble, messages: Sequence[Message], vision: bool) -> Request:
     request = encode_request(preamble, [_as_sent(each, vision) for each in messages])
+    if preamble.skips_thinking:
+        request = replace(request, skips_thinking=True)
     if preamble.reply_schema is not None:
         request = replace(request, schema=preamble.reply_schema, max_tokens=None)
     if preamble.temperature is not None:

@@ -108,6 +108,7 @@ class Ollama:
             native_tools="tools" in self._capabilities,
             enforces_schema=True,
             vision="vision" in self._capabilities,
+            can_skip_thinking="thinking" in self._capabilities,
         )
 
     @property
@@ -188,6 +189,7 @@ def request_body(envelope: JsonObject, request: Request) -> JsonObject:
         options=envelope["options"]
         | without_blanks(temperature=request.temperature, num_predict=request.max_tokens),
         format=request.schema,
+        think=False if request.skips_thinking else None,
         tools=function_tools(request.tools),
         messages=[{"role": "system", "content": request.system}, *map(_encode, request.messages)],
     )

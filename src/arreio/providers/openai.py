@@ -191,6 +191,7 @@ def request_body(envelope: JsonObject, request: Request) -> JsonObject:
     return envelope | without_blanks(
         temperature=request.temperature,
         max_tokens=request.max_tokens,
+        chat_template_kwargs={"enable_thinking": False} if request.skips_thinking else None,
         response_format=schema if request.schema else None,
         tools=function_tools(request.tools),
         # The tools stay, so that the cache holds, but the schema allows no call.

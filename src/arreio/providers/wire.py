@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from msgspec import Struct
 
@@ -13,6 +13,16 @@ from arreio.core.model import ModelInfo
 from arreio.core.tools import ToolSpec
 
 
+class Embedding(Struct, frozen=True):
+    """How Arreio serves a model by itself."""
+
+    idle_seconds: float
+    engine: str
+    cache_bytes: int
+    writable: tuple[str, ...]
+    """The agent's folders. No program in them is run as the server."""
+
+
 class Target(Struct, frozen=True):
     """Where to look for a model."""
 
@@ -20,7 +30,7 @@ class Target(Struct, frozen=True):
     base_url: str | None
     api_key: str
     discovery_ports: Sequence[int]
-    idle_seconds: float
+    embedding: Embedding
     may_fetch: bool = True
 
     def key_or(self, variable: str) -> str:
@@ -48,6 +58,9 @@ class Request(Struct, frozen=True):
     """A JSON Schema that the server must hold the reply to."""
     temperature: float | None = None
     max_tokens: int | None = None
+    skips_thinking: bool = False
+    fixed_messages: int = 0
+    """So many of the first messages are worked examples, the same in every conversation."""
 
 
 class RawCall(Struct):
@@ -87,6 +100,32 @@ class Provider(Protocol):
         """`None` if the server cannot count."""
 
     def close(self) -> None: ...
+
+
+class Speed(Struct, frozen=True):
+    """Tokens a second."""
+
+    reads: float
+    writes: float
+
+    def described(self) -> str:
+        return f"read {self.reads:.0f} and write {self.writes:.1f} tokens a second"
+
+
+class Checkup(Struct, frozen=True):
+    """What a provider that runs the model itself can tell the doctor."""
+
+    speed: Speed
+    engine: str
+    why_default: str
+    advice: str | None
+
+
+@runtime_checkable
+class Measurable(Protocol):
+    """A provider whose model can be timed at no cost to the user."""
+
+    def check_up(self, cancel: Cancel) -> Checkup: ...
 
 
 Opener = Callable[[Target, ModelOptions, Emit, Cancel], Provider]

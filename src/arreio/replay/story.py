@@ -126,7 +126,13 @@ def _request(history: History, reply: AssistantMessage) -> JsonObject:
     mode = reply.tool_mode if setup.reply_schema is None else setup.tool_mode
     profile = setup.profile or choose_profile("", mode, None)
     preamble = Preamble(
-        setup.system, setup.tools, mode, profile, setup.temperature, reply_schema=setup.reply_schema
+        setup.system,
+        setup.tools,
+        mode,
+        profile,
+        setup.temperature,
+        setup.skips_thinking,
+        reply_schema=setup.reply_schema,
     )
     return request_body(setup.envelope, build_request(preamble, history.messages, setup.vision))
 

@@ -62,6 +62,7 @@ def encode_request(preamble: Preamble, messages: Sequence[Message]) -> Request:
         _as_plain_chat(mode, [*examples, *messages], profile),
         schema={"anyOf": options},
         temperature=0,
+        fixed_messages=len(examples),
         max_tokens=None if preamble.answer_only else profile.max_reply_tokens or None,
     )
 

@@ -1,9 +1,7 @@
 """Getting a model ready to run."""
 
 import subprocess
-import sys
 import tempfile
-from importlib.util import find_spec
 
 import msgspec
 from msgspec import Struct
@@ -11,7 +9,10 @@ from msgspec import Struct
 from arreio.core.cancel import Cancel
 from arreio.core.errors import ArreioError
 from arreio.core.events import Emit, Notice, Progress
+from arreio.core.text import well_formed
+from arreio.providers.embedded.helpers import python_module
 from arreio.providers.embedded.store import StoredModel
+from arreio.providers.wire import Embedding
 
 
 class Fetched(Struct, tag="fetched"):
@@ -26,24 +27,16 @@ class Failed(Struct, tag="failed"):
     message: str
 
 
-def python_module(module: str, *arguments: str) -> list[str]:
-    """The command for one of our helper processes. With -P, a project's files cannot shadow ours."""
-    if not all(map(find_spec, ("xllamacpp", "huggingface_hub", "gguf"))):
-        raise ArreioError(
-            "No model server is in use, and the embedded one is not installed. Start Ollama or "
-            'llama.cpp, or run this in Arreio\'s source folder: pip install ".[local]"'
-        )
-    return [sys.executable, "-P", "-m", f"arreio.providers.embedded.{module}", *arguments]
-
-
-def fetch(name: str | None, emit: Emit, cancel: Cancel) -> StoredModel:
+def fetch(name: str | None, settings: Embedding, emit: Emit, cancel: Cancel) -> StoredModel:
     """Download and convert as needed. `None` asks for the best model for this machine."""
-    command = python_module("fetch_worker", *filter(None, [name]))
+    command = python_module(
+        "fetch_worker", msgspec.json.encode((name and well_formed(name), settings)).decode()
+    )
     decode = msgspec.json.Decoder(Notice | Progress | Fetched | Failed).decode
     with (
         tempfile.TemporaryFile() as errors,
         subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=errors) as worker,
-        cancel.waking(worker.kill),
+        cancel.waking(worker.terminate),
     ):
         for line in worker.stdout or ():
             match decode(line) if line.startswith(b"{") and line.endswith(b"\n") else None:

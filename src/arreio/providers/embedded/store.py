@@ -11,6 +11,7 @@ from arreio.storage.files import write_atomically
 from arreio.storage.folders import cache_folder, key_for, make_private
 
 ENTRY_VERSION = 1
+FETCH_LOCK = "fetch.lock"
 
 
 class StoredModel(Struct, frozen=True):
@@ -24,6 +25,8 @@ class StoredModel(Struct, frozen=True):
     source_stamp: str = ""
     is_default: bool = False
     version: int = ENTRY_VERSION
+    why: str = ""
+    """It was chosen as the default."""
 
 
 def is_hub_name(name: str) -> bool:
@@ -31,8 +34,17 @@ def is_hub_name(name: str) -> bool:
     return bool(re.fullmatch(r"\w[\w.-]*/[\w.-]+(:[\w.-]+)?", name)) and not is_local_model(name)
 
 
+def split_quantisation(name: str) -> tuple[str, str]:
+    """A repository or a path, and what follows its colon. A path that has a colon of its own stays whole."""
+    source, _, quantisation = name.rpartition(":")
+    is_suffix = (
+        source and re.fullmatch(r"[\w.-]+", quantisation) and not os.path.exists(os.path.expanduser(name))
+    )
+    return (source, quantisation) if is_suffix else (name, "")
+
+
 def is_local_model(name: str) -> bool:
-    path = Path(os.path.expanduser(name))
+    path = Path(os.path.expanduser(split_quantisation(name)[0]))
     if name.lower().endswith(".gguf") and ":" not in name:
         return True
     return name.startswith(("/", "./", "../", "~")) or os.path.isfile(path / "config.json")
@@ -50,7 +62,7 @@ def stamp(name: str) -> str:
     """Changes whenever a local model's files do."""
     if not is_local_model(name):
         return ""
-    source = Path(name)
+    source = Path(split_quantisation(name)[0])
     files = [(file.name, file.stat()) for file in (source, *sorted(source.glob("*"))) if file.is_file()]
     return key_for(repr([(name, facts.st_size, facts.st_mtime_ns) for name, facts in files]))
 
@@ -80,10 +92,22 @@ def find(name: str | None) -> StoredModel | None:
 
 def save(entry: StoredModel) -> None:
     if entry.is_default and (old := find(None)) and old.name != entry.name:
-        save(msgspec.structs.replace(old, is_default=False))
-    path = make_private(models_folder()) / f"{key_for(entry.name)}.json"
-    write_atomically(path, msgspec.json.encode(entry))
+        save(msgspec.structs.replace(old, is_default=False, why=""))
+    write_atomically(_path_of(entry), msgspec.json.encode(entry))
 
 
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+def forget(entry: StoredModel) -> None:
+    _path_of(entry).unlink(missing_ok=True)
+
+
+def note_repository(repository: str) -> None:
+    """So that what a killed download leaves in the hub's cache can be told from other programs' files."""
+    (make_private(models_folder() / "tried") / repository.replace("/", "--")).touch()
+
+
+def repositories_tried() -> list[str]:
+    return [path.name.replace("--", "/", 1) for path in models_folder().glob("tried/*")]
+
+
+def _path_of(entry: StoredModel) -> Path:
+    return make_private(models_folder()) / f"{key_for(entry.name)}.json"
