@@ -1,8 +1,8 @@
 """Starting, finding and stopping the server processes that stay warm between commands.
 
-Each has a folder with four locks, so nothing here trusts a process id that may have been reused:
-`alive` is held by the server, `start` by whoever is starting it, `busy` is shared by requests, and
-`slot` is held by the request that is being answered.
+Each has a folder with five locks, so nothing here trusts a process id that may have been reused:
+`keeper` is held by our process, `alive` by it and any llama-server that it runs, `start` by whoever is
+starting it, and `slot` by the request that is being answered. `busy` is shared by all requests.
 """
 
 import fcntl
@@ -58,8 +58,8 @@ def folder_for(launch: ServerLaunch) -> Path:
     return make_private(_servers() / key_for(name))
 
 
-def _is_alive(folder: Path) -> bool:
-    with open_private(folder / "alive") as alive:
+def _is_alive(folder: Path, lock: str = "alive") -> bool:
+    with open_private(folder / lock) as alive:
         try:
             fcntl.flock(alive, fcntl.LOCK_SH | fcntl.LOCK_NB)  # Shared, so that two lookers never collide.
         except BlockingIOError:
@@ -83,8 +83,9 @@ def stop(folder: Path) -> None:
     server = _running(folder)
     if server is None:
         return
-    with suppress(ProcessLookupError):
-        os.kill(server.pid, signal.SIGTERM)
+    if _is_alive(folder, "keeper"):
+        with suppress(ProcessLookupError):
+            os.kill(server.pid, signal.SIGTERM)
         _wait_for_end(folder, SECONDS_TO_LEAVE)
     if _is_alive(folder):
         with suppress(ProcessLookupError):  # The group holds an installed llama-server too.

@@ -2,6 +2,7 @@
 
 import subprocess
 import tempfile
+from contextlib import ExitStack
 
 import msgspec
 from msgspec import Struct
@@ -37,7 +38,9 @@ def fetch(name: str | None, settings: Embedding, emit: Emit, cancel: Cancel) -> 
         tempfile.TemporaryFile() as errors,
         subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=errors) as worker,
         cancel.waking(worker.terminate),
+        ExitStack() as leaving,
     ):
+        leaving.callback(worker.terminate)  # However this ends, the download must not go on by itself.
         for line in worker.stdout or ():
             match decode(line) if line.startswith(b"{") and line.endswith(b"\n") else None:
                 case Fetched(entry):

@@ -17,7 +17,7 @@ from arreio.providers.embedded.slot import Slot
 from arreio.providers.embedded.speed import measure_speed
 from arreio.providers.identify import Identified
 from arreio.providers.openai import request_body
-from arreio.providers.wire import Checkup, Chunk, Embedding, ModelOptions, Provider, Request, Target
+from arreio.providers.wire import Checkup, Chunk, Embedding, ModelOptions, Provider, ReplyEnd, Request, Target
 
 
 class Embedded:
@@ -42,7 +42,11 @@ class Embedded:
         with self._slot(seen.append, cancel) as slot:
             yield from (each for each in seen if isinstance(each, Notice))
             slot.prepare(request_body(self.envelope(), request), request.fixed_messages, cancel)
-            yield from self._chat.stream(request, cancel)
+            for chunk in self._chat.stream(request, cancel):
+                if isinstance(chunk, ReplyEnd):
+                    cached = max(chunk.usage.cached_tokens - slot.tokens_read, 0)
+                    chunk = replace(chunk, usage=replace(chunk.usage, cached_tokens=cached))
+                yield chunk
 
     def check_up(self, cancel: Cancel) -> Checkup:
         with self._slot(lambda _: None, cancel) as slot:

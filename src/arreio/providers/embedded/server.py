@@ -126,7 +126,9 @@ def serve(folder: Path, launch: ServerLaunch, engine: Engine) -> None:
     plan = _Plan(launch, window_for(launch, facts, engine), key, _states_for(launch, engine))
     server, url = _start_program(plan, engine) if engine.program else _start_built_in(plan, engine)
     process = server if isinstance(server, subprocess.Popen) else None
-    busy = open_private(folder / "busy")  # It stays open, and once idle locked, until the process ends.
+    # Both stay open until the process ends, and so keep their locks.
+    busy, keeper = open_private(folder / "busy"), open_private(folder / "keeper")
+    try_lock(keeper)
     try:
         running = Running(
             launch.entry.name,

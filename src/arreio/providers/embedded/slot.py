@@ -13,6 +13,7 @@ from arreio.core.messages import JsonObject
 from arreio.providers.embedded import states
 from arreio.providers.embedded.launch import Running
 from arreio.providers.embedded.machine import free_bytes
+from arreio.providers.embedded.speed import Completion
 from arreio.providers.embedded.states import Trail
 from arreio.providers.http import Server
 from arreio.storage.folders import make_private
@@ -41,6 +42,8 @@ class Slot:
     """
 
     def __init__(self, folder: Path, running: Running, server: Server, most_bytes: int) -> None:
+        self.tokens_read = 0
+        """Of the fixed prefix, ahead of the request. The server will count them as cached."""
         self._held_path = folder / "slot.json"
         self._running = running
         self._states = Path(running.states)
@@ -102,7 +105,10 @@ class Slot:
             prompts.append(self._server.ask(f"{self._server.url}/tokenize", _Tokens, question).tokens)
         shared = next((at for at, (one, other) in enumerate(zip(*prompts, strict=False)) if one != other), 0)
         # The last token may merge with what follows it.
-        self._post("/completion", {"prompt": prompts[0][: max(shared - 1, 1)], "n_predict": 0}, cancel)
+        answer = self._post(
+            "/completion", {"prompt": prompts[0][: max(shared - 1, 1)], "n_predict": 0}, cancel
+        )
+        self.tokens_read = self._server.decode(answer, Completion).timings.prompt_n
 
     def _save(self, trail: Trail, cancel: Cancel) -> None:
         written = make_private(self._states) / _BEING_WRITTEN
@@ -129,6 +135,5 @@ class Slot:
         with suppress(OSError):
             self._held_path.write_bytes(msgspec.json.encode(trail))
 
-    def _post(self, route: str, body: JsonObject, cancel: Cancel) -> None:
-        for _ in self._server.lines(f"{self._server.url}{route}", body, cancel):
-            pass
+    def _post(self, route: str, body: JsonObject, cancel: Cancel) -> bytes:
+        return b"".join(self._server.lines(f"{self._server.url}{route}", body, cancel))

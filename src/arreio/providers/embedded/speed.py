@@ -13,11 +13,12 @@ TOKENS_WRITTEN = 12
 class _Timings(Struct):
     """llama.cpp's own measure of one request."""
 
-    prompt_per_second: float
-    predicted_per_second: float
+    prompt_n: int
+    prompt_per_second: float | None
+    predicted_per_second: float | None
 
 
-class _Completion(Struct):
+class Completion(Struct):
     """The answer of `/completion`."""
 
     timings: _Timings
@@ -34,8 +35,8 @@ def measure_speed(server: Server, cancel: Cancel) -> Speed:
             "cache_prompt": False,
         }
         answer = b"".join(server.lines(f"{server.url}/completion", body, cancel))
-        return server.decode(answer, _Completion).timings
+        return server.decode(answer, Completion).timings
 
     complete(2, 2)  # The first request also pays for touching the memory.
     timings = complete(TOKENS_READ, TOKENS_WRITTEN)
-    return Speed(timings.prompt_per_second, timings.predicted_per_second)
+    return Speed(timings.prompt_per_second or 0, timings.predicted_per_second or 0)
