@@ -7,7 +7,7 @@ COMMANDS = {
     "doctor": "check the set-up",
     "mcp": "add, list, remove and log in to MCP servers",
     "undo": "put back the files that the last turn changed",
-    "models": "list, pull and stop embedded models",
+    "models": "list, pull, stop and remove embedded models",
     "build": "build a project feature by feature, with checks",
     "worker": "take a build's rounds from another machine",
     "eval": "score a model and a set-up on tasks",

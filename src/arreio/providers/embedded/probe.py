@@ -8,6 +8,7 @@ from pathlib import Path
 
 import gguf
 import numpy as np
+from msgspec.structs import replace
 
 from arreio.core.cancel import Cancel
 from arreio.providers.embedded import daemon
@@ -52,6 +53,7 @@ def knows_architecture(architecture: str, settings: Embedding) -> bool:
 @contextmanager
 def _standing_in(architecture: str, settings: Embedding, may_use_gpu: bool) -> Iterator[Running]:
     path = make_private(models_folder()) / "stand-in.partial"
+    settings = replace(settings, idle_seconds=5)  # In case this process is killed before it can stop it.
     launch = ServerLaunch(
         StoredModel("a stand-in model", str(path), source_stamp=daemon.STAND_IN), 512, settings, may_use_gpu
     )

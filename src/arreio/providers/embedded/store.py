@@ -44,7 +44,9 @@ def split_quantisation(name: str) -> tuple[str, str]:
 
 
 def is_local_model(name: str) -> bool:
-    path = Path(os.path.expanduser(split_quantisation(name)[0]))
+    source, quantisation = split_quantisation(name)
+    # Any other suffix is a tag, as in Ollama's qwen3:8b, even beside a folder named qwen3.
+    path = Path(os.path.expanduser(source if re.match(r"[qQ]\d", quantisation) else name))
     if name.lower().endswith(".gguf") and ":" not in name:
         return True
     return name.startswith(("/", "./", "../", "~")) or os.path.isfile(path / "config.json")
