@@ -35,7 +35,8 @@ def run_jobs(build: Build, jobs: int) -> None:
                 free.append(tree)
                 pool.land(order.ticket, future.result())
             except BaseException as error:
-                errors += [error] * (not isinstance(error, Interrupted))
+                if not isinstance(error, Interrupted):
+                    errors.append(error)
                 build.cancel.set()
     if errors:
         raise errors[0]
