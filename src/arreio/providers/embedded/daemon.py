@@ -29,6 +29,8 @@ from arreio.storage.folders import key_for, make_private, state_folder
 LOAD_SECONDS = 600
 SECONDS_TO_LEAVE = 30
 POLL_SECONDS = 0.02
+HUGE_PAGES = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
+"""Much of loading a model is page faults, and large pages take fewer."""
 STAND_IN = "stand-in"
 """The stamp of a model that is loaded only to try the engine."""
 
@@ -173,6 +175,7 @@ def _spawn(folder: Path, launch: ServerLaunch, engine: Engine) -> None:
             stdout=log,
             stderr=log,
             cwd="/",
+            env=HUGE_PAGES | os.environ,
             pass_fds=[alive.fileno()],
             start_new_session=True,
         )
