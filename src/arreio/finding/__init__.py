@@ -1,0 +1,1 @@
+"""Finding the parts of a project that a request, or a failing check, is about."""
