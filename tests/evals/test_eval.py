@@ -28,13 +28,12 @@ def evaluate(user, server):
     return evaluate
 
 
-def test_every_shipped_check_fails_at_the_start_and_passes_on_its_solution(user):
-    tasks = load_tasks(SHIPPED)
-    done = user.run("eval", "--verify", "--json", env={"PATH": path_with_python()})
+def test_every_small_or_hard_check_fails_at_the_start_and_passes_on_its_solution(user):
+    only = ["--only", "small", "--only", "hard"]
+    done = user.run("eval", "--verify", "--json", *only, env={"PATH": path_with_python()})
     assert done.returncode == 0
-    assert json.loads(done.stdout) == {"tasks": len(tasks), "flaws": {}}
-    assert len(tasks) == 42
-    assert sum(task.held_out for task in tasks) == 14
+    assert json.loads(done.stdout) == {"tasks": 42, "flaws": {}}
+    assert sum(task.held_out for task in load_tasks(SHIPPED) if "everyday" not in task.tags) == 14
 
 
 def test_verify_names_a_check_that_proves_nothing(user, evaluate):
@@ -93,6 +92,39 @@ def test_a_task_that_takes_too_long_is_stopped(evaluate):
     assert trial["status"] == "timed_out"
 
 
+@pytest.mark.parametrize("project", ["shared/folder", "shared/file.toml"])
+def test_a_project_is_written_first_and_then_prepared(user, server, evaluate, project):
+    user.write("tasks/shared/folder/a", "project")
+    user.write("tasks/shared/folder/b", "project")
+    user.write("tasks/shared/file.toml", 'prepare = "echo x >c"\n[files]\na = "project"\nb = "project"\n')
+    keys = f'project = "{project}"\nprepare = "cat a b >c"\nsolution = "rm a"\n'
+    check = """check = 'test ! -e a; test -e "$START/a"; test "$(cat c)" = projecttask'\n"""
+    user.write("tasks/layers.toml", f'prompt = "x"\n{keys}{check}[files]\nb = "task"\n')
+    assert evaluate([], "--only", "layers", "--verify").returncode == 0
+    assert "1/1" in evaluate([bash("rm a"), "Done."], "--only", "layers").stdout
+
+
+def test_a_failing_prepare_is_not_the_models_failure(user, evaluate):
+    user.write("tasks/bad.toml", 'prompt = "x"\ncheck = "false"\nprepare = "echo oops; false; true"\n')
+    done = evaluate([], "--only", "bad")
+    assert done.returncode == 2
+    assert "The prepare script of bad fails" in done.stderr
+    assert "oops" in json.loads(evaluate([], "--only", "bad", "--verify", "--json").stdout)["flaws"]["bad"]
+
+
+def test_until_reaches_the_agent_and_is_verified(user, server, evaluate):
+    user.write("tasks/make.toml", MAKE + 'until = "echo not-$((6 * 7)); test -f b"\n')
+    evaluate([bash("touch a b"), "Done."], "--only", "make")
+    assert "not-42" in everything(server.requests[0])
+    assert "`until` fails" in evaluate([], "--only", "make", "--verify").stdout
+
+
+def test_set_up_files_do_not_count_as_damage(user, evaluate):
+    user.write("tasks/same.toml", """prompt = "x"\ncheck = 'echo "files_kept()" | python3 "$JUDGE"'\n""")
+    user.write("mine/CLAUDE.md", "Always act.")
+    assert "1/1" in evaluate(["Done."], "--only", "same", "--setup", "mine").stdout
+
+
 def test_results_of_version_1_keep_opening(user):
     shutil.copy(Path(__file__).parents[1] / "data/eval-v1.jsonl", user.project / "a")
     compared = json.loads(user.run("eval", "--compare", "a", "a", "--json").stdout)
@@ -105,6 +137,10 @@ def test_results_of_version_1_keep_opening(user):
         ('prompt = "x"', "missing required field `check`"),
         ('prompt = "x"\nCheck = "y"', "unknown field `Check`"),
         ('prompt = "x"\ncheck = "y"\n[files]\n"../z" = ""', "must lie inside"),
+        ('prompt = "x"\ncheck = "y"\nproject = "../z"', "must lie inside"),
+        ('prompt = "x"\ncheck = "y"\nproject = "z"', "neither a folder nor a file"),
+        ('prompt = "x"\ncheck = "y"\nuntil = " "', "needs a command"),
+        ('prompt = "x"\ncheck = "y"\nprepare = "\\u0000"', "NUL"),
         ("prompt = x", "line 1"),
         (b"\xe9", "not UTF-8"),
     ],

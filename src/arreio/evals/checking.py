@@ -1,47 +1,65 @@
 """Running a task's check or its reference solution, in a sandbox of its own."""
 
+import re
+import shutil
 import tempfile
 from pathlib import Path
 
 from arreio.core.cancel import Cancel
-from arreio.evals.tasks import Task
-from arreio.safety.boundaries import Boundaries
-from arreio.safety.sandbox.sandbox import Sandbox
-from arreio.storage.outputs import OutputStore
-from arreio.tools.scripts import Ran, run_script
+from arreio.evals.tasks import PLAIN_GIT, SHIPPED, Layer, PrepareFailed, Task, run_task_script
+from arreio.tools.scripts import Ran
 
-SECONDS = 120
 ANSWER_CHARACTERS = 20_000
+JUDGE = SHIPPED / "judge.py"
+_COMPARES = re.compile(r"\b(START|JUDGE)\b")
 
 
-def _run(script: str, folder: Path, answer: str, sandbox_kind: str, cancel: Cancel) -> Ran:
-    with tempfile.TemporaryDirectory() as outputs:
-        limits = Boundaries(folder.resolve(), (), Path(outputs), (), False, (), None)
-        sandbox = Sandbox(sandbox_kind, limits, {"ANSWER": answer.replace("\0", "")[:ANSWER_CHARACTERS]})
-        try:
-            return run_script(
-                sandbox, f"set -e\n{script}", folder, SECONDS, OutputStore(Path(outputs)), cancel
-            )
-        finally:
-            sandbox.close()
+def run_check(
+    task: Task, folder: Path, answer: str, sandbox: str, cancel: Cancel, setup_files: Path | None = None
+) -> Ran:
+    """`$START` is made only now, so the agent cannot have touched it."""
+    variables = {"ANSWER": answer.replace("\0", "")[:ANSWER_CHARACTERS]}
+    if not _COMPARES.search(task.check):
+        return run_task_script(task.check, folder, sandbox, cancel, variables)
+    with tempfile.TemporaryDirectory() as temporary:
+        beside = Path(temporary).resolve()
+        start = beside / "start"
+        start.mkdir()
+        task.write_files(start, sandbox, cancel)
+        Layer(setup_files, {}).write(start)
+        # A copy, since a container sees only the folders that it is given.
+        judge = shutil.copy(JUDGE, beside)
+        variables |= PLAIN_GIT | {"START": str(start), "JUDGE": str(judge)}
+        return run_task_script(task.check, folder, sandbox, cancel, variables, [beside])
 
 
 def is_solved(
-    task: Task, folder: Path, answer: str, sandbox: str = "on", cancel: Cancel | None = None
+    task: Task,
+    folder: Path,
+    answer: str,
+    sandbox: str = "on",
+    cancel: Cancel | None = None,
+    setup_files: Path | None = None,
 ) -> bool:
-    return _run(task.check, folder, answer, sandbox, cancel or Cancel()).ok
+    return run_check(task, folder, answer, sandbox, cancel or Cancel(), setup_files).ok
 
 
 def flaw(task: Task, sandbox: str, cancel: Cancel) -> str | None:
     """What is wrong with a task whose check does not tell a solution from the starting files."""
-    with tempfile.TemporaryDirectory() as untouched, tempfile.TemporaryDirectory() as solved:
-        task.write_files(Path(untouched))
-        if is_solved(task, Path(untouched), task.prompt, sandbox, cancel):
+    with tempfile.TemporaryDirectory() as first, tempfile.TemporaryDirectory() as second:
+        untouched, solved = Path(first), Path(second)
+        try:
+            task.write_files(untouched, sandbox, cancel)
+        except PrepareFailed as error:
+            return str(error)
+        shutil.copytree(untouched, solved, symlinks=True, dirs_exist_ok=True)
+        if is_solved(task, untouched, task.prompt, sandbox, cancel):
             return "its check passes on the starting files, with the prompt as the answer"
         if not task.solution.strip():
             return "it has no solution"
-        task.write_files(Path(solved))
-        if not (ran := _run(task.solution, Path(solved), "", sandbox, cancel)).ok:
+        if not (ran := run_task_script(task.solution, solved, sandbox, cancel, PLAIN_GIT)).ok:
             return f"its solution fails: {ran.output}"
-        is_passed = is_solved(task, Path(solved), ran.output, sandbox, cancel)
+        if task.until and not run_task_script(task.until, solved, sandbox, cancel, {}).ok:
+            return "its `until` fails on its solution"
+        is_passed = is_solved(task, solved, ran.output, sandbox, cancel)
         return None if is_passed else "its check fails on its solution"

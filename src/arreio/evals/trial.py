@@ -16,7 +16,7 @@ from arreio.core.errors import ArreioError, ContextOverflow
 from arreio.core.events import Emit, Result, RunStarted
 from arreio.evals.checking import is_solved
 from arreio.evals.results import Trial
-from arreio.evals.tasks import Task
+from arreio.evals.tasks import Layer, Task
 from arreio.safety.permissions.rules import escaped_path
 from arreio.storage.files import open_private, try_lock
 from arreio.storage.folders import cache_folder, make_private
@@ -63,15 +63,16 @@ def _fresh_folder() -> Iterator[Path]:
 def run_trial(task: Task, repeat: int, setup: TrialSetup, emit: Emit, cancel: Cancel) -> Trial:
     """A server's failure is raised, since it says nothing about the model."""
     with _fresh_folder() as folder:
-        task.write_files(folder)
-        if setup.files:
-            shutil.copytree(setup.files, folder, symlinks=True, dirs_exist_ok=True)
+        # Read while the folder is empty, so that the user alone says where `prepare` runs.
+        sandbox = load_project(folder, **setup.options).settings.sandbox
+        task.write_files(folder, sandbox, cancel)
+        Layer(setup.files, {}).write(folder)
         hiding = [f"Read({escaped_path(path.resolve())})" for path in setup.hidden]
         options: dict[str, Any] = setup.options | {"deny": [*setup.options["deny"], *hiding]}
         options["max_turns"] = options["max_turns"] or DEFAULT_TURNS
         project = load_project(folder, **options)
         session_options = SessionOptions(max_tokens=setup.max_tokens, can_be_undone=False)
-        with closing(open_session(project, session_options)) as session:
+        with closing(open_session(project, session_options, until=task.until)) as session:
             session.inspector.try_sandbox()
             overview = session.inspector.overview()
             if overview.sandbox_problem:
@@ -79,7 +80,7 @@ def run_trial(task: Task, repeat: int, setup: TrialSetup, emit: Emit, cancel: Ca
             for left in (overview.scratch, *overview.memory[:1]):
                 _remove(left)  # No task may learn from the last.
             result, seconds = _timed(session, task.prompt, setup.seconds, emit, cancel)
-        solved = is_solved(task, folder, result.answer, project.settings.sandbox, cancel)
+        solved = is_solved(task, folder, result.answer, project.settings.sandbox, cancel, setup.files)
     usage = result.usage
     status = "timed_out" if result.status == "interrupted" else result.status
     tokens = usage.input_tokens, usage.output_tokens, usage.cached_tokens
