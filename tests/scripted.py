@@ -138,7 +138,7 @@ STREAMS = {
 }
 
 
-def routes_of(kind, window=8192, tools=True, vision=False, models=("tiny",)):
+def routes_of(kind, window=8192, tools=True, vision=False, models=("tiny",), weights=None):
     """What each kind of server says about itself."""
     listing = {"data": [{"id": model} for model in models]}
     if kind == "llama.cpp":
@@ -147,6 +147,8 @@ def routes_of(kind, window=8192, tools=True, vision=False, models=("tiny",)):
             "chat_template_caps": {"supports_tools": tools},
             "modalities": {"vision": vision},
         }
+        if weights:
+            listing["data"][0]["meta"] = {"n_params": weights}
         return {"/props": props, "/v1/models": listing}
     if kind == "ollama":
         capabilities = ["completion", "thinking"]

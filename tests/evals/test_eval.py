@@ -151,3 +151,11 @@ def test_a_bad_task_is_named(user, evaluate, content, message):
     assert done.returncode == 2
     assert "bad.toml" in done.stderr
     assert message in done.stderr
+
+
+def test_recorded_replies_are_used_again(evaluate, user, server):
+    user.settings(temperature=0)
+    flags = ("--only", "make", "--reuse", "replies", "--json")
+    evaluate([bash("touch a"), "Done."], *flags)
+    assert json.loads(evaluate([], *flags).stdout)["trials"][0]["solved"]
+    assert len(server.requests) == 2

@@ -8,7 +8,11 @@ import pytest
 from arreio.extensions.file_names import RequestedNames
 from scripted import bash, everything
 
-SMALL = ("--profile", "small", "--tool-mode", "grammar")
+
+@pytest.fixture
+def server(serve, user):
+    user.settings(profile={"leads": False})
+    return serve(weights=10**9)
 
 
 def run(command):
@@ -30,7 +34,8 @@ def may_answer(server, step):
     return '"answer"' in json.dumps(server.requests[step]["response_format"])
 
 
-def test_a_capable_model_gets_no_help_and_every_tool(user, server):
+def test_a_capable_model_gets_no_help_and_every_tool(user, serve):
+    server = serve(weights=8 * 10**9)
     user.write("a.txt", "secret words")
     user.ask(server, bash("echo 'def' >b.py"), "Done.", prompt="copy a.txt to c.txt")
     assert server.results == ["(no output)"]
@@ -42,9 +47,9 @@ def test_a_small_model_sees_the_files_and_what_its_command_did(user, server):
     user.write("src/nota é.txt", "\ufeffum\r\ndois\r\n")
     user.write("long.log", "line\n" * 900)
     user.write("key.pem", "private")
-    prompt = "add três to 'nota é.txt', see long.log and key.pem"
+    prompt = "add três to 'nota é.txt', see key.pem and delete long.log"
     script = [run("echo três >>'src/nota é.txt'; rm long.log"), DONE]
-    done = user.ask(server, *script, prompt=prompt, flags=[*SMALL, "--deny", "Read(*.pem)"])
+    done = user.ask(server, *script, prompt=prompt, flags=["--deny", "Read(*.pem)"])
     assert done.returncode == 0
     assert done.stdout == "Done.\n"
     assert told(server, 0) == (
@@ -76,8 +81,8 @@ def test_a_small_model_sees_the_files_and_what_its_command_did(user, server):
             "sed -i s/oned/2/ a.txt",
             "is not in a.txt. Replace this, exactly as it is written: one",
         ),
-        ("go", "echo 'if x' >b.py", "b.py has a syntax error on line 1"),
-        ("go", "echo '{,' >b.json", "b.json has a syntax error on line 1"),
+        ("go", "echo 'if x' >b.py", "b.py has a syntax error (line 1"),
+        ("go", "echo '{,' >b.json", "b.json has a syntax error (line 1"),
         ("renomeie a.txt para novo.txt", "mv a.txt new.txt", "Not run: the name is novo.txt, not new.txt."),
         ("write hello.py", "echo hello", "There is no hello.py yet."),
     ],
@@ -85,22 +90,23 @@ def test_a_small_model_sees_the_files_and_what_its_command_did(user, server):
 def test_an_error_names_the_way_forward_and_is_followed_by_one_more_try(user, server, prompt, command, hint):
     user.write("a.txt", "one\n")
     user.write("sub/d e.md", "two\n")
-    done = user.ask(server, run(command), run("cat nothing"), DONE, prompt=prompt, flags=SMALL)
+    done = user.ask(server, run(command), run("cat nothing"), DONE, prompt=prompt)
     assert hint in told(server, 1)
     assert "last step failed" in done.stderr
+    assert done.returncode == 10
     assert not may_answer(server, 1)
     assert may_answer(server, 2)
 
 
 @pytest.mark.parametrize("command", ["grep -q x /dev/null", "rm a"])
 def test_nothing_is_forced_after_a_refusal_or_an_empty_search(user, server, command):
-    user.ask(server, run(command), DONE, flags=[*SMALL, "--deny", "Bash(rm:*)"])
+    user.ask(server, run(command), DONE, flags=["--deny", "Bash(rm:*)"])
     assert may_answer(server, 1)
 
 
 def test_what_a_link_leads_to_is_not_shown(user, server, tmp_path):
     (tmp_path / "outside").write_text("private")
-    user.ask(server, run(f"ln -s {tmp_path}/outside b"), DONE, flags=SMALL)
+    user.ask(server, run(f"ln -s {tmp_path}/outside b"), DONE)
     assert told(server, 1) == "Made b"
 
 
@@ -119,6 +125,25 @@ def test_a_name_that_the_request_gives_is_never_questioned():
     ("command", "is_sent_back"), [("echo 137", True), ("echo done", False), ("touch a; echo 137", False)]
 )
 def test_an_answer_without_the_result_is_sent_back_once(user, server, command, is_sent_back):
-    assert user.ask(server, run(command), DONE, DONE, flags=SMALL).returncode == 0
+    assert user.ask(server, run(command), DONE, DONE).returncode == 0
     assert len(server.requests) == (3 if is_sent_back else 2)
     assert ("include the result: 137" in told(server, -1)) == is_sent_back
+
+
+@pytest.mark.parametrize(
+    ("prompt", "command", "is_kept"),
+    [
+        ("have git ignore the cache folder", "rm -r cache", True),
+        ("do not delete the cache", "rm -r cache", True),
+        ("remove the blank lines from a.txt", "rm cache/a.txt", True),
+        ("delete old.log", "find cache -delete", True),
+        ("delete the cache", "rm -r cache", False),
+        ("apague a pasta cache", "rm -r cache", False),
+        ("remove the .txt files", "rm cache/*.txt", False),
+    ],
+)
+def test_a_deletion_that_nobody_asked_for_needs_approval(user, server, prompt, command, is_kept):
+    path = user.write("cache/a.txt", "x")
+    done = user.ask(server, run(command), DONE, DONE, prompt=prompt)
+    assert path.exists() == is_kept
+    assert done.returncode == (10 if is_kept else 0)

@@ -277,3 +277,9 @@ def test_a_hook_that_halts_compaction_does_not_end_the_terminal(user, start):
     terminal.enter("one", then="R0")
     terminal.enter("/compact", then="· A hook stopped the run: not now")
     terminal.enter("two", then="R1")
+
+
+def test_a_plan_is_offered_while_the_until_check_fails(start):
+    terminal = start("The plan.", bash("touch a"), "Built.", flags=["--until", "ls a"])
+    terminal.enter("/plan build it", then="Go ahead with this plan?")
+    terminal.enter("y", then="`ls a` passes.")

@@ -91,7 +91,7 @@ class Actor:
 
     def use(self, model: ChatModel) -> None:
         """Take over this model, in place of any other."""
-        mode = first_mode(model.info, self.equipment.project.settings.tool_mode)
+        mode = first_mode(model.info, self.equipment.project.settings)
         self._release_model()
         self.model, self._owns_model = model, True
         self.renew_briefing(mode)

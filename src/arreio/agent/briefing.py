@@ -7,7 +7,8 @@ from msgspec.structs import replace
 
 from arreio.agent.equipment import Equipment
 from arreio.agent.toolbox import Toolbox
-from arreio.config.profiles import choose_profile
+from arreio.config.profiles import choose_profile, is_small
+from arreio.config.settings import Settings
 from arreio.context.agents import Role
 from arreio.context.memory import memory_sections
 from arreio.context.skills import catalogue
@@ -30,12 +31,15 @@ class Briefing(Struct, frozen=True):
     sections: Sequence[Section]
 
 
-def first_mode(info: ModelInfo, chosen: ToolMode | None) -> ToolMode:
+def first_mode(info: ModelInfo, settings: Settings) -> ToolMode:
+    chosen = settings.tool_mode
     if chosen == "grammar" and not info.accepts_schema:
         raise ArreioError(
             f"Grammar mode is not available for {info.provider.title()}. Use --tool-mode native."
         )
-    return chosen or ("native" if info.native_tools else fallback_mode(info))
+    # Much of the help for a small model needs its replies held to a schema.
+    needs_help = is_small(info) and info.enforces_schema and not isinstance(settings.profile, str)
+    return chosen or ("native" if info.native_tools and not needs_help else fallback_mode(info))
 
 
 def fallback_mode(info: ModelInfo) -> ToolMode:
@@ -46,7 +50,7 @@ def brief(
     equipment: Equipment, info: ModelInfo, mode: ToolMode, tools: Sequence[Tool], roles: Sequence[Role]
 ) -> Briefing:
     settings, window = equipment.project.settings, info.window
-    profile = choose_profile(info.name, mode, settings.profile)
+    profile = choose_profile(is_small(info), mode, settings.profile)
     if settings.max_output_tokens:
         profile = replace(profile, max_reply_tokens=0)
     skills = [(each.name, each.description) for each in equipment.skills.values() if each.is_for_model]

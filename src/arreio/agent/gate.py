@@ -115,7 +115,7 @@ class ToolGate:
         turn, folder = self._turn, self._workspace.folder
         judgement = self._permissions.judge(tool, arguments, folder, self._actor.mode, turn)
         target = Path(os.path.realpath(tool.target(arguments))) if tool.target else None
-        decision = _with_hooks_word(judgement.decision, hooked)
+        decision = _with_hooks_word(self._with_doubts(judgement.decision, tool, arguments), hooked)
         if decision.effect == "ask" and self._actor.mode == "dontAsk":
             decision = Decision("deny", f"it needs approval ({decision.reason}), and the mode is dontAsk")
         if decision.effect == "deny":
@@ -138,6 +138,13 @@ class ToolGate:
         if tool.target and target != Path(os.path.realpath(tool.target(arguments))):
             raise ToolError("Not run: the path now leads somewhere else. Try again.")
         return arguments, target
+
+    def _with_doubts(self, decision: Decision, tool: Tool, arguments: JsonObject) -> Decision:
+        if decision.effect == "allow" and self._actor.mode != "bypassPermissions":
+            for extension in self._turn.active_extensions():
+                if doubt := extension.doubt(ToolCall("", tool.spec.name, arguments)):
+                    return Decision("ask", doubt)
+        return decision
 
     def _ask(self, request: ApprovalRequested) -> None:
         """Returns if the user approves. Otherwise raises `ToolError` with what the model is told."""

@@ -17,6 +17,7 @@ from arreio.core.events import Emit, Notice
 from arreio.core.messages import AssistantMessage, Section
 from arreio.core.model import ModelInfo, PermissionMode
 from arreio.core.verdicts import Held, OpenEntry
+from arreio.finding.passages import Passage
 from arreio.providers.absent import AbsentProvider
 from arreio.providers.model import ChatModel
 from arreio.safety.permissions.rules import Rule
@@ -89,6 +90,14 @@ class Inspector:
         with suppress(ToolError):
             return files_under(self._main.workspace, self._main.workspace.folder, Cancel())
         return []
+
+    def passages(self, request: str, cancel: Cancel) -> list[Passage]:
+        """Those that a small model would be shown for this request, the likeliest first."""
+        from arreio.finding.search import search, worth_showing  # Its parsers would slow every start.
+
+        project = self._equipment.project.folder
+        files = files_under(self._main.workspace, project, cancel)
+        return worth_showing(project, search(project, files, request, cancel))
 
     def shown(self, held: Held) -> OpenEntry:
         return self._main.reporting.shown(held)

@@ -10,7 +10,9 @@ from arreio.agent.actor import Actor
 from arreio.agent.protocols import Extension
 from arreio.agent.steps import log_setup
 from arreio.agent.turn import Turn
+from arreio.core.errors import Interrupted
 from arreio.core.messages import Section, UserMessage
+from arreio.core.stopping import Stopped
 
 
 class Strategy(Protocol):
@@ -47,6 +49,9 @@ class Playbook(Struct, frozen=True):
         turn.has_begun = True
         try:
             next(each for each in self.strategies if each.applies(actor, turn)).drive(actor, turn)
+        except (Stopped, Interrupted):
+            turn.last_words += filter(None, (each.last_word() for each in turn.active_extensions()))
+            raise
         finally:
             for extension in turn.extensions:
                 extension.finish()

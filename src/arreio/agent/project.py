@@ -49,6 +49,8 @@ class Project(Struct, frozen=True):
     """The project's files that hooks and servers run."""
     api_key: str
     """Kept out of the settings, which are shown and compared."""
+    replies: Path | None = None
+    """Where an eval records the model's replies, to use them again."""
 
     def open_model(self, name: str | None, emit: Emit, cancel: Cancel, may_fetch: bool = True) -> ChatModel:
         given = self.settings
@@ -63,7 +65,12 @@ class Project(Struct, frozen=True):
         options = ModelOptions(
             name, given.context_window, given.max_output_tokens, given.thinking, given.sampling
         )
-        return ChatModel(connect(target, options, emit, cancel))
+        provider = connect(target, options, emit, cancel)
+        if self.replies:
+            from arreio.providers.recorded import Recorded
+
+            provider = Recorded(provider, self.replies)
+        return ChatModel(provider)
 
     def embedding(self) -> Embedding:
         given = self.settings

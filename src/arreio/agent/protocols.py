@@ -35,6 +35,10 @@ class Extension(Protocol):
         """For the next request. Changing the prompt or the tools costs the server's cache."""
         return preamble
 
+    def doubt(self, call: ToolCall) -> str | None:
+        """Why a call that the mode alone would allow needs the user's approval."""
+        return None
+
     def before_call(self, call: ToolCall) -> ToolOutput | None:
         """The call has passed the gate. An output stands in for it, and it does not run."""
         return None
@@ -44,6 +48,10 @@ class Extension(Protocol):
 
     def objection(self, answer: str) -> str | None:
         """Why the model may not stop yet. The first objection counts. May raise `Stopped`."""
+        return None
+
+    def last_word(self) -> str | None:
+        """The turn is ending early. What the user should know beside the reason."""
         return None
 
     def finish(self) -> None:

@@ -22,7 +22,7 @@ def result_of(actor: Actor, turn: Turn, status: Status, reason: str, seconds: fl
         status,
         exit_code_for(status),
         turn.answer,
-        reason,
+        " ".join([reason, *turn.last_words]),
         actor.conversation.id if turn.has_begun else None,
         turn.steps,
         turn.usage,

@@ -61,6 +61,8 @@ class SessionOptions(Struct, frozen=True):
     """Lent by a build, so that commands can reach its servers."""
     can_be_undone: bool = True
     announces_mode: bool = True
+    may_be_led: bool = True
+    """If not, the model drives every turn, whatever its profile."""
 
 
 class Prompt(Struct, frozen=True):

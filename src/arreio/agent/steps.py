@@ -2,15 +2,18 @@
 
 from collections import Counter
 
+from msgspec.structs import replace
+
 from arreio.agent.actor import Actor
 from arreio.agent.hooks import as_sections
 from arreio.agent.summaries import compactor_for
 from arreio.agent.turn import Turn
-from arreio.conversations.records import Setup
+from arreio.conversations.records import Asked, Setup
 from arreio.core.errors import ArreioError, ContextOverflow
 from arreio.core.events import Notice, ReplyFinished, StepStarted
 from arreio.core.messages import AssistantMessage, UserMessage
 from arreio.core.preamble import Preamble
+from arreio.core.question import Question
 from arreio.providers.faults import SchemaUnsupported, ToolsUnsupported
 from arreio.providers.retry import with_retries
 
@@ -36,6 +39,28 @@ class Steps:
         actor.conversation.append(reply)
         turn.count(reply.usage)
         turn.emit(ReplyFinished(reply.text, reply.thinking, bool(reply.calls), reply.usage))
+        return reply
+
+    def ask(self, question: Question, is_a_step: bool = True) -> AssistantMessage:
+        """A question apart from the conversation. A quick choice need not count as a step."""
+        actor, turn = self._actor, self._turn
+        turn.require_another_step()
+        actor.equipment.emit_warnings(turn.emit)
+        if is_a_step:
+            turn.steps += 1
+            turn.emit(StepStarted(turn.steps))
+        if question.start and not actor.info.continues_replies:
+            text = f"{question.text}\n\nBegin your reply with:\n{question.start}"
+            question = replace(
+                question, text=text, start="", stop=(), max_tokens=question.max_tokens + len(question.start)
+            )
+        reply = with_retries(
+            lambda: actor.model.ask(question, turn.cancel), lambda _: False, turn.emit, turn.cancel
+        )
+        actor.conversation.append(Asked(question, reply, actor.info.can_skip_thinking))
+        turn.count(reply.usage)
+        if is_a_step:
+            turn.emit(ReplyFinished("", "", True, reply.usage))
         return reply
 
     def objection(self, answer: str) -> str | None:

@@ -55,6 +55,8 @@ class Turn:
         """With that of its subagents and summaries."""
         self.halt: str | None = None
         """Why a hook stopped the whole request."""
+        self.last_words: list[str] = []
+        """What extensions add to the reason for an early end."""
         self.grants: list[Rule] = [*parent.grants] if parent else []
         """What skills have allowed until this turn ends."""
         self.approvals: Approvals = parent.approvals if parent else Approvals()

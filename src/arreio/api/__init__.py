@@ -7,6 +7,7 @@ from arreio.agent.project import Project, load_project
 from arreio.agent.protocols import Goal, Shape
 from arreio.agent.session import USERS_CALL, Prompt, Session, SessionOptions
 from arreio.api.opening import open_session
+from arreio.finding.passages import Passage
 
 __all__ = [
     "USERS_CALL",
@@ -14,6 +15,7 @@ __all__ = [
     "ContextReport",
     "Finding",
     "Goal",
+    "Passage",
     "Project",
     "Prompt",
     "Session",

@@ -10,6 +10,7 @@ from arreio.core.errors import ArreioError
 from arreio.extensions import EXTENSIONS
 from arreio.extensions.until import CommandGoal
 from arreio.strategies import STRATEGIES
+from arreio.strategies.free_loop import FreeLoop
 
 
 def open_session(
@@ -17,8 +18,12 @@ def open_session(
     options: SessionOptions | None = None,
     resume: str | bool = False,
     until: str | None = None,
+    offers_plans: bool = False,
 ) -> Session:
-    """`resume` is a conversation's id, or `True` for the folder's latest. No server is contacted yet."""
+    """`resume` is a conversation's id, or `True` for the folder's latest. No server is contacted yet.
+
+    `offers_plans` says that the front end asks the user to approve a plan, so `until` can wait for that.
+    """
     if until is not None and (not until.strip() or "\0" in until):
         raise ArreioError("--until needs a command that exits 0 when the work is done.")
     log = None
@@ -26,5 +31,7 @@ def open_session(
         log = find_path(resume)
     elif resume:
         log = latest_path(project.folder)
-    make_goal = partial(CommandGoal, until) if until else None
-    return Session(project, Playbook(STRATEGIES, EXTENSIONS), options or SessionOptions(), log, make_goal)
+    make_goal = partial(CommandGoal, until, awaits_approval=offers_plans) if until else None
+    options = options or SessionOptions()
+    playbook = Playbook(STRATEGIES if options.may_be_led else [FreeLoop()], EXTENSIONS)
+    return Session(project, playbook, options, log, make_goal)

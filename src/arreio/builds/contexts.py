@@ -87,6 +87,7 @@ class Contexts:
             sandbox=self.site.sandbox,
             can_be_undone=False,  # Commits and side refs do that.
             announces_mode=False,
+            may_be_led=False,
         )
         project = replace(self.site.project, settings=settings, warnings=[])
         with closing(open_session(project, options)) as session:

@@ -1,57 +1,23 @@
 """What the model may not change: the build's files, the tests, and how the tests are run."""
 
-import json
 import re
-import tomllib
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import PurePosixPath
 
 from arreio.builds.features import CHECKS, LIST, NOTES, SPEC, FeatureList
 from arreio.builds.repository import Repository, is_under
+from arreio.safety.checks.patterns import (
+    MALFORMED,
+    SHADOWS_A_TEST_RUNNER,
+    SHARED_FILES,
+    SOUNDS_LIKE_A_CHECK,
+    TEST_SETTINGS,
+    is_test,
+)
 
 TRAILER = "Arreio-Feature"
 ALWAYS = (LIST, NOTES, SPEC, CHECKS)
-
-_TEST = re.compile(
-    r"(?i)(^|/)(tests?|testes?|__tests__|e2e)/|(^|/)(test|teste)_[^/]*$|(^|/)tests?\.\w+$|[._](test|spec)\.\w+$"
-)
-_TEST_SETTINGS = re.compile(
-    r"(^|/)(conftest\.py|\.?pytest\.(ini|toml)|tox\.ini|\.?ruff\.toml|\.eslintrc[^/]*|\.mocharc[^/]*"
-    r"|(jest|vitest|playwright|eslint)\.config\.\w+)$"
-)
-_SHADOWS_A_TEST_RUNNER = re.compile(
-    r"(pytest|unittest|sitecustomize|usercustomize)(\.py$|/)|GNUmakefile$|\.npmrc$"
-)
-_SOUNDS_LIKE_A_CHECK = re.compile(r"(?i)(^|[^a-z])(check|verif|test|expected|esperad|golden|smoke)")
-_MAKE_RULE = re.compile(r"^(?:test|check|lint)s?\s*:.*(?:\n\t.*)*|^\.IGNORE.*|^SHELL\b.*", re.MULTILINE)
-
-
-def _package_tests(text: str) -> object:
-    package = json.loads(text)
-    scripts = package.get("scripts", {})
-    named = {name: each for name, each in scripts.items() if re.match("(pre|post)?(test|lint)", name)}
-    return {name: each for name, each in named.items() if "no test specified" not in each} | {
-        key: package[key] for key in ("jest", "mocha", "eslintConfig") if key in package
-    }
-
-
-def _python_tests(text: str) -> object:
-    return {
-        key: each for key, each in tomllib.loads(text).get("tool", {}).items() if key in ("pytest", "ruff")
-    }
-
-
-_SHARED_FILES: dict[str, Callable[[str], object]] = {
-    "package.json": _package_tests,
-    "pyproject.toml": _python_tests,
-    "setup.cfg": lambda text: re.findall(r"(?ms)^\[tool:pytest\].*?(?=^\[|\Z)", text),
-    "Makefile": lambda text: _MAKE_RULE.findall(text),
-}
-
-
-def is_test(path: str) -> bool:
-    return _TEST.search(path) is not None
 
 
 class Frozen:
@@ -75,7 +41,7 @@ class Frozen:
     def changed_settings(self, tree: str, paths: Iterable[str]) -> list[str]:
         """These files hold other things too, so they cannot simply be put back."""
         changed = []
-        for path in (each for each in paths if each in _SHARED_FILES):
+        for path in (each for each in paths if each in SHARED_FILES):
             before, after = (self._settings(each, path) for each in (self._base, tree))
             is_python = path in ("pyproject.toml", "setup.cfg")
             if before != after and (before or (is_python and self._has_users_tests())):
@@ -85,7 +51,7 @@ class Frozen:
     def _is_frozen(self, path: str, is_new: bool) -> bool:
         if is_under(path, ALWAYS):
             return True
-        is_setting = _TEST_SETTINGS.search(path) or _SHADOWS_A_TEST_RUNNER.match(path)
+        is_setting = TEST_SETTINGS.search(path) or SHADOWS_A_TEST_RUNNER.match(path)
         if is_new:
             return bool(is_setting) and self._has_users_tests()
         is_named = self._is_a_named_check(path)
@@ -94,7 +60,7 @@ class Frozen:
     def _is_a_named_check(self, path: str) -> bool:
         is_named = is_under(path, self._named) or (" " in path and path in self._quoted)
         is_inside = not path.startswith("/") and ".." not in PurePosixPath(path).parts
-        return is_named and is_inside and _SOUNDS_LIKE_A_CHECK.search(path) is not None
+        return is_named and is_inside and SOUNDS_LIKE_A_CHECK.search(path) is not None
 
     def _is_the_builds(self, path: str) -> bool:
         log = ("--literal-pathspecs", "log", f"--format=:%(trailers:key={TRAILER},separator=)", self._base)
@@ -107,6 +73,6 @@ class Frozen:
 
     def _settings(self, tree: str, path: str) -> object:
         content = self._repository.read(tree, path) or b""
-        with suppress(ValueError, AttributeError, TypeError, RecursionError):
-            return _SHARED_FILES[path](content.decode("utf-8-sig").replace("\r\n", "\n")) or None
+        with suppress(*MALFORMED):
+            return SHARED_FILES[path](content.decode("utf-8-sig").replace("\r\n", "\n")) or None
         return None

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 
 from arreio.builds.features import SETUP, Feature, FeatureList
 from arreio.builds.frozen import Frozen
-from arreio.builds.own_tests import NOT_INSTALLED, own_tests, shown
 from arreio.builds.site import Site
 from arreio.core.text import shorten
+from arreio.finding.own_tests import NOT_INSTALLED, own_tests, shown
 from arreio.tools.scripts import Ran, failure
 
 FAILURES_WORTH_TELLING = 2
@@ -84,11 +84,15 @@ class Verifier:
                     break
         return problems or self._failing_tests(commit, base, must_pass=new is None)
 
+    def _own_tests(self, commit: str) -> list[str]:
+        repository = self.site.repository
+        return own_tests(repository.files(commit), lambda name: repository.read(commit, name))
+
     def _failing_tests(self, commit: str, base: str, must_pass: bool) -> list[str]:
         """A command that already failed is not held against a feature. A repair must mend the user's."""
-        site, repository = self.site, self.site.repository
-        inherited = list(self.tests) or own_tests(repository, base)
-        for command in dict.fromkeys([*inherited, *(() if self.tests else own_tests(repository, commit))]):
+        site = self.site
+        inherited = list(self.tests) or self._own_tests(base)
+        for command in dict.fromkeys([*inherited, *(() if self.tests else self._own_tests(commit))]):
             ran = site.run(command)
             if ran.ok or (ran.exit_code == NOT_INSTALLED and command not in inherited):
                 continue

@@ -3,6 +3,7 @@
 import os
 import sys
 from contextlib import closing
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from arreio.commands import COMMANDS
@@ -36,6 +37,12 @@ def build_parser() -> Parser:
     )
     parser.add_argument("--until", metavar="COMMAND", help="keep working until this command exits 0")
     parser.add_argument(
+        "--allow-test-changes",
+        action="store_true",
+        default=None,
+        help="let the model change the tests that --until runs",
+    )
+    parser.add_argument(
         "--json-schema", metavar="SCHEMA", help="answer with JSON that fits this schema, or that file's"
     )
     add_limit_flags(parser)
@@ -48,13 +55,16 @@ def main(arguments: list[str]) -> int:
     parsed = build_parser().parse_intermixed_args(arguments)
     resume, prompt = resume_option(parsed), " ".join(parsed.prompt)
 
-    def make_session(resume: str | bool = resume, start_source: str = "", **changes: Any) -> "Session":
+    def make_session(
+        resume: str | bool = resume, start_source: str = "", offers_plans: bool = False, **changes: Any
+    ) -> "Session":
         from arreio.api import SessionOptions, load_project, open_session
 
         options = SessionOptions(
             max_seconds=parsed.max_time, max_tokens=parsed.max_tokens, start_source=start_source
         )
-        return open_session(load_project(**agent_options(parsed) | changes), options, resume, parsed.until)
+        chosen = agent_options(parsed) | {"allow_test_changes": parsed.allow_test_changes} | changes
+        return open_session(load_project(**chosen), options, resume, parsed.until, offers_plans)
 
     is_for_a_script = parsed.print or parsed.output_format or parsed.json_schema is not None
     if is_for_a_script or not (sys.stdin and sys.stdin.isatty()):
@@ -66,7 +76,7 @@ def main(arguments: list[str]) -> int:
     if sys.stdout.isatty() and os.environ.get("TERM", "dumb") not in ("dumb", "unknown"):
         from arreio.terminal.start import run_terminal
 
-        return run_terminal(make_session, prompt)
+        return run_terminal(partial(make_session, offers_plans=True), prompt)
     from arreio.terminal.answers import open_with_trust
     from arreio.terminal.plain import run_interactive
     from arreio.terminal.questions import ask_for_trust

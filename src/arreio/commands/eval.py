@@ -42,6 +42,7 @@ def build_parser() -> Parser:
     add("--timeout", "--max-time", type=duration, default=300, metavar="TIME", help="for one task (5m)")
     add("--max-tokens", type=count, metavar="N", help="for one task, read and written")
     add("--out", type=Path, metavar="FILE", help="keep the results there, and resume from them")
+    add("--reuse", type=Path, metavar="DIR", help="record replies there, and reuse those that repeat")
     add("--compare", nargs=2, type=Path, metavar=("A", "B"), help="compare two such files")
     add("--verify", action="store_true", help="test the tasks themselves, with no model")
     add("--json", action="store_true", help="print JSON")
@@ -102,7 +103,8 @@ def _run(tasks: list[Task], parsed: argparse.Namespace, cancel: Cancel) -> int:
     for key in ("settings", "model"):  # Each task runs in another folder.
         if options[key] and Path(options[key]).exists():
             options[key] = str(Path(options[key]).resolve())
-    setup = TrialSetup(options, parsed.setup, [parsed.folder], parsed.timeout, parsed.max_tokens)
+    replies = parsed.reuse and parsed.reuse.resolve()
+    setup = TrialSetup(options, parsed.setup, [parsed.folder], parsed.timeout, parsed.max_tokens, replies)
     done, said = {(each.task, each.repeat) for each in results.trials}, set[str]()
 
     def show(event: events.Event) -> None:

@@ -30,6 +30,7 @@ _SAFE_VALUES: dict[str, tuple[object, ...]] = {
     "defaultMode": ("default", "plan", "dontAsk"),
     "sandbox": ("on",),
     "allowNetwork": (False,),
+    "allowTestChanges": (False,),
     "disableAllHooks": (False,),
     "disableBypassPermissionsMode": ("disable", True, False),
 }

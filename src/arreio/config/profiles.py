@@ -9,7 +9,11 @@ from msgspec import Struct
 
 from arreio.core.errors import ArreioError
 from arreio.core.messages import JsonObject, ToolMode
+from arreio.core.model import ModelInfo
 from arreio.core.profile import Profile
+
+SMALL_BILLIONS = 3.5
+_SMALL_BY_NAME = re.compile(r"smollm|(?<![\w.])([0-2](\.\d+)?b|3b|\d{3}m)(?![a-z0-9])", re.IGNORECASE)
 
 
 class _Shipped(Struct, rename="camel"):
@@ -17,8 +21,7 @@ class _Shipped(Struct, rename="camel"):
 
     profile: JsonObject
     tool_mode: ToolMode | None = None
-    models: str = ""
-    """A regular expression, searched for in the model's name."""
+    for_small_models: bool = False
 
 
 @cache
@@ -26,7 +29,14 @@ def _shipped() -> dict[str, _Shipped]:
     return msgspec.json.decode(Path(__file__).with_suffix(".json").read_bytes(), type=dict[str, _Shipped])
 
 
-def choose_profile(model: str, mode: ToolMode, chosen: str | JsonObject | None) -> Profile:
+def is_small(info: ModelInfo) -> bool:
+    """By its count of weights. The name is read only where the server does not give that."""
+    if info.billions is not None:
+        return info.billions < SMALL_BILLIONS
+    return _SMALL_BY_NAME.search(info.name) is not None
+
+
+def choose_profile(is_for_small: bool, mode: ToolMode, chosen: str | JsonObject | None) -> Profile:
     """`chosen` names a profile, or holds fields that override those of the first one that fits."""
     if isinstance(chosen, str):
         if chosen.lower() not in _shipped():
@@ -35,7 +45,7 @@ def choose_profile(model: str, mode: ToolMode, chosen: str | JsonObject | None) 
     fitting = next(
         each.profile
         for each in _shipped().values()
-        if each.tool_mode in (None, mode) and re.search(each.models, model, re.IGNORECASE)
+        if each.tool_mode in (None, mode) and (is_for_small or not each.for_small_models)
     )
     try:
         return msgspec.convert(fitting | (chosen or {}), Profile)

@@ -43,6 +43,7 @@ class Settings(Struct, frozen=True, rename="camel"):
     warm_start: bool = True
     sandbox: Annotated[str, Meta(pattern=r"^(on|off|docker:\w[\w.:/@-]*)$")] = "on"
     allow_network: bool = False
+    allow_test_changes: bool = False
     env: dict[VariableName, PlainText | int | float | bool] = {}
     hooks: dict[str, Any] = {}
     disable_all_hooks: bool = False

@@ -4,6 +4,7 @@ from msgspec import Struct
 
 from arreio.core.messages import AssistantMessage, JsonObject, ToolMode, ToolResult, UserMessage
 from arreio.core.profile import Profile
+from arreio.core.question import Question
 from arreio.core.tools import ToolSpec
 from arreio.core.verdicts import EntryKey, Held
 
@@ -74,6 +75,14 @@ class EntriesChanged(Struct, frozen=True, omit_defaults=True, tag="entries_chang
     dismissed: tuple[EntryKey, ...] = ()
 
 
+class Asked(Struct, frozen=True, tag="asked"):
+    """A question put apart from the conversation, and its answer. Neither joins the history."""
+
+    question: Question
+    reply: AssistantMessage
+    skips_thinking: bool = False
+
+
 Record = (
     UserMessage
     | AssistantMessage
@@ -84,6 +93,7 @@ Record = (
     | Summarised
     | Rewound
     | EntriesChanged
+    | Asked
 )
 
 

@@ -19,6 +19,7 @@ Status = Literal[
     "max_tokens",
     "invalid_result",
     "stalled",
+    "failed",
     "refused",
     "needs_approval",
     "needs_review",

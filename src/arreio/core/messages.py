@@ -90,6 +90,8 @@ class AssistantMessage(Struct, frozen=True, omit_defaults=True, tag="assistant")
     """In text and grammar modes, the reply as written. Sending it back unchanged keeps the cache."""
     extras: JsonObject = {}
     """What one provider needs back verbatim, such as signed thinking blocks."""
+    from_harness: bool = False
+    """The harness took this step in the model's place."""
 
 
 class ToolResult(Struct, frozen=True, omit_defaults=True, tag="tool_result"):

@@ -31,6 +31,10 @@ class ModelInfo(Struct, frozen=True):
     can_skip_thinking: bool = False
     accepts_schema: bool = True
     """Whether its protocol can carry a schema for the reply at all."""
+    billions: float | None = None
+    """Of weights, where the server says."""
+    continues_replies: bool = False
+    """Whether the server goes on from a last message that is the assistant's."""
 
     @property
     def result_limit(self) -> int:
@@ -41,3 +45,8 @@ class ModelInfo(Struct, frozen=True):
     def reply_limit(self) -> int:
         """Tokens in one reply, so that a model that rambles cannot fill the window."""
         return min(self.window // 4, MAX_REPLY_TOKENS)
+
+
+def billions(weights: object) -> float | None:
+    """From a count that a server reported."""
+    return weights / 1e9 if isinstance(weights, int) and 0 < weights < 10**15 else None

@@ -37,7 +37,11 @@ class Profile(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=Tru
     explains_errors: bool = False
     checks_syntax: bool = False
     checks_names: bool = False
+    checks_deletions: bool = False
+    keeps_parsing: bool = True
     asks_for_results: bool = False
+    leads: bool = False
+    """The harness drives the turn where it can, and asks the model small questions."""
     thinks: bool = True
     """If not, thinking is turned off where the server can, unless the user chose."""
     # The rest apply in grammar mode.

@@ -1,8 +1,8 @@
-"""The context report and the doctor's findings as text."""
+"""The context report, found passages and the doctor's findings as text."""
 
 from collections.abc import Iterable
 
-from arreio.api import ContextReport, Finding
+from arreio.api import ContextReport, Finding, Passage
 
 BAR_WIDTH = 40
 ROW_BAR_WIDTH = 12
@@ -24,6 +24,11 @@ def describe_context(report: ContextReport) -> str:
     if report.advice:
         lines += ["", "What would save most:", *(f"  {each}" for each in report.advice)]
     return "\n".join(lines)
+
+
+def describe_passages(passages: Iterable[Passage]) -> str:
+    shown = "\n\n".join(f"{each.place}\n{each.text}" for each in passages)
+    return shown or "No passage matches that request. Try the name of a file, a function or a setting."
 
 
 def describe_findings(findings: Iterable[Finding]) -> str:

@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 from arreio.core.cancel import Cancel
-from arreio.evals.tasks import PLAIN_GIT, SHIPPED, Layer, PrepareFailed, Task, run_task_script
+from arreio.evals.tasks import PLAIN_GIT, SHIPPED, PrepareFailed, StartingFiles, Task, run_task_script
 from arreio.tools.scripts import Ran
 
 ANSWER_CHARACTERS = 20_000
@@ -26,7 +26,7 @@ def run_check(
         start = beside / "start"
         start.mkdir()
         task.write_files(start, sandbox, cancel)
-        Layer(setup_files, {}).write(start)
+        StartingFiles(setup_files, {}).write(start)
         # A copy, since a container sees only the folders that it is given.
         judge = shutil.copy(JUDGE, beside)
         variables |= PLAIN_GIT | {"START": str(start), "JUDGE": str(judge)}

@@ -57,7 +57,7 @@ class _Written(_WrittenProject):
 _Keys = TypeVar("_Keys", bound=_WrittenProject)
 
 
-class Layer(Struct, frozen=True):
+class StartingFiles(Struct, frozen=True):
     """Starting files: those of a folder, which need not exist, and then those written out."""
 
     folder: Path | None
@@ -85,7 +85,7 @@ class Task(Struct, frozen=True):
     """A bash script that solves the task. What it prints is its answer."""
     tags: tuple[str, ...]
     held_out: bool
-    layers: tuple[Layer, ...]
+    layers: tuple[StartingFiles, ...]
     """The project's files, and then the task's own."""
     prepare: str
     """The project's script, and then the task's own."""
@@ -137,7 +137,7 @@ def _load(path: Path) -> Task:
         raise ArreioError(f"{path} needs a prompt and a check, without NUL characters.")
     if written.until is not None and (not written.until.strip() or "\0" in written.until):
         raise ArreioError(f"{path}: `until` needs a command, without NUL characters.")
-    layers, prepare = [Layer(path.with_suffix(""), written.files)], written.prepare
+    layers, prepare = [StartingFiles(path.with_suffix(""), written.files)], written.prepare
     if written.project is not None:
         shared, shared_prepare = _load_project(path, written.project)
         layers.insert(0, shared)
@@ -155,17 +155,17 @@ def _load(path: Path) -> Task:
     )
 
 
-def _load_project(task: Path, name: str) -> tuple[Layer, str]:
+def _load_project(task: Path, name: str) -> tuple[StartingFiles, str]:
     """Its files and its `prepare` script."""
     if not _is_inside(name):
         raise ArreioError(f"{task}: the project {name!r} must lie inside the tasks' folder.")
     path = task.parent / name
     if os.path.isdir(path):
-        return Layer(path, {}), ""
+        return StartingFiles(path, {}), ""
     if not os.path.isfile(path):
         raise ArreioError(f"{task}: the project {name!r} is neither a folder nor a file in {task.parent}.")
     written = _read(path, _WrittenProject)
-    return Layer(None, written.files), written.prepare
+    return StartingFiles(None, written.files), written.prepare
 
 
 def _read(path: Path, keys: type[_Keys]) -> _Keys:

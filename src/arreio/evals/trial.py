@@ -10,14 +10,17 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
+
 from arreio.api import Prompt, Session, SessionOptions, load_project, open_session
 from arreio.core.cancel import Cancel
 from arreio.core.errors import ArreioError, ContextOverflow
 from arreio.core.events import Emit, Result, RunStarted
 from arreio.evals.checking import is_solved
 from arreio.evals.results import Trial
-from arreio.evals.tasks import Layer, Task
+from arreio.evals.tasks import StartingFiles, Task
 from arreio.safety.permissions.rules import escaped_path
+from arreio.snapshots.store import snapshot_store
 from arreio.storage.files import open_private, try_lock
 from arreio.storage.folders import cache_folder, make_private
 
@@ -35,6 +38,8 @@ class TrialSetup:
     hidden: Sequence[Path]
     seconds: float
     max_tokens: int | None
+    replies: Path | None = None
+    """Where the model's replies are recorded, to be used again."""
 
 
 def _remove(folder: Path) -> None:
@@ -66,18 +71,18 @@ def run_trial(task: Task, repeat: int, setup: TrialSetup, emit: Emit, cancel: Ca
         # Read while the folder is empty, so that the user alone says where `prepare` runs.
         sandbox = load_project(folder, **setup.options).settings.sandbox
         task.write_files(folder, sandbox, cancel)
-        Layer(setup.files, {}).write(folder)
+        StartingFiles(setup.files, {}).write(folder)
         hiding = [f"Read({escaped_path(path.resolve())})" for path in setup.hidden]
         options: dict[str, Any] = setup.options | {"deny": [*setup.options["deny"], *hiding]}
         options["max_turns"] = options["max_turns"] or DEFAULT_TURNS
-        project = load_project(folder, **options)
-        session_options = SessionOptions(max_tokens=setup.max_tokens, can_be_undone=False)
+        project = replace(load_project(folder, **options), replies=setup.replies)
+        session_options = SessionOptions(max_tokens=setup.max_tokens)
         with closing(open_session(project, session_options, until=task.until)) as session:
             session.inspector.try_sandbox()
             overview = session.inspector.overview()
             if overview.sandbox_problem:
                 raise ArreioError(f"{overview.sandbox_problem} Or add --sandbox off --allow Bash.")
-            for left in (overview.scratch, *overview.memory[:1]):
+            for left in (overview.scratch, *overview.memory[:1], snapshot_store(folder).folder):
                 _remove(left)  # No task may learn from the last.
             result, seconds = _timed(session, task.prompt, setup.seconds, emit, cancel)
         solved = is_solved(task, folder, result.answer, project.settings.sandbox, cancel, setup.files)

@@ -1,10 +1,12 @@
 """Every extension, in the order in which they are asked. To add one, write its file and name it here."""
 
 from arreio.agent.background import BackgroundSubagents
+from arreio.extensions.deletion_check import DeletionCheck
 from arreio.extensions.effects import Effects
 from arreio.extensions.environment import Environment
 from arreio.extensions.error_hints import MissedTargetHints, MissingThingHints
 from arreio.extensions.failed_step import FailedStep
+from arreio.extensions.keep_parsing import KeepParsing
 from arreio.extensions.listing import FileListing
 from arreio.extensions.name_check import NameCheck
 from arreio.extensions.stop_hooks import StopHooks
@@ -24,7 +26,9 @@ EXTENSIONS = (
     SyntaxCheck,
     MissingThingHints,
     NameCheck,
+    DeletionCheck,
     BackgroundSubagents,
+    KeepParsing,
     FailedStep,
     StopHooks,
     UntoldResult,

@@ -17,12 +17,12 @@ from arreio.core.profile import CAN_RETRY
 from arreio.core.text import well_formed
 from arreio.core.tools import NO_OUTPUT, ToolOutput
 from arreio.extensions.file_names import RequestedNames, is_named
+from arreio.finding.passages import read_text
 
 MAX_ENTRIES = 500
 """The folder is scanned around every command, so a larger one is known only in part."""
 MAX_PREVIEWS = 3
 MAX_PROMPT_CHARACTERS = 20_000
-MAX_READ_BYTES = 1_000_000
 _LEFT_OUT = ("node_modules", "__pycache__", "venv")
 
 Stamps = dict[str, tuple[int, ...]]
@@ -84,17 +84,7 @@ class Survey(ActorExtension):
         return self.changed[0] if self.changed and all(map(is_same, self.changed)) else None
 
     def content(self, name: str) -> str | None:
-        """Of a small text file. A running command could swap it for a link or a pipe."""
-        path = self._project / name
-        with suppress(OSError, UnicodeError):
-            descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
-            with open(descriptor, "rb") as file:
-                facts = os.fstat(descriptor)
-                is_inside = path.resolve() == path and os.path.samestat(facts, path.stat())
-                if is_inside and stat.S_ISREG(facts.st_mode) and facts.st_size <= MAX_READ_BYTES:
-                    content = file.read(MAX_READ_BYTES)
-                    return None if b"\0" in content else content.decode("utf-8-sig")
-        return None
+        return read_text(self._project, name)
 
     def _scan(self) -> tuple[Stamps, bool]:
         """Nearest first, and whether that is everything."""

@@ -1,8 +1,5 @@
 """Parsing the files that a command changed."""
 
-import ast
-import json
-
 from arreio.core.tools import ToolOutput
 from arreio.extensions.survey import CommandAid, with_errors
 
@@ -10,7 +7,7 @@ MAX_FILES = 20
 
 
 class SyntaxCheck(CommandAid):
-    """Fails a command that leaves a Python or JSON file unreadable."""
+    """Fails a command that leaves a file of code or settings unreadable."""
 
     def applies(self) -> bool:
         return self.actor.profile.checks_syntax
@@ -19,14 +16,8 @@ class SyntaxCheck(CommandAid):
         return with_errors(output, *filter(None, map(self._error, self.survey.changed[:MAX_FILES])))
 
     def _error(self, name: str) -> str:
-        text = self.survey.content(name) if name.endswith((".py", ".json")) else None
-        if not text:
-            return ""
-        parse = ast.parse if name.endswith(".py") else json.loads
-        try:
-            parse(text)
-        except (SyntaxError, json.JSONDecodeError) as error:
-            return f"{name} has a syntax error on line {error.lineno}: {error.msg}. Mend it."
-        except (ValueError, RecursionError, MemoryError):
-            pass  # Past the parser's limits, which says nothing about the file.
-        return ""
+        from arreio.rewriting.syntax import can_be_checked, syntax_error
+
+        text = self.survey.content(name) if can_be_checked(name) else None
+        error = syntax_error(name, text) if text else None
+        return f"{name} has a syntax error ({error}). Mend it." if error else ""

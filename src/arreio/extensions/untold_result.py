@@ -25,6 +25,8 @@ class UntoldResult(CommandAid):
         return output
 
     def objection(self, answer: str) -> str | None:
+        if getattr(self.actor.conversation.messages[-1], "from_harness", False):
+            return None
         words = re.findall(r"\d+", self._found) or re.findall(r"\w+", self._found)
         is_told = not words or any(word.casefold() in answer.casefold() for word in words)
         was_over, self._is_over = self._is_over, True

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 
 from arreio.finding.outline import syntax_tree
-from arreio.finding.sources import Sources
+from arreio.finding.sources import ProjectCode
 from arreio.finding.symptoms import Spot
 
 if TYPE_CHECKING:
@@ -31,6 +31,8 @@ class Operand(Struct, frozen=True):
     callee: str = ""
     """The last name of the function, if the whole side is a call."""
     is_literal: bool = False
+    arguments: str | None = None
+    """Of that call, if they are all literals."""
 
 
 class Assertion(Struct, frozen=True):
@@ -40,7 +42,7 @@ class Assertion(Struct, frozen=True):
     sides: tuple[Operand, Operand] | None = None
 
 
-def assertion_at(spot: Spot, sources: Sources) -> Assertion:
+def assertion_at(spot: Spot, sources: ProjectCode) -> Assertion:
     line = sources.line(spot.path, spot.line)
     root = syntax_tree(spot.path, sources.text(spot.path))
     if root is None or not line.strip():
@@ -56,6 +58,20 @@ def assertion_at(spot: Spot, sources: Sources) -> Assertion:
     if node.child_by_field_name("body") or node.child_by_field_name("consequence"):
         return Assertion(line.strip())
     return Assertion(_text(node), _sides(node))
+
+
+def enclosing_test(spot: Spot, sources: ProjectCode) -> str:
+    """The innermost function at the spot. JavaScript's tests have no names, so no outline lists them."""
+    root = syntax_tree(spot.path, sources.text(spot.path))
+    line = sources.line(spot.path, spot.line)
+    point = (spot.line - 1, len(line) - len(line.lstrip()))
+    node = root.named_descendant_for_point_range(point, point) if root and line else None
+    while node and "function" not in node.type:
+        node = node.parent
+    if node:
+        return _text(node)
+    passage = sources.passage_at(spot.path, spot.line)
+    return passage.text if passage else ""
 
 
 def _sides(statement: "Node") -> tuple[Operand, Operand] | None:
@@ -95,12 +111,19 @@ def _condition_sides(condition: "Node") -> tuple[Operand, Operand] | None:
 def _operand(node: "Node") -> Operand:
     if _text(node.child_by_field_name("function")) == "JSON.stringify" and _arguments(node):
         node = _arguments(node)[0]
-    waiting, is_literal = [node], True
-    while waiting and is_literal:
+    callee, arguments = _callee(node), _arguments(node)
+    spelt_out = ", ".join(map(_text, arguments)) if callee and all(map(_is_literal, arguments)) else None
+    return Operand(_text(node), callee, _is_literal(node), spelt_out)
+
+
+def _is_literal(node: "Node") -> bool:
+    waiting = [node]
+    while waiting:
         part = waiting.pop()
-        is_literal = part.type != "identifier"
-        waiting += part.named_children
-    return Operand(_text(node), _callee(node), is_literal)
+        if part.type == "identifier":
+            return False
+        waiting += part.named_children[1:] if part.type == "keyword_argument" else part.named_children
+    return True
 
 
 def _callee(node: "Node") -> str:

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from arreio.finding.evidence import describe
 from arreio.finding.passages import Passage
-from arreio.finding.sources import Sources
+from arreio.finding.sources import ProjectCode
 from arreio.finding.spectrum import Spectrum
 from arreio.finding.suspects import MAX_WEIGHED_FAILURES, rank
 from arreio.finding.symptoms import Symptom, read_symptom
@@ -37,7 +37,7 @@ def diagnose(
     `run(prefix)` reruns the check after that bash text, and is called at most once. The check must be able
     to read and write `scratch`. A function or file that `request` names ranks higher.
     """
-    sources = Sources(project, files)
+    sources = ProjectCode(project, files)
     printed = read_symptom(output, sources)
     spectrum = Spectrum(trace(sources, run, scratch), printed, sources)
     symptoms = [_symptom(each, printed) for each in spectrum.failing] or [printed]

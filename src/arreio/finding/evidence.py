@@ -1,15 +1,19 @@
 """A failure in a sentence or two that a small model can use. The same failure gives the same words."""
 
+import os
 import re
+
+from msgspec.structs import replace
 
 from arreio.core.text import well_formed
 from arreio.finding.assertions import Assertion, Operand, assertion_at
-from arreio.finding.sources import Sources, is_test_code
-from arreio.finding.symptoms import Invocation, Spot, Symptom
+from arreio.finding.sources import ProjectCode, is_test_code
+from arreio.finding.symptoms import Invocation, Spot, Symptom, without_root
 
 MAX_CHARACTERS = 400
 _PART = 125
 """A call and two values fit, with the words between them."""
+_LEAD = 20
 
 _ASSERTION_ERROR = re.compile(r"(?:AssertionError|Failed|Error: (?:[Aa]ssert|expect\())")
 _RAISES = re.compile(r"\b(?:raise|throw)\b")
@@ -21,12 +25,13 @@ _VARYING = (
 )
 
 
-def describe(symptom: Symptom, sources: Sources) -> str:
-    text = well_formed(_sentences(symptom, sources)).replace(f"{sources.project}/", "")
+def describe(symptom: Symptom, sources: ProjectCode) -> str:
+    symptom = replace(symptom, error=without_root(symptom.error, sources))
+    text = without_root(well_formed(_sentences(symptom, sources)), sources)
     return _one_line(text, MAX_CHARACTERS)
 
 
-def failing_spot(symptom: Symptom, sources: Sources) -> Spot | None:
+def failing_spot(symptom: Symptom, sources: ProjectCode) -> Spot | None:
     """The test's own line, rather than that of a helper which only compares or throws."""
     spots = [spot for spot in symptom.frames if _is_in_a_test(spot, sources)]
     for spot in spots:
@@ -38,12 +43,12 @@ def failing_spot(symptom: Symptom, sources: Sources) -> Spot | None:
     return spots[0] if spots else None
 
 
-def _is_in_a_test(spot: Spot, sources: Sources) -> bool:
+def _is_in_a_test(spot: Spot, sources: ProjectCode) -> bool:
     passage = sources.passage_at(spot.path, spot.line)
     return passage is not None and is_test_code(passage)
 
 
-def _sentences(symptom: Symptom, sources: Sources) -> str:
+def _sentences(symptom: Symptom, sources: ProjectCode) -> str:
     spot = failing_spot(symptom, sources)
     assertion = assertion_at(spot, sources) if spot else Assertion("")
     innermost = symptom.frames[0] if symptom.frames else None
@@ -55,8 +60,9 @@ def _sentences(symptom: Symptom, sources: Sources) -> str:
         error = f"{culprit} raised {_part(symptom.error)}" if culprit else _part(symptom.error, 2)
         return f"{error}, at the line `{line}`" if line else error
     if not assertion.text:
-        values = f" Got {symptom.came}, but should be {symptom.wanted}." if symptom.came else ""
-        return symptom.error + values
+        if symptom.came and symptom.wanted:
+            return f"The result was {_contrast(symptom.came, symptom.wanted)}"
+        return symptom.error + _last_result(symptom)
     is_assertion = _ASSERTION_ERROR.match(symptom.error) or (innermost != spot and not symptom.calls)
     if is_assertion and (mismatch := _mismatch(symptom, assertion)):
         return mismatch
@@ -91,12 +97,23 @@ def _mismatch(symptom: Symptom, assertion: Assertion) -> str:
         return ""
     if came is None:
         return f"{_part(subject.text, 2)} should be {_part(wanted)}, but is not.{_last_result(symptom)}"
-    values = f"{_part(came)}, but should be {_part(wanted)}."
+    values = _contrast(came, wanted)
     is_direct = call and (_is_call_of(subject, call) or subject.text.isidentifier())
     if call and is_direct and call.result == came:
-        return f"{_calls(symptom.calls)} returned {values}"
+        if subject.arguments is not None:  # As written, without the defaults that the test left out.
+            call = replace(call, arguments=subject.arguments)
+        return f"{_calls([*symptom.calls[:-1], call])} returned {values}"
     verb = "returned" if subject.callee else "is"
-    return f"{_part(subject.text)} {verb} {values}{_last_result(symptom)}"
+    context = "" if call and _is_call_of(subject, call) else _last_result(symptom)
+    return f"{_part(subject.text)} {verb} {values}{context}"
+
+
+def _contrast(came: str, wanted: str) -> str:
+    """Long values are shown from just before their first difference."""
+    shared = len(os.path.commonprefix([came, wanted]))  # noqa: RUF071  They are not paths.
+    if shared > _PART // 2 and max(len(came), len(wanted)) > _PART:
+        came, wanted = "…" + came[shared - _LEAD :], "…" + wanted[shared - _LEAD :]
+    return f"{_part(came)}, but should be {_part(wanted)}."
 
 
 def _is_reversed(left: Operand, right: Operand, call: Invocation | None) -> bool:
@@ -120,9 +137,12 @@ def _calls(calls: list[Invocation]) -> str:
 
 
 def _last_result(symptom: Symptom) -> str:
-    if not symptom.calls or symptom.calls[-1].result is None:
+    result = symptom.calls[-1].result if symptom.calls else None
+    if result is None:
         return ""
-    return f" {_calls(symptom.calls)} returned {_part(symptom.calls[-1].result)}."
+    if result.startswith("<"):  # Only the name of a class.
+        return f" The last call was {_calls(symptom.calls[-1:])}."
+    return f" {_calls(symptom.calls)} returned {_part(result)}."
 
 
 def _reason(symptom: Symptom, assertion: Assertion) -> str:

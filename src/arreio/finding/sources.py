@@ -40,7 +40,7 @@ def names_in(text: str) -> set[str]:
     return set(_NAME.findall(text))
 
 
-class Sources:
+class ProjectCode:
     """A file that is not among `files` reads as empty."""
 
     def __init__(self, project: Path, files: Sequence[str]) -> None:

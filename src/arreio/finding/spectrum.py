@@ -8,7 +8,7 @@ from math import sqrt
 from msgspec.structs import replace
 
 from arreio.finding.passages import Passage
-from arreio.finding.sources import Sources, is_test_file
+from arreio.finding.sources import ProjectCode, is_test_file
 from arreio.finding.symptoms import Symptom
 from arreio.finding.traces import Execution
 
@@ -19,7 +19,7 @@ Clues = dict[Passage, float]
 class Spectrum:
     """`printed` is the failure in the check's output. It tells which process failed, if no test did."""
 
-    def __init__(self, executions: list[Execution], printed: Symptom, sources: Sources) -> None:
+    def __init__(self, executions: list[Execution], printed: Symptom, sources: ProjectCode) -> None:
         self._sources = sources
         executions = _with_subprocesses(executions)
         self.failing = _failing(executions, {frame.path for frame in printed.frames})

@@ -6,11 +6,11 @@ from collections import defaultdict
 from collections.abc import Iterable
 from difflib import SequenceMatcher
 
-from arreio.finding.assertions import assertion_at
+from arreio.finding.assertions import assertion_at, enclosing_test
 from arreio.finding.evidence import failing_spot
 from arreio.finding.outline import language_of
 from arreio.finding.passages import Passage
-from arreio.finding.sources import Sources, called_name, is_test_code, is_test_file, names_in
+from arreio.finding.sources import ProjectCode, called_name, is_test_code, is_test_file, names_in
 from arreio.finding.spectrum import Clues, Spectrum
 from arreio.finding.symptoms import Symptom
 
@@ -40,7 +40,7 @@ _MISSING = re.compile(
 _CONSTANT = re.compile(r"(?:export )?(?:(?:const|let|var) )?(\w++)(?::[^=]++)? ?=(?!=)")
 
 
-def rank(symptoms: list[Symptom], spectrum: Spectrum, sources: Sources, request: str) -> list[Passage]:
+def rank(symptoms: list[Symptom], spectrum: Spectrum, sources: ProjectCode, request: str) -> list[Passage]:
     """There is a symptom for each of the spectrum's failing tests, or a single one for them all."""
     request = request[:MAX_REQUEST_CHARACTERS]
     paths = _paths(symptoms[0], spectrum, sources, request)
@@ -56,7 +56,7 @@ def rank(symptoms: list[Symptom], spectrum: Spectrum, sources: Sources, request:
 
 
 def gather_clues(
-    symptoms: list[Symptom], spectrum: Spectrum, sources: Sources, paths: list[str], request: str
+    symptoms: list[Symptom], spectrum: Spectrum, sources: ProjectCode, paths: list[str], request: str
 ) -> Iterable[tuple[str, Clues]]:
     functions = [each for path in paths for each in sources.functions(path)]
     graph = _CallGraph(functions)
@@ -94,7 +94,7 @@ class _CallGraph:
         return clues
 
 
-def _paths(symptom: Symptom, spectrum: Spectrum, sources: Sources, request: str) -> list[str]:
+def _paths(symptom: Symptom, spectrum: Spectrum, sources: ProjectCode, request: str) -> list[str]:
     """The files worth outlining: those that ran, those that are named, and others if nothing is known."""
     mentioned = [frame.path for frame in symptom.frames]
     words = names_in(" ".join([request, *(sources.text(path) for path in set(mentioned))]))
@@ -122,21 +122,22 @@ def _mean(all_clues: list[Clues]) -> Clues:
     return mean
 
 
-def _on_the_stack(symptom: Symptom, sources: Sources) -> Clues:
+def _on_the_stack(symptom: Symptom, sources: ProjectCode) -> Clues:
     clues: Clues = {}
     for depth, frame in enumerate(symptom.frames):
         if passage := sources.passage_at(frame.path, frame.line):
+            if is_test_code(passage):
+                break  # The frames further out only started the test.
             clues.setdefault(passage, 1 / (1 + depth))
     return clues
 
 
-def _test_texts(symptom: Symptom, sources: Sources) -> tuple[str, str]:
+def _test_texts(symptom: Symptom, sources: ProjectCode) -> tuple[str, str]:
     """The statement that failed, and the test around it."""
     spot = failing_spot(symptom, sources)
     if spot is None:
         return symptom.error, ""
-    test = sources.passage_at(spot.path, spot.line)
-    return assertion_at(spot, sources).text, test.text if test else ""
+    return assertion_at(spot, sources).text, enclosing_test(spot, sources)
 
 
 def _words(name: str) -> set[str]:
@@ -175,7 +176,9 @@ def _requested(request: str, functions: list[Passage]) -> Clues:
     return clues
 
 
-def _constants(users: list[Passage], paths: list[str], sources: Sources) -> Iterable[tuple[Passage, Passage]]:
+def _constants(
+    users: list[Passage], paths: list[str], sources: ProjectCode
+) -> Iterable[tuple[Passage, Passage]]:
     """The top-level assignments that these functions read, each with its reader."""
     read = [(user, names_in(user.text)) for user in users if user.name]
     for path in paths:
@@ -189,7 +192,7 @@ def _constants(users: list[Passage], paths: list[str], sources: Sources) -> Iter
                     yield passage, user
 
 
-def _whole_program(paths: list[str], sources: Sources) -> list[Passage]:
+def _whole_program(paths: list[str], sources: ProjectCode) -> list[Passage]:
     """With no clue at all, a very small program is still worth trying part by part."""
     if len(paths) > MAX_SUSPECTS:
         return []

@@ -7,7 +7,7 @@ from urllib.parse import quote, unquote
 from msgspec import Struct
 
 from arreio.finding.failures import output_lines
-from arreio.finding.sources import Sources
+from arreio.finding.sources import ProjectCode
 
 MAX_FRAMES = 60
 MAX_VALUE_LINES = 40
@@ -59,7 +59,7 @@ class Symptom(Struct, frozen=True):
     hangs: bool = False
 
 
-def read_symptom(output: str, sources: Sources) -> Symptom:
+def read_symptom(output: str, sources: ProjectCode) -> Symptom:
     """Of the first failure that names a line of the project, or else of the first that names an error."""
     lines = [without_root(line, sources) for line in output_lines(output)]
     fallback = Symptom()
@@ -73,7 +73,7 @@ def read_symptom(output: str, sources: Sources) -> Symptom:
     return fallback if fallback.error else Symptom(error=_telling_lines(lines), frames=fallback.frames)
 
 
-def without_root(line: str, sources: Sources) -> str:
+def without_root(line: str, sources: ProjectCode) -> str:
     root = f"{sources.project}/"
     if "file://" in line:
         line = unquote(line.replace(f"file://{quote(root)}", "").replace("file://", ""))
@@ -89,7 +89,7 @@ def _blocks(lines: list[str]) -> Iterator[tuple[str, list[str]]]:
     yield test, lines[start:]
 
 
-def _frames(block: list[str], sources: Sources) -> list[Spot]:
+def _frames(block: list[str], sources: ProjectCode) -> list[Spot]:
     frames = []
     for line in block:
         if _NOT_A_FRAME.search(line.lstrip()):

@@ -16,7 +16,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from arreio.finding.outline import language_of
-from arreio.finding.sources import Sources, called_name, is_test_file
+from arreio.finding.sources import ProjectCode, called_name, is_test_file
 from arreio.finding.symptoms import MAX_FRAMES, Symptom, without_root
 
 MAX_TESTS = 20_000
@@ -66,7 +66,7 @@ class _NodeCoverage(Struct):
     result: list[_NodeScript]
 
 
-def trace(sources: Sources, run: Callable[[str], str], scratch: Path) -> list[Execution]:
+def trace(sources: ProjectCode, run: Callable[[str], str], scratch: Path) -> list[Execution]:
     """In the order of their start. Empty for a project with no Python or JavaScript, which is not rerun."""
     if not any(map(language_of, sources.files)):
         return []
@@ -89,7 +89,7 @@ def trace(sources: Sources, run: Callable[[str], str], scratch: Path) -> list[Ex
         shutil.rmtree(folder, ignore_errors=True)
 
 
-def _install(folder: Path, sources: Sources) -> None:
+def _install(folder: Path, sources: ProjectCode) -> None:
     paths = [path for path in sources.files if path.endswith(".py") and path.isprintable()]
     settings = {
         "project": str(sources.project),
@@ -129,7 +129,7 @@ def _record_files(folder: int) -> Iterator[tuple[str, bytes]]:
             yield name, content
 
 
-def _python_executions(content: bytes, sources: Sources) -> list[Execution]:
+def _python_executions(content: bytes, sources: ProjectCode) -> list[Execution]:
     decoder = msgspec.json.Decoder(Execution)
     latest: dict[tuple[str, float], Execution] = {}
     for line in content.split(b"\n", MAX_TESTS)[:MAX_TESTS]:
@@ -144,7 +144,7 @@ def _python_executions(content: bytes, sources: Sources) -> list[Execution]:
     return list(latest.values())
 
 
-def _node_executions(content: bytes, sources: Sources) -> list[Execution]:
+def _node_executions(content: bytes, sources: ProjectCode) -> list[Execution]:
     """Functions are matched by name: V8's offsets are those of the compiled text, if there is one."""
     try:
         coverage = msgspec.json.decode(content, type=_NodeCoverage)

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from arreio.core.errors import ArreioError
 from arreio.core.events import Emit, Notice
-from arreio.core.model import HOSTED_SLOTS, ModelInfo
+from arreio.core.model import HOSTED_SLOTS, ModelInfo, billions
 from arreio.providers.http import Server
 from arreio.providers.ollama import Listing, open_ollama, same_model
 from arreio.providers.openai import OpenAIChat, Quirks
@@ -59,13 +59,14 @@ class _Architecture(Struct):
 
 
 class _Model(Struct):
-    """One model in `/v1/models`, with the fields that vLLM and OpenRouter add."""
+    """One model in `/v1/models`, with the fields that llama.cpp, vLLM and OpenRouter add."""
 
     id: str
     max_model_len: int | None = None
     context_length: int | None = None
     supported_parameters: list[str] | None = None
     architecture: _Architecture | None = None
+    meta: dict[str, object] | None = None
 
 
 class _Models(Struct):
@@ -198,7 +199,8 @@ class Identified:
     def _describe(self, name: str) -> tuple[ModelInfo, Quirks]:
         """What the server reports. A window of 0 means that it does not say."""
         if self._props:
-            return _describe_llama_cpp(name, self._props), _LLAMA_CPP
+            served = self._described.get(name) or next(iter(self._described.values()), _Model(name))
+            return _describe_llama_cpp(name, self._props, served.meta or {}), _LLAMA_CPP
         for each in self._studio:
             if name in (each.key, *(instance.id for instance in each.loaded_instances)):
                 sizes = [one.config.context_length or 0 for one in each.loaded_instances if one.config]
@@ -222,7 +224,7 @@ class Identified:
         return info, _VLLM if model.max_model_len else Quirks()
 
 
-def _describe_llama_cpp(name: str, props: _Props) -> ModelInfo:
+def _describe_llama_cpp(name: str, props: _Props, meta: dict[str, object]) -> ModelInfo:
     template, able = props.chat_template, props.chat_template_caps
     # A template drops in silence what it does not render. Without the tools, the model cannot call them.
     # Without its own calls, as in SmolLM3's, it sees results that answer nothing.
@@ -237,4 +239,6 @@ def _describe_llama_cpp(name: str, props: _Props) -> ModelInfo:
         vision=bool(props.modalities.get("vision")),
         slots=max(props.total_slots, 1),
         can_skip_thinking="enable_thinking" in (template or ""),
+        billions=billions(meta.get("n_params")),
+        continues_replies=True,
     )

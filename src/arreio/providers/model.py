@@ -1,7 +1,7 @@
 """A provider as the agent uses it: one reply for one preamble and one history."""
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from msgspec.structs import replace
@@ -12,6 +12,8 @@ from arreio.core.events import Emit, Notice, ReplyStarted, TextDelta, ThinkingDe
 from arreio.core.messages import AssistantMessage, Message, UserMessage
 from arreio.core.model import ModelInfo
 from arreio.core.preamble import Preamble
+from arreio.core.question import Question
+from arreio.providers.asking import request_for, whole_answer
 from arreio.providers.calling.modes import encode_request
 from arreio.providers.calling.reader import ReplyReader
 from arreio.providers.faults import Transient
@@ -38,6 +40,29 @@ class ChatModel:
         tools = preamble.tools if preamble.reply_schema is None else ()
         reader = ReplyReader(preamble.tool_mode, tools, messages, emit)
         request = build_request(preamble, messages, self.info.vision)
+        return reader.finish(self._stream(request, emit, cancel, reader.add))
+
+    def ask(self, question: Question, cancel: Cancel) -> AssistantMessage:
+        """One attempt, in silence. The text is the whole answer, or the choice."""
+        request = request_for(question, self.info.can_skip_thinking)
+        pieces: list[str] = []
+        end = self._stream(
+            request,
+            lambda _: None,
+            cancel,
+            lambda delta: pieces.append(delta.text if isinstance(delta, TextDelta) else ""),
+        )
+        return AssistantMessage(whole_answer(question, "".join(pieces)), stop=end.stop, usage=end.usage)
+
+    def warm_up(self, preamble: Preamble, messages: Sequence[Message], cancel: Cancel) -> None:
+        """Have the server read a prefix into its cache. If that fails, the real request will say why."""
+        request = replace(build_request(preamble, messages, self.info.vision), max_tokens=1)
+        with suppress(ArreioError):
+            deque(self.provider.stream(request, cancel), maxlen=0)
+
+    def _stream(
+        self, request: Request, emit: Emit, cancel: Cancel, take: Callable[[TextDelta | ThinkingDelta], None]
+    ) -> ReplyEnd:
         end = None
         size = 0
         for number, chunk in enumerate(self.provider.stream(request, cancel)):
@@ -48,20 +73,14 @@ class ChatModel:
                     size += len(chunk.text)
                     if size > MAX_REPLY_CHARACTERS:
                         raise ArreioError("The reply passed 4 million characters. Set maxOutputTokens.")
-                    reader.add(chunk)
+                    take(chunk)
                 case Notice():
                     emit(chunk)
                 case ReplyEnd():
                     end = chunk
         if end is None:
             raise Transient("The server's reply was cut off.")
-        return reader.finish(end)
-
-    def warm_up(self, preamble: Preamble, messages: Sequence[Message], cancel: Cancel) -> None:
-        """Have the server read a prefix into its cache. If that fails, the real request will say why."""
-        request = replace(build_request(preamble, messages, self.info.vision), max_tokens=1)
-        with suppress(ArreioError):
-            deque(self.provider.stream(request, cancel), maxlen=0)
+        return end
 
 
 def build_request(preamble: Preamble, messages: Sequence[Message], vision: bool) -> Request:

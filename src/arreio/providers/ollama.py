@@ -12,7 +12,7 @@ from arreio.core.cancel import Cancel
 from arreio.core.errors import ArreioError, ContextOverflow
 from arreio.core.events import Notice, TextDelta, ThinkingDelta
 from arreio.core.messages import AssistantMessage, JsonObject, Message, ToolResult, Usage, UserMessage
-from arreio.core.model import ModelInfo
+from arreio.core.model import ModelInfo, billions
 from arreio.providers.http import Server
 from arreio.providers.wire import (
     Chunk,
@@ -109,6 +109,8 @@ class Ollama:
             enforces_schema=True,
             vision="vision" in self._capabilities,
             can_skip_thinking="thinking" in self._capabilities,
+            billions=billions((shown.model_info or {}).get("general.parameter_count")),
+            continues_replies=True,
         )
 
     @property
@@ -187,7 +189,12 @@ class Ollama:
 def request_body(envelope: JsonObject, request: Request) -> JsonObject:
     return envelope | without_blanks(
         options=envelope["options"]
-        | without_blanks(temperature=request.temperature, num_predict=request.max_tokens),
+        | without_blanks(
+            temperature=request.temperature,
+            num_predict=request.max_tokens,
+            stop=list(request.stop),
+            seed=request.seed,
+        ),
         format=request.schema,
         think=False if request.skips_thinking else None,
         tools=function_tools(request.tools),

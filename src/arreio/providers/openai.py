@@ -191,6 +191,8 @@ def request_body(envelope: JsonObject, request: Request) -> JsonObject:
     return envelope | without_blanks(
         temperature=request.temperature,
         max_tokens=request.max_tokens,
+        stop=list(request.stop),
+        seed=request.seed,
         chat_template_kwargs={"enable_thinking": False} if request.skips_thinking else None,
         response_format=schema if request.schema else None,
         tools=function_tools(request.tools),

@@ -61,6 +61,10 @@ class Request(Struct, frozen=True):
     skips_thinking: bool = False
     fixed_messages: int = 0
     """So many of the first messages are worked examples, the same in every conversation."""
+    stop: Sequence[str] = ()
+    seed: int | None = None
+    is_aside: bool = False
+    """No later request will extend it."""
 
 
 class RawCall(Struct):

@@ -8,10 +8,11 @@ from msgspec import Struct
 from arreio.config.profiles import choose_profile
 from arreio.context.budget import CHARACTERS_PER_TOKEN, estimate, history_sections
 from arreio.conversations.conversation import History
-from arreio.conversations.records import CallStarted, Line, ResultsShrunk, Rewound, Setup, Summarised
+from arreio.conversations.records import Asked, CallStarted, Line, ResultsShrunk, Rewound, Setup, Summarised
 from arreio.core.errors import ArreioError
 from arreio.core.messages import AssistantMessage, JsonObject, ToolCall, ToolResult, UserMessage
 from arreio.core.preamble import Preamble
+from arreio.providers.asking import request_for
 from arreio.providers.model import build_request
 from arreio.providers.registry import request_body_for
 
@@ -88,6 +89,12 @@ def tell(lines: Sequence[Line]) -> list[StoryPart]:
                     )
                 )
                 was_compacted = False
+            case Asked(question, reply):
+                steps += 1
+                entries.append(UserMessage(question.text, from_harness=True))
+                window = history.setup.context_window if history.setup else 0
+                tokens = dict.fromkeys(GROUPS, 0) | {"requests": reply.usage.input_tokens}
+                entries.append(Step(steps, reply, line.time - previous, window, tokens, [], False))
             case CallStarted():
                 started[record.call_id] = line.time
             case ToolResult() if record.call_id in calls:
@@ -110,21 +117,25 @@ def request_of(lines: Sequence[Line], number: int) -> JsonObject:
     """The body that was sent for that step."""
     history, steps = History(), 0
     for record in (line.record for line in lines):
-        if isinstance(record, AssistantMessage) and (steps := steps + 1) == number:
+        if isinstance(record, AssistantMessage | Asked) and (steps := steps + 1) == number:
             return _request(history, record)
         history.apply(record)
     raise ArreioError(f"There is no step {number}. This conversation has {steps}.")
 
 
-def _request(history: History, reply: AssistantMessage) -> JsonObject:
+def _request(history: History, reply: AssistantMessage | Asked) -> JsonObject:
     """Made again by the code that made it."""
     setup = history.setup
     request_body = request_body_for(setup.protocol) if setup else None
     if setup is None or request_body is None:
         raise ArreioError("This conversation does not record how its requests were sent.")
+    if isinstance(reply, Asked):
+        return request_body(setup.envelope, request_for(reply.question, reply.skips_thinking))
+    if reply.from_harness:
+        raise ArreioError("The harness took that step by itself, and sent no request.")
     # In the earliest conversations, only the reply shows that the mode changed within a step.
     mode = reply.tool_mode if setup.reply_schema is None else setup.tool_mode
-    profile = setup.profile or choose_profile("", mode, None)
+    profile = setup.profile or choose_profile(False, mode, None)
     preamble = Preamble(
         setup.system,
         setup.tools,
@@ -139,6 +150,8 @@ def _request(history: History, reply: AssistantMessage) -> JsonObject:
 
 def step_figures(step: Step) -> str:
     usage = step.reply.usage
+    if step.reply.from_harness:
+        return "taken by the harness"
     if not usage.input_tokens:
         return f"{step.seconds:.1f} s, about {sum(step.tokens.values())} tokens in"
     cached = f" ({usage.cached_tokens} cached)" if usage.cached_tokens else ""

@@ -49,6 +49,13 @@ class TurnRecorder:
                 return self._differences(self._open[2].before, now)
         return []
 
+    def content_before(self, name: str) -> bytes | None:
+        """Of a regular file, as the turn found it."""
+        with self._lock, suppress(ArreioError, OSError):
+            if self._open:
+                return self._store.git("cat-file", "blob", f"{self._open[2].before.tree}:{name}")
+        return None
+
     def finish(self) -> list[str]:
         """Returns the files that the turn changed."""
         with self._lock:

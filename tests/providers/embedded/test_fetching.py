@@ -6,7 +6,14 @@ import pytest
 
 from arreio import ArreioError
 from arreio.providers.embedded import machine, store
-from arreio.providers.embedded.catalogue import BEST_FIRST, FALLBACK, FALLBACKS, Machine, choices
+from arreio.providers.embedded.catalogue import (
+    BEST_FIRST,
+    FALLBACK,
+    FALLBACKS,
+    Machine,
+    choices,
+    default_quantisation,
+)
 from arreio.providers.embedded.hub import choose_files
 from arreio.providers.wire import Speed
 from harness import wait_until
@@ -58,7 +65,7 @@ def test_the_fallback_is_smollm3_where_that_is_fast_enough():
     assert next(choices(FALLBACKS, Machine(16, FAST)))[0] == "HuggingFaceTB/SmolLM3-3B"
     assert next(choices(FALLBACKS, Machine(16, SLOW))) == (
         FALLBACK,
-        "It should read 26 and write 7.6 tokens a second here. "
+        "It should read 18 and write 5.1 tokens a second here. "
         "SmolLM3-3B would be too slow: it would read 15 and write 4.2 tokens a second.",
     )
 
@@ -172,3 +179,10 @@ def test_one_quantisation_is_chosen_with_its_shards_and_vision_encoder():
 )
 def test_a_draft_model_is_never_chosen_and_mxfp4_is_known(other, chosen):
     assert choose_files("a/m", [other, chosen], "")[0] == [chosen]
+
+
+@pytest.mark.parametrize(
+    ("source", "expected"), [("huggingfacetb/smollm3-3b", "Q4_0"), (FALLBACK, "Q8_0"), ("./folder", "Q8_0")]
+)
+def test_four_bits_are_the_default_only_where_they_were_measured_to_pay(source, expected):
+    assert default_quantisation(source) == expected

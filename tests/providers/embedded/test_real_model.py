@@ -25,7 +25,7 @@ def servers(user):
 
 
 def test_a_real_model_is_converted_once_and_stays_warm(user, hub):
-    user.settings(maxOutputTokens=48)
+    user.settings(maxOutputTokens=48, profile={"leads": False})
     ask = ["-p", "which dir am i in?", "--max-turns", "1", "--output-format", "stream-json", "--model"]
     first = json_lines(user.run(*ask, SMALL, env=hub, timeout=400).stdout)
     by_type = {event["type"]: event for event in first}

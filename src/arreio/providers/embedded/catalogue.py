@@ -8,8 +8,9 @@ from arreio.providers.wire import Speed
 
 FALLBACK = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 SMALL_TASKS_ONLY = f"{FALLBACK} suits only small tasks. For real work, choose a larger one with --model."
-DEFAULT_QUANTISATION = "Q4_0"
-"""For safetensors. docs/benchmarks.md has what it costs and gains."""
+STRONGER_FALLBACK = "HuggingFaceTB/SmolLM3-3B"
+EIGHT_BIT_TIME = 1.5
+"""Over that of the same weights at four bits."""
 
 USEFUL = Speed(reads=20, writes=6)
 """A small step, of 100 tokens read and 30 written, then takes ten seconds."""
@@ -32,9 +33,9 @@ class Candidate(Struct, frozen=True):
 
     repository: str
     needs_gb: float
-    """Four-bit weights, any vision encoder, and the default window."""
+    """The weights, any vision encoder, and the default window."""
     billions: float
-    """The weights that each token passes through."""
+    """The four-bit weights that each token passes through, or as many as would take the same time."""
     thinks: bool = False
     """It writes far more for each step, so it must be twice as fast."""
 
@@ -47,8 +48,13 @@ BEST_FIRST = (
     Candidate("unsloth/Qwen3.5-2B-GGUF", 2.5, 2),
     Candidate("unsloth/Qwen3.5-0.8B-GGUF", 1.5, 0.8),
 )
-FALLBACKS = (Candidate("HuggingFaceTB/SmolLM3-3B", 4.5, 3.1), Candidate(FALLBACK, 3, 1.7))
+FALLBACKS = (Candidate(STRONGER_FALLBACK, 4.5, 3.1), Candidate(FALLBACK, 3.5, 1.7 * EIGHT_BIT_TIME))
 """For a hub that refuses the others."""
+
+
+def default_quantisation(source: str) -> str:
+    """For safetensors. Four bits only where they were measured to cost little: see docs/benchmarks.md."""
+    return "Q4_0" if source.lower() == STRONGER_FALLBACK.lower() else "Q8_0"
 
 
 def choices(candidates: tuple[Candidate, ...], machine: Machine) -> Iterator[tuple[str, str]]:

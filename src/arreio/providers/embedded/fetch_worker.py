@@ -147,7 +147,8 @@ class _Fetcher:
 
 
 def _quantisation(name: str) -> str:
-    chosen = store.split_quantisation(name)[1].upper() or catalogue.DEFAULT_QUANTISATION
+    source, asked = store.split_quantisation(name)
+    chosen = asked.upper() or catalogue.default_quantisation(source)
     if chosen not in QUANTISATIONS:
         raise ArreioError(f"Safetensors convert to {' or '.join(QUANTISATIONS)}, not {chosen}.")
     return chosen

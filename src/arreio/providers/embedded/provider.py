@@ -41,7 +41,9 @@ class Embedded:
         seen: list[Event] = []
         with self._slot(seen.append, cancel) as slot:
             yield from (each for each in seen if isinstance(each, Notice))
-            slot.prepare(request_body(self.envelope(), request), request.fixed_messages, cancel)
+            slot.prepare(
+                request_body(self.envelope(), request), request.fixed_messages, cancel, request.is_aside
+            )
             for chunk in self._chat.stream(request, cancel):
                 if isinstance(chunk, ReplyEnd):
                     cached = max(chunk.usage.cached_tokens - slot.tokens_read, 0)

@@ -30,6 +30,7 @@ from arreio.storage.folders import key_for, make_private
 PROMPT_CACHE_MIB = 2048
 TOKENS_BETWEEN_CANCEL_CHECKS = 512
 POLL_SECONDS = 0.05
+DRAFT_AFTER_TOKENS, DRAFT_TOKENS = 4, 7
 
 
 class _Plan(Struct, frozen=True):
@@ -39,6 +40,7 @@ class _Plan(Struct, frozen=True):
     window: int
     key: str
     states: Path
+    can_go_back: bool
 
     @property
     def cache_mib(self) -> int:
@@ -67,6 +69,11 @@ def _start_built_in(plan: _Plan, engine: Engine) -> tuple[object, str]:
     if not engine.gpu and os.path.getsize(entry.path) < memory_bytes() / 2:
         # The CPU rearranges four-bit weights as it loads them, and a mapped file would stay as a second copy.
         parameters.load_mode = xllamacpp.llama_load_mode.LLAMA_LOAD_MODE_NONE
+    if plan.can_go_back and not entry.projector and not engine.gpu:
+        # An edit mostly copies, and a CPU checks guessed tokens faster than it writes them.
+        drafts = parameters.speculative
+        drafts.types = [xllamacpp.common_speculative_type.COMMON_SPECULATIVE_TYPE_NGRAM_SIMPLE]
+        drafts.ngram_simple.size_n, drafts.ngram_simple.size_m = DRAFT_AFTER_TOKENS, DRAFT_TOKENS
     if threads := thread_count():
         parameters.cpuparams.n_threads = parameters.cpuparams_batch.n_threads = threads
     server = xllamacpp.Server(parameters)
@@ -123,7 +130,9 @@ def serve(folder: Path, launch: ServerLaunch, engine: Engine) -> None:
     if not engine.program and launch.may_use_gpu:
         engine = built_in_engine()
     facts, key = read_header(launch.entry.path), secrets.token_urlsafe(32)
-    plan = _Plan(launch, window_for(launch, facts, engine), key, _states_for(launch, engine))
+    plan = _Plan(
+        launch, window_for(launch, facts, engine), key, _states_for(launch, engine), facts.can_go_back
+    )
     server, url = _start_program(plan, engine) if engine.program else _start_built_in(plan, engine)
     process = server if isinstance(server, subprocess.Popen) else None
     # Both stay open until the process ends, and so keep their locks.

@@ -50,13 +50,14 @@ class Slot:
         self._server = server
         self._most_bytes = most_bytes if running.states else 0
 
-    def prepare(self, body: JsonObject, fixed_messages: int, cancel: Cancel) -> None:
+    def prepare(self, body: JsonObject, fixed_messages: int, cancel: Cancel, is_aside: bool = False) -> None:
         """`fixed_messages` counts those that follow the system prompt in every conversation."""
         wanted = states.trail_of(body)
+        fixed = wanted.start(1 + fixed_messages)
         if self._most_bytes:
             with suppress(ArreioError, OSError):
-                self._make_way(body, wanted, wanted.start(1 + fixed_messages), cancel)
-        self._hold(wanted)
+                self._make_way(body, wanted, fixed, cancel)
+        self._hold(fixed if is_aside else wanted)  # The rest of an aside is not worth saving.
 
     def put_away(self, cancel: Cancel) -> None:
         """Before the server leaves, or is used for something else."""

@@ -1,0 +1,77 @@
+"""Reducing English, Portuguese and identifiers to stems, so that a request can be matched with code."""
+
+import re
+import unicodedata
+from functools import lru_cache
+
+ROOT_LETTERS = 4
+"""Words that share this many match weakly, as `servidor` and `server` do."""
+MAX_TOKEN_CHARACTERS = 60
+
+TOKEN = re.compile(r"\w+")
+_PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\d_]+")
+_ENDING = re.compile(r"(?<=\w{3})(ing|ed|es|os|as|[aeo]|(?<!s)s)$")
+_REMOVAL = re.compile(
+    r"(?P<denial>\b(not|never|without|nao|sem|nunca) (\w+ )?|n['\u2019]?t (\w+ )?)?"
+    r"\b(delet|remov|eras|clean|clear|drop|purg|wipe|discard|prune|trash|rm\b|get rid|throw away|take out"
+    r"|apag|exclu[ai]|limp[ae]|elimin|descart|tir[ae]\b|retir[ae]|jog\w+ fora)"
+)
+_QUESTION = re.compile(
+    r"\b(wh(at|o|om|en|ich|ere|y)|how|qua(l|is|ndo|nt[oa]s?)|quem|como|onde|o que|por que)\b[^.!]*\?"
+)
+_FILLERS = """
+a about all also am an and any are as at be been by can could currently do does for from has have here how i
+if in instead into is it its just me my need now of on or our please should so than that the their them then
+there these this to too up us want was we what when where which who why will with would you your
+add change make set update use used uses tell show file function project called named
+ao aos com como da das de do dos e ela ele em entre era essa esse esta este eu favor foi ha isso ja la mais
+mas meu minha na nas no nos nossa nosso o onde os ou para pela pelo por pra qual quais quando quanto quantos
+quanta quantas que quem se ser seu sua sao tem um uma vez voce agora
+mude muda mudar troque troca altere altera adicione adiciona coloque faca faz arquivo funcao projeto usa
+"""
+FILLERS = frozenset(_FILLERS.split())
+"""Words of a request that say nothing about where to look."""
+
+
+def plain(text: str) -> str:
+    """Without accents."""
+    if text.isascii():
+        return text
+    return "".join(each for each in unicodedata.normalize("NFKD", text) if not unicodedata.combining(each))
+
+
+def words(text: str) -> list[str]:
+    """In lower case. An identifier gives each of its parts."""
+    return [part for token in TOKEN.findall(plain(text)) for part in _parts(token)]
+
+
+def stem(word: str) -> str:
+    return _ENDING.sub("", word)
+
+
+def stems(text: str) -> set[str]:
+    tokens = set(TOKEN.findall(unicodedata.normalize("NFC", text)))
+    return set().union(*map(_token_stems, tokens))
+
+
+def telling_stems(request: str) -> set[str]:
+    return {stem(word) for word in words(request) if word not in FILLERS}
+
+
+def _parts(token: str) -> list[str]:
+    return [part.lower() for part in _PART.findall(token)] if len(token) <= MAX_TOKEN_CHARACTERS else []
+
+
+@lru_cache(maxsize=100_000)
+def _token_stems(token: str) -> tuple[str, ...]:
+    return tuple(map(stem, words(token)))
+
+
+def asks_for_removal(request: str) -> bool:
+    """Whether it has a word for deleting that is not denied, as in "do not delete"."""
+    return any(not found["denial"] for found in _REMOVAL.finditer(plain(request).lower()))
+
+
+def asks_for_facts(request: str) -> bool:
+    """Unlike "can you…?", such a question wants nothing changed."""
+    return _QUESTION.search(re.sub(r"\.(?=\w)", "", plain(request).lower())) is not None

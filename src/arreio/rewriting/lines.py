@@ -1,0 +1,103 @@
+"""Taking from a rewritten passage only the changes that the request accounts for.
+
+A small model drops lines, adds remarks and alters neighbours as it copies, or writes just the one line.
+"""
+
+import re
+from collections.abc import Iterator
+from difflib import SequenceMatcher
+from itertools import pairwise
+
+from arreio.finding.words import ROOT_LETTERS, asks_for_removal, stems, telling_stems
+from arreio.rewriting.functions import indent_of
+
+ALIKE = 0.6
+_KEY = re.compile(r"""\s*(?:export |const |let |var )?["']?([\w.-]+)["']?\s*[:=]""")
+
+
+def merged_lines(old: str, new: str, request: str) -> str:
+    """A line's own words come first. Only if they explain nothing do those of its section count."""
+    before, after = old.split("\n"), new.split("\n")
+    judge = _Judge(request)
+    aligned = SequenceMatcher(None, list(map(_bare, before)), list(map(_bare, after)), autojunk=False)
+    for sections in ([""] * len(before), _sections(before)):
+        lines: list[str] = []
+        for kind, old_start, old_end, new_start, new_end in aligned.get_opcodes():
+            were, are = before[old_start:old_end], after[new_start:new_end]
+            lines += were if kind == "equal" else judge.settle(were, are, sections[old_start:old_end])
+        if lines != before:
+            break
+    return "\n".join(lines)
+
+
+def _sections(lines: list[str]) -> list[str]:
+    """For each line, the heading or the less indented line that it stands under."""
+    heading, parents, found = "", [""], []
+    for line in lines:
+        while len(parents) > 1 and line.strip() and len(indent_of(parents[-1])) >= len(indent_of(line)):
+            parents.pop()
+        found.append(parents[-1] or heading)
+        heading = line if line.startswith("[") else heading
+        parents += [line] if line.strip() else []
+    return found
+
+
+def with_commas(text: str) -> str:
+    """JSON with a comma between each two lines of values, and none before a closing bracket."""
+    lines = text.split("\n")
+    filled = [at for at, line in enumerate(lines) if line.strip()]
+    for at, following in pairwise(filled):
+        bare = lines[at].rstrip().removesuffix(",")
+        needs_one = bare[-1:] not in "{[:" and lines[following].lstrip()[0] not in "}],"
+        lines[at] = f"{bare}," if needs_one else bare
+    return "\n".join(lines)
+
+
+def _bare(line: str) -> str:
+    return line.strip().removesuffix(",")
+
+
+class _Judge:
+    """Decides, for lines that differ, which the request is about."""
+
+    def __init__(self, request: str) -> None:
+        self._roots = {each[:ROOT_LETTERS] for each in telling_stems(request)}
+        self._request = request
+        self._may_remove = asks_for_removal(request)
+
+    def settle(self, were: list[str], are: list[str], sections: list[str]) -> Iterator[str]:
+        unused = list(are)
+        for line, section in zip(were, sections, strict=True):
+            twin = _twin(line, unused)
+            if twin is None:
+                if not (self._may_remove and self._concerns(line)):
+                    yield line
+                continue
+            unused.remove(twin)
+            yield _in_place_of(line, twin) if self._concerns(f"{section} {line} {twin}") else line
+        yield from (line for line in unused if self._concerns(line))
+
+    def _concerns(self, line: str) -> bool:
+        return any(each[:ROOT_LETTERS] in self._roots for each in stems(line))
+
+
+def _twin(line: str, others: list[str]) -> str | None:
+    """The line that stands for this one: it has the same key or, without keys, reads much the same."""
+    key = _key(line)
+    scored = [
+        (SequenceMatcher(None, line.strip(), other.strip()).ratio(), other)
+        for other in others
+        if _key(other) == key and other.strip()
+    ]
+    likeness, best = max(scored, key=lambda each: each[0], default=(0, None))
+    return best if key or likeness >= ALIKE else None
+
+
+def _key(line: str) -> str:
+    found = _KEY.match(line)
+    return found[1] if found else ""
+
+
+def _in_place_of(old: str, new: str) -> str:
+    comma = "," if old.rstrip().endswith(",") and not new.rstrip().endswith((",", "{", "[", "(")) else ""
+    return indent_of(old) + new.strip() + comma

@@ -1,0 +1,73 @@
+"""Taking the change out of a source file that the model wrote again, in whole or in part."""
+
+import re
+from collections.abc import Sequence
+
+from arreio.finding.outline import functions, syntax_tree
+from arreio.finding.passages import Passage
+from arreio.finding.words import asks_for_removal, stems
+from arreio.rewriting.functions import mentions, replaced, short_name, with_functions, written_functions
+
+_CONSTANT = re.compile(r"(?:export )?(?:const |let |var )?(\w+)(?::[^=\n]+)? = (?!require\()")
+_REMARKS = re.compile(r'(?s:""".*?""")|(?m:^[ \t]*(#|//).*|[ \t](#|//) .*)')
+
+
+def with_changes(text: str, path: str, code: str, request: str, likeliest: Sequence[str]) -> str:
+    """A model also alters what it only meant to copy, so few of its functions are taken.
+
+    They are those that the request names or, failing that, the first that changed of `likeliest`.
+    """
+    own = {short_name(each): each for each in functions(path, text)}
+    written = {short_name(each): each for each in written_functions(path, code)}
+    changed = [own[name] for name in own if name in written and _differ(own[name].text, written[name].text)]
+    named = [each for each in changed if mentions(request, short_name(each))]
+    likely = [each for name in likeliest for each in changed if each.name == name]
+    new = _with_constants(text, path, code, request)
+    if any(name not in own and mentions(request, name) for name in written) and not named:
+        last = [Passage(path, 1, 0, ""), *functions(path, new)][-1]
+        new = with_functions(new, last, code, request)
+    else:
+        for target in named or (likely[:1] if new == text else []):
+            now = next(each for each in functions(path, new) if each.name == target.name)
+            new = with_functions(new, now, code, request)
+    return _with_needed_constants(new, path, code)
+
+
+def _differ(old: str, new: str) -> bool:
+    before, after = (
+        re.sub(r"\s|;|^export ", "", _REMARKS.sub("", each)).replace("'", '"') for each in (old, new)
+    )
+    return before != after
+
+
+def _constants(path: str, text: str) -> dict[str, Passage]:
+    root, lines = syntax_tree(path, text), text.split("\n")
+    starts = {each.first for each in functions(path, text)}
+    found = {}
+    for node in root.named_children if root else ():
+        first, last = node.start_point.row + 1, node.end_point.row + 1
+        if first not in starts and (name := _CONSTANT.match(lines[first - 1])):
+            found[name[1]] = Passage(path, first, last, "\n".join(lines[first - 1 : last]))
+    return found
+
+
+def _with_constants(text: str, path: str, code: str, request: str) -> str:
+    """Those that gain a word of the request, or lose one where it asks for that."""
+    written, wanted = _constants(path, code), stems(request)
+    for name, old in reversed(_constants(path, text).items()):
+        if name in written and _differ(old.text, written[name].text):
+            before, after = stems(old.text), stems(written[name].text)
+            lost = before - after if asks_for_removal(request) else set()
+            if wanted & (after - before | lost) or mentions(request, name):
+                text = replaced(text, old, written[name].text)
+    return text
+
+
+def _with_needed_constants(text: str, path: str, code: str) -> str:
+    for name, constant in _constants(path, code).items():
+        is_set = re.search(rf"\b{name}\b[^\n=]*(?<![=!<>])=(?!=)|(import|def|function) .*\b{name}\b", text)
+        if name.isupper() and mentions(text, name) and not is_set:
+            starts = [each.start() for each in re.finditer(r"\n\n+(?=\S)", text[: text.index(name)])]
+            at = starts[-1] if starts else 0
+            text = f"{text[:at]}\n\n{constant.text}{text[at:]}" if at else f"{constant.text}\n\n{text}"
+    return text

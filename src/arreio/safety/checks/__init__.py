@@ -1,0 +1,1 @@
+"""Knowing which files make up a project's checks, and noticing when they change."""

@@ -1,0 +1,41 @@
+"""Answering a question from the passages that it is about."""
+
+import re
+
+from arreio.core.events import Notice
+from arreio.core.question import Question
+from arreio.core.stopping import Stopped
+from arreio.finding.search import worth_showing
+from arreio.rewriting.blocks import fenced
+from arreio.strategies.led.workbench import Workbench
+
+SYSTEM = "Answer the question from the files shown, in one or two sentences. Give exact names and values."
+MAX_TOKENS = 160
+
+
+def answer(bench: Workbench) -> str | None:
+    """`None` if nothing in the project seems to be about it."""
+    passages = worth_showing(bench.project, bench.find(to_change=False))
+    if not passages:
+        return None
+    places = ", ".join(each.place for each in passages)
+    bench.turn.emit(Notice(f"Reading {places}."))
+    # The best goes last, next to the question.
+    shown = [f"{each.path}:\n{fenced(each.path, each.text)}" for each in reversed(passages)]
+    text = "\n\n".join([*shown, bench.request])
+    said = bench.ask(Question(SYSTEM, text, max_tokens=MAX_TOKENS)).text.strip()
+    if not said:
+        return None
+    said = f"{said}\n\n(Read: {places})"
+    if invented := _numbers(said.rpartition("\n")[0]) - _numbers(text):
+        bench.say(said)
+        raise Stopped("failed", f"The answer gives {min(invented)}, which is not in what was read. Check it.")
+    return said
+
+
+def _numbers(text: str) -> set[int]:
+    """A single digit may be a count, or number a list."""
+    return {
+        int(each)
+        for each in re.findall(r"(?<![0-9])[0-9]{2,18}", re.sub(r"(?<=\d)[,._](?=\d{3}\b)", "", text))
+    } - {0}

@@ -1,0 +1,51 @@
+"""What kind of work a request is. Asked outright, a small model cannot say; shown others sorted, it can."""
+
+import re
+
+from arreio.core.question import Question
+from arreio.finding.words import asks_for_facts
+from arreio.strategies.led.workbench import Workbench
+
+READ, EDIT, GIT, SHELL, DEBUG = KINDS = ("read", "edit", "git", "shell", "debug")
+
+SYSTEM = (
+    "Sort each request. read: a question that the project's code, settings or docs answer. "
+    "edit: change code, settings or text. git: commits, branches and history. "
+    "shell: run, count, list, search, create, copy, move or delete files. debug: tests fail."
+)
+EXAMPLES = (
+    ("Which unit does the kiln sensor report in?", READ),
+    ("raise the glaze limit to 12", EDIT),
+    ("Stash my work", GIT),
+    ("How big is each .wav file under takes/?", SHELL),
+    ("the suite is red since yesterday, sort it out", DEBUG),
+    ("Make tide_at() round down", EDIT),
+    ("Quem cuida do apiário?", READ),
+    ("Zip the photos", SHELL),
+    ("Desative o alarme da estufa", EDIT),
+    ("what does prune_vines do when the row is empty?", READ),
+    ("What did I change since the tag v2?", GIT),
+    ("We need a function moon_phase(day) in sky.py", EDIT),
+    ("Junte as linhas de a.lst e b.lst em c.lst", SHELL),
+    ("Where is the ferry fare worked out?", READ),
+    ("The banner should say Welcome aboard", EDIT),
+    ("faz o merge do que a Lia fez", GIT),
+    ("Torne sino.sh executável", SHELL),
+    ("How often are the seed records checked?", READ),
+    ("Os testes quebraram, conserte", DEBUG),
+    ("Which folder takes the most space?", SHELL),
+)
+_COUNTS = re.compile(
+    r"(?i)\b(how many|number of|quant[oa]s) (\S+ )?(lines|rows|words|files|linhas|palavras|arquivos)"
+)
+_SPEAKS_OF_GIT = re.compile(r"(?i)(?<![\w./-])(git|commit\w*)(?![\w/-]|\.\w)")
+
+
+def kind_of_work(bench: Workbench) -> str:
+    kind = bench.choose(Question(SYSTEM, bench.request, EXAMPLES, KINDS, max_tokens=8))
+    if kind == READ and _COUNTS.search(bench.request):  # No small model can count what it reads.
+        return SHELL
+    # A wrong edit does harm, so the request's own words can overrule that choice.
+    if kind == EDIT and asks_for_facts(bench.request):
+        return READ
+    return GIT if kind in (EDIT, SHELL) and _SPEAKS_OF_GIT.search(bench.request) else kind
