@@ -283,3 +283,11 @@ def test_a_plan_is_offered_while_the_until_check_fails(start):
     terminal = start("The plan.", bash("touch a"), "Built.", flags=["--until", "ls a"])
     terminal.enter("/plan build it", then="Go ahead with this plan?")
     terminal.enter("y", then="`ls a` passes.")
+
+
+def test_an_edit_that_the_harness_leads_is_shown_like_any_other(user, server, start):
+    server.routes["/v1/models"]["data"][0]["meta"] = {"n_params": 10**9}
+    user.write("a.toml", "heat = 1\n")
+    terminal = start('"edit"', "\nheat = 2")
+    terminal.enter("set the heat in a.toml to 2", then="Changed a.toml.")
+    assert "+heat = 2" in terminal.text.replace("+ ", "+")
