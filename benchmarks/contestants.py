@@ -4,6 +4,7 @@ import argparse
 import fcntl
 import json
 import os
+import re
 import shutil
 import socket
 import struct
@@ -15,6 +16,7 @@ from pathlib import Path
 NODE = "22.22.3"
 PI = "1.10.0"
 MINI = "2.4.6"
+AIDER = "0.86.2"
 LITELLM = "1.114.2"
 """Most of mini-swe-agent's start-up, and it does not pin it."""
 MODEL = "tiny"
@@ -35,6 +37,14 @@ class Job:
     home: Path
     window: int
     has_native_tools: bool = True
+    until: str | None = None
+    """The command that must pass."""
+    loose_files: tuple[str, ...] = ()
+    """Those of a folder that is no git repository."""
+
+    @property
+    def whole_prompt(self):
+        return f"{self.prompt}\n\nThis command must pass: {self.until}" if self.until else self.prompt
 
 
 class Arreio:
@@ -80,7 +90,7 @@ class Pi:
         _write(job.home / ".pi/agent/models.json", {"providers": {"local": provider}})
         _write(job.home / ".pi/agent/settings.json", {"compaction": {"enabled": False}})
         command = [self._folder / "node_modules/.bin/pi", "--provider", "local", "--model", MODEL]
-        return [*command, "-p", "--", job.prompt], _environment(
+        return [*command, "-p", "--", job.whole_prompt], _environment(
             job, PATH=self._path, PI_OFFLINE="1", PI_TELEMETRY="0", PI_SKIP_VERSION_CHECK="1"
         )
 
@@ -106,7 +116,8 @@ class Mini:
 
     def prepare(self, job):
         command = [self._folder / "bin/mini", "--yolo", "--exit-immediately", "--cost-limit", "0"]
-        command += ["--model", f"openai/{MODEL}", "--output", job.home / "run.json", f"--task={job.prompt}"]
+        command += ["--model", f"openai/{MODEL}", "--output", job.home / "run.json"]
+        command.append(f"--task={job.whole_prompt}")
         if not job.has_native_tools:
             command += ["--config", "mini_textbased.yaml", "--model-class", "litellm_textbased"]
         return command, _environment(
@@ -127,6 +138,45 @@ class Mini:
             return ""
         replies = [each.get("content") or "" for each in run["messages"] if each["role"] == "assistant"]
         return "\n".join([*replies[-1:], run["info"]["submission"]]).strip()
+
+
+class Aider:
+    """With whole-file edits, which its makers advise for weak models, and its map of the repository."""
+
+    name = "aider"
+
+    def __init__(self, cache):
+        self._folder = cache / f"aider-{AIDER}"
+
+    def install(self):
+        _install(
+            self._folder,
+            [sys.executable, "-m", "venv", self._folder],
+            [self._folder / "bin/python", "-m", "pip", "install", "-q", f"aider-chat=={AIDER}"],
+        )
+
+    def prepare(self, job):
+        command = [self._folder / "bin/aider", "--model", f"openai/{MODEL}", "--edit-format", "whole"]
+        command += ["--yes-always", "--map-tokens", "1024", f"--message={job.prompt}"]
+        command += ["--no-pretty", "--no-stream", "--no-analytics", "--no-check-update"]
+        command += ["--no-show-model-warnings", "--no-show-release-notes", "--no-detect-urls"]
+        # The checks count a commit or a stray file as damage.
+        command += ["--no-auto-commits", "--no-dirty-commits", "--no-gitignore"]
+        for history in ("chat", "input", "llm"):
+            command += [f"--{history}-history-file", job.home / f"{history}.txt"]
+        if job.until:
+            command += ["--auto-test", f"--test-cmd={job.until}"]
+        if job.loose_files:  # Without git it has no map.
+            command += ["--no-git", *job.loose_files]
+        return command, _environment(
+            job, OPENAI_API_BASE=f"{job.url}/v1", OPENAI_API_KEY="none", LITELLM_LOCAL_MODEL_COST_MAP="True"
+        )
+
+    def answer(self, job, printed):
+        """Its last reply."""
+        path = job.home / "llm.txt"
+        last = path.read_text().rpartition("LLM RESPONSE")[2] if path.exists() else ""
+        return "\n".join(re.findall(r"(?m)^ASSISTANT ?(.*)", last)).strip()
 
 
 def argument_parser(description):

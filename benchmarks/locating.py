@@ -207,7 +207,7 @@ def summary(name, places):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.split("\n")[0])
-    parser.add_argument("--seed", type=int, default=2)
+    parser.add_argument("--seed", type=int, default=7, help="the weights were fitted on 2 and 3")
     parser.add_argument("--bugs", type=int, default=10, help="in each package")
     parser.add_argument("--downloads", type=Path, help="a folder that keeps the packages between runs")
     options = parser.parse_args()

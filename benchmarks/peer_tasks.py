@@ -1,8 +1,9 @@
-"""pi and mini-swe-agent on the tasks of `arreio eval`, with a real model on the embedded server.
+"""pi, mini-swe-agent and aider on the tasks of `arreio eval`, with a real model on the embedded server.
 
-python benchmarks/peer_tasks.py MODEL [TASK…]
+python benchmarks/peer_tasks.py MODEL [TASK…] [--tasks FOLDER] [--out FILE]
 """
 
+import json
 import os
 import shutil
 import subprocess
@@ -10,11 +11,11 @@ import sys
 import tempfile
 import time
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from contestants import Job, Mini, Pi, argument_parser, isolate
+from contestants import Aider, Job, Mini, Pi, argument_parser, isolate
 from relay import Relay
 
 from arreio.core.cancel import Cancel
@@ -22,9 +23,10 @@ from arreio.core.errors import ArreioError
 from arreio.evals.checking import is_solved
 from arreio.evals.tasks import SHIPPED, load_tasks
 from arreio.providers.embedded import daemon, store
+from arreio.providers.wire import Embedding
 
+PEERS = (Pi, Mini, Aider)
 WINDOW = 8192
-IDLE_SECONDS = 120
 SYSTEM_FOLDERS = ("/usr", "/bin", "/sbin", "/lib", "/lib64", "/etc", sys.base_prefix)
 
 
@@ -57,15 +59,17 @@ def confined(command, cache, home, folder):
     return [*words, "--remount-ro", "/", "--chdir", folder, *command]
 
 
-def attempt(peer, task, url, key, options):
-    with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryFile() as out:
-        root = Path(scratch).resolve()
+def attempt(peer, task, root, server, options):
+    """`root` is the same for every task, since a peer's prompt names it and should stay in the cache."""
+    shutil.rmtree(root, ignore_errors=True)
+    with tempfile.TemporaryFile() as out:
         home, folder, errors = root / "home", root / "project", root / "errors"
         (home / "tmp").mkdir(parents=True)
         folder.mkdir()
         task.write_files(folder)
-        relay = Relay(url, key, options.max_steps, options.max_tokens)
-        job = Job(task.prompt, relay.url, home, WINDOW, has_native_tools=False)
+        relay = Relay(server.url, server.key, options.max_steps, options.max_tokens)
+        loose = () if (folder / ".git").exists() else sorted(p.name for p in folder.iterdir() if p.is_file())
+        job = Job(task.prompt, relay.url, home, WINDOW, options.native, task.until, tuple(loose))
         command, environment = peer.prepare(job)
         started = time.monotonic()
         with errors.open("wb") as err:
@@ -89,6 +93,8 @@ def attempt(peer, task, url, key, options):
             note += f" server error: {relay.refusal[:200]}"
         out.seek(0)
         answer = peer.answer(job, out.read().decode(errors="replace"))
+        for cache in folder.glob(".aider.tags.cache*"):
+            shutil.rmtree(cache)
         return Outcome(is_solved(task, folder, answer), relay.steps, seconds, note.strip())
 
 
@@ -102,11 +108,21 @@ def wait_for(process, relay, deadline):
     return "step limit"
 
 
-def compare(peers, tasks, url, key, options):
-    outcomes = {peer.name: [] for peer in peers}
+def kept_outcomes(path):
+    rows = map(json.loads, path.read_text().splitlines()) if path and path.exists() else ()
+    return {(peer, task): Outcome(**outcome) for peer, task, outcome in rows}
+
+
+def compare(peers, tasks, root, server, options):
+    outcomes, kept = {peer.name: [] for peer in peers}, kept_outcomes(options.out)
     for peer in peers:  # One after the other, so that each keeps its prompt in the server's cache.
         for task in tasks:
-            outcome = attempt(peer, task, url, key, options)
+            outcome = kept.get((peer.name, task.name))
+            if outcome is None:
+                outcome = attempt(peer, task, root, server, options)
+                if options.out:
+                    with options.out.open("a") as file:
+                        print(json.dumps([peer.name, task.name, asdict(outcome)]), file=file)
             outcomes[peer.name].append(outcome)
             figures = (
                 f"{'solved' if outcome.solved else 'failed'}{outcome.steps:>3} steps{outcome.seconds:>7.1f} s"
@@ -126,7 +142,7 @@ def embedded_server(entry):
     """One of its own: a server outside this network namespace cannot be reached, and must not be stopped."""
     with tempfile.TemporaryDirectory() as state:
         os.environ["XDG_STATE_HOME"] = state
-        launch = daemon.ServerLaunch(entry, WINDOW, IDLE_SECONDS)
+        launch = daemon.ServerLaunch(entry, WINDOW, Embedding())
         try:
             with daemon.serving(launch, lambda event: None, Cancel()) as running:
                 yield running
@@ -141,10 +157,13 @@ def parse_options(arguments=None):
     add("names", nargs="*", metavar="TASK", help="only tasks with these names; * matches anything")
     add("--held-out", action="store_true", help="only the held-out tasks")
     add("--tag", help="only tasks with this tag")
-    add("--peer", choices=(Pi.name, Mini.name), help="only this peer")
-    add("--max-steps", type=int, default=6, help="model replies per task (default: %(default)s)")
-    add("--max-tokens", type=int, default=150, help="per reply (default: %(default)s)")
-    add("--seconds", type=float, default=180, help="per task (default: %(default)s)")
+    add("--tasks", type=Path, action="append", default=[], help="a folder of more tasks")
+    add("--peer", choices=[each.name for each in PEERS], help="only this peer")
+    add("--native", action="store_true", help="mini-swe-agent calls native tools, in place of its text mode")
+    add("--out", type=Path, help="keep the results there, and resume from them")
+    add("--max-steps", type=int, default=12, help="model replies per task (default: %(default)s)")
+    add("--max-tokens", type=int, default=1000, help="per reply (default: %(default)s)")
+    add("--seconds", type=float, default=120, help="per task (default: %(default)s)")
     return parser.parse_intermixed_args(arguments)
 
 
@@ -152,7 +171,8 @@ def main():
     options = parse_options()
     tasks = [
         task
-        for task in load_tasks(SHIPPED)
+        for folder in (SHIPPED, *options.tasks)
+        for task in load_tasks(folder)
         if any(fnmatchcase(task.name, pattern) for pattern in options.names or ["*"])
         and (task.held_out or not options.held_out)
         and options.tag in (None, *task.tags)
@@ -167,12 +187,12 @@ def main():
         sys.exit(f"{options.model} is not ready. Give a GGUF file, or run `arreio models pull` first.")
     if not shutil.which("bwrap"):
         sys.exit("bubblewrap is not installed. Install it.")
-    peers = [peer for peer in (Pi(options.cache), Mini(options.cache)) if options.peer in (None, peer.name)]
+    peers = [peer(options.cache) for peer in PEERS if options.peer in (None, peer.name)]
     for peer in peers:
         peer.install()
     isolate()
-    with embedded_server(entry) as server:
-        compare(peers, tasks, server.url, server.key, options)
+    with embedded_server(entry) as server, tempfile.TemporaryDirectory() as scratch:
+        compare(peers, tasks, Path(scratch).resolve() / "task", server, options)
 
 
 if __name__ == "__main__":

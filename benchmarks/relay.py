@@ -1,13 +1,15 @@
 """Stands between a peer and the model, so that every peer gets the same sampling and the same limits."""
 
 import json
+import socket
 import threading
-import urllib.error
-import urllib.request
-from contextlib import suppress
+from contextlib import closing, suppress
+from http.client import HTTPConnection, HTTPException
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 SECONDS_PER_REPLY = 600
+SAMPLING = {"temperature": 0, "chat_template_kwargs": {"enable_thinking": False}}
+"""On a processor, thinking would take a task's whole time."""
 
 
 class Relay(ThreadingHTTPServer):
@@ -22,36 +24,38 @@ class Relay(ThreadingHTTPServer):
         self.over_limit = threading.Event()
         self.refusal = ""
         """The model server's last error."""
-        self._upstream, self._key = upstream, key
+        self._upstream = HTTPConnection(upstream.removeprefix("http://"), timeout=SECONDS_PER_REPLY)
+        self._key = key
         self._max_steps, self._max_tokens = max_steps, max_tokens
         self._busy = threading.Lock()
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
 
     def forward(self, request):
         """The status, content type and body of the answer."""
-        with self._busy:
+        with self._busy, closing(self._upstream) as upstream:
             if self.steps == self._max_steps:
                 self.over_limit.set()
                 return 400, "application/json", b'{"error": {"message": "No steps are left."}}'
             self.steps += 1
             request.pop("max_completion_tokens", None)
-            body = json.dumps(request | {"temperature": 0, "max_tokens": self._max_tokens}).encode()
+            body = json.dumps(request | SAMPLING | {"max_tokens": self._max_tokens})
             headers = {"authorization": f"Bearer {self._key}", "content-type": "application/json"}
-            sent = urllib.request.Request(f"{self._upstream}/v1/chat/completions", body, headers)
-            opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
             try:
-                with opener.open(sent, timeout=SECONDS_PER_REPLY) as answer:
-                    return answer.status, answer.headers["content-type"], answer.read()
-            except urllib.error.HTTPError as error:
-                self.refusal = error.read().decode(errors="replace")
-                return error.code, "application/json", self.refusal.encode()
-            except OSError as error:
-                self.refusal = str(error)
-                return 502, "application/json", json.dumps({"error": {"message": self.refusal}}).encode()
+                upstream.request("POST", "/v1/chat/completions", body, headers)
+                answer = upstream.getresponse()
+                content = answer.read()
+            except (OSError, HTTPException) as error:
+                return 502, "application/json", json.dumps({"error": {"message": str(error)}}).encode()
+            if answer.status != 200:
+                self.refusal = content.decode(errors="replace")
+            return answer.status, answer.headers["content-type"], content
 
     def stop(self):
-        """Waits for a reply under way, which would otherwise be charged to the next task."""
+        """Hangs up on a reply under way, which would otherwise be charged to the next task."""
         self.shutdown()
+        if connection := self._upstream.sock:
+            with suppress(OSError):
+                connection.shutdown(socket.SHUT_RDWR)
         with self._busy:
             self.server_close()
 

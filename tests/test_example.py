@@ -41,8 +41,26 @@ def test_preparing_a_one_on_one(user, server):
     assert "bloqueada" in slack
     assert "cobrir o plantão" in slack
     assert "escritório" not in slack
-    assert "sobre Ana," in skill
+    assert "Procure Ana na agenda." in skill
     assert "## O que prometi" in skill
-    assert "- prep-1-on-1: Escreve a pauta de uma 1:1: use" in everything(server.requests[0])
+    assert "- prep-1-on-1: Prepara a pauta de uma 1:1, com" in everything(server.requests[0])
     for mark in "■◈⚡▶":
         assert mark in done.stderr
+
+
+def test_a_small_model_takes_the_steps_one_at_a_time(user, serve):
+    shutil.copytree(Path(__file__).parents[1] / "examples/one-on-one", user.project, dirs_exist_ok=True)
+    user.environment["PATH"] = path_with_python()
+    server = serve(weights=10**9)
+    script = ['"prep-1-on-1"', '{"nome": "Ana"}', *['{"query": "Ana"}'] * 2, "\n# 1:1 com Ana\n```"]
+    done = user.ask(server, *script, prompt="tenho 1:1 com a Ana, do que preciso saber?", flags=["--trust"])
+    assert done.returncode == 0, done.stderr
+    assert (user.project / "1-1-prep-ana.md").read_text() == "# 1:1 com Ana\n"
+    for fact in (
+        "2027-01-08 14:00",
+        "orçamento da conferência",
+        "Engenheira",
+        "bloqueada",
+        "## O que prometi",
+    ):
+        assert fact in everything(server.requests[-1])

@@ -10,6 +10,7 @@ from arreio.rewriting.edits import edit_strings
 from arreio.rewriting.lines import merged_lines, with_commas
 from arreio.rewriting.modules import with_changes
 from arreio.rewriting.syntax import syntax_error
+from arreio.rewriting.values import missing_value
 
 MODULE = 'LIMITS = [1]\n\n\ndef low(n):\n    """Least."""\n    return n\n\n\ndef high(n):\n    return n + 1\n'
 
@@ -70,6 +71,8 @@ def test_json_gets_its_commas():
         ("def low(n):\n    return n\ndef high(n):\n    return n + 2\nprint(1)", "two more", "n + 1", "n + 2"),
         ("def low(n):\n    return 0\ndef high(n):\n    return n + 2", "mend high", "n + 1", "n + 2"),
         ("LIMITS = [1, 8]\ndef high(n):\n    return 5", "allow 8 too", "[1]", "[1, 8]"),
+        ("LIMITS = [8]", "allow 8 too", "[1]", "[1, 8]"),
+        ("LIMITS = [8]", "allow only 8", "[1]", "[8]"),
         ("def mid(n):\n    return 3", "add mid", "n + 1\n", "n + 1\n\n\ndef mid(n):\n    return 3\n"),
     ],
 )
@@ -105,3 +108,23 @@ def test_a_new_javascript_function_is_exported_like_the_others():
 def test_each_kind_of_file_is_parsed(path, good, bad):
     assert syntax_error(path, good) is None
     assert syntax_error(path, bad)
+
+
+def test_a_block_may_close_on_its_last_line():
+    assert code_in("```bash\nls```") == "ls"
+
+
+@pytest.mark.parametrize(
+    ("path", "new", "request_text", "missing"),
+    [
+        ("a.ini", "wait = 300", "wait 5 minutes", None),
+        ("a.ini", "wait = 12.5", "a espera é 12,50", None),
+        ("a.ini", "wait = 2.0.0", "make it 2.0.0", None),
+        ("a.ini", "wait = 9", "raise it by 7", None),
+        ("a.ini", "wait = 9", "make it 70", "70"),
+        ("a.ini", "wait = 9", 'make it "never"', "never"),
+        ("a.py", "wait = 9", 'wait(40) prints "oops"', None),
+    ],
+)
+def test_a_change_must_hold_a_value_that_its_request_gives(path, new, request_text, missing):
+    assert missing_value(path, "wait = 2", new, request_text) == missing

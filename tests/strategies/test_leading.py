@@ -5,7 +5,6 @@ import json
 import pytest
 
 from arreio import Agent
-from harness import git
 from scripted import everything
 
 SETTINGS = "# The kiln.\n[kiln]\nshelves = 3\nmax_heat = 900\n"
@@ -30,9 +29,15 @@ def test_a_denied_file_is_not_shown(led, server, settings):
     assert not any("900" in everything(request) for request in server.requests)
 
 
-@pytest.mark.parametrize(("request_text", "kind"), [("what is a zebra?", "read"), ("list the heat", "shell")])
-def test_other_requests_go_to_the_free_loop(led, settings, request_text, kind):
-    assert led(request_text, kind, *FREE_LOOP).answer == "By itself."
+def test_a_question_about_nothing_here_goes_to_the_free_loop(led, settings):
+    assert led("what is a zebra?", "read", *FREE_LOOP).answer == "By itself."
+
+
+def test_a_setting_that_the_code_only_names_is_shown_with_its_value(led, user, server):
+    user.write("cooling.py", 'def cooling_wait(kiln):\n    return kiln["rest_hours_min"] * 60\n')
+    user.write("a.toml", "".join(f"other{n} = 1\n" for n in range(20)) + "rest_hours_min = 14\n")
+    led("how many hours is the cooling wait?", "read", "14.")
+    assert "rest_hours_min = 14" in everything(server.requests[1])
 
 
 def test_a_request_that_sounds_like_a_skill_is_left_to_the_model(user, server, settings):
@@ -81,7 +86,7 @@ def test_a_small_question_can_be_replayed(led, user, server, settings):
 
 
 def test_a_later_turn_knows_what_was_done(user, server, settings):
-    server.script = ['"edit"', "\nmax_heat = 950", '"shell"', *FREE_LOOP]
+    server.script = ['"edit"', "\nmax_heat = 950", *FREE_LOOP]
     with Agent(base_url=server.url, cwd=user.project) as agent:
         agent.run("raise the max heat to 950")
         agent.run("copy it")
@@ -101,52 +106,8 @@ def test_a_name_is_changed_wherever_it_stands(led, user):
 )
 def test_a_name_in_use_or_a_file_is_no_such_renaming(led, user, asked):
     path = user.write("fire.py", "def fire():\n    return glaze\n")
-    led(asked, "shell", *FREE_LOOP)
+    led(asked, "shell", *["\ntrue"] * 4)
     assert path.read_text() == "def fire():\n    return glaze\n"
-
-
-@pytest.fixture
-def repository(user, settings):
-    git(user.project, "init", "-qb", "main")
-    git(user.project, "add", ".")
-    git(user.project, "commit", "-qm", "Start")
-
-
-def test_a_git_command_that_fails_is_written_again(led, user, server, repository):
-    result = led("tag this as v1", "git", "\ngit tga v1", "\ngit tag v1")
-    assert result.answer == "Ran: git tag v1"
-    assert "`git tga v1` failed" in everything(server.requests[2])
-    assert git(user.project, "tag") == "v1"
-
-
-def test_git_commands_that_all_fail_exit_10(led, repository):
-    assert led("tag this as v1", "git", *["\ngit tga v1"] * 3).exit_code == 10
-
-
-def test_git_may_not_drop_work_unasked(led, settings, repository):
-    settings.write_text("new = 1\n")
-    assert led("tag this as v1", "git", "\ngit reset --hard").exit_code == 10
-    assert settings.read_text() == "new = 1\n"
-
-
-def test_undoing_one_file_may_not_drop_the_others(led, settings, repository):
-    settings.write_text("new = 1\n")
-    led("undo my changes to README.md", "git", "\ngit checkout .")
-    assert settings.read_text() == "new = 1\n"
-
-
-def test_a_question_runs_no_git_command_that_changes_something(led, user, repository):
-    result = led("how do I mark the max heat?", "git", "\ngit tag heat", "In the file.")
-    assert result.answer.startswith("In the file.")
-    assert git(user.project, "tag") == ""
-
-
-@pytest.mark.parametrize(("before", "after"), [(None, "shards/\n"), ("*.o\n", "*.o\nshards/\n")])
-def test_ignoring_is_an_edit(led, user, repository, before, after):
-    if before:
-        user.write(".gitignore", before)
-    led("have git ignore shards", "edit", "\nshards/")
-    assert (user.project / ".gitignore").read_text() == after
 
 
 def test_a_number_that_was_not_read_is_no_success(led, settings):
@@ -156,7 +117,7 @@ def test_a_number_that_was_not_read_is_no_success(led, settings):
 
 
 def test_a_request_for_a_change_that_changes_nothing_exits_10(led, settings):
-    assert "No file was changed" in led("paint the zebra", "edit", *FREE_LOOP).reason
+    assert "It changed no file" in led("paint the zebra", "edit", *["\necho painted"] * 4).reason
 
 
 @pytest.fixture
@@ -166,30 +127,51 @@ def tested(user):
 
 
 def test_code_that_keeps_the_tests_passing_is_preferred(led, tested):
-    replies = [f"\ndef fee(n):\n    return {each}" for each in ("9", "min(n * 2, 9)")]
+    replies = ["\ndef fee(n):\n    return 9", "\n    return min(n * 2, 9)"]
     assert led("cap the fee at 9", "edit", *replies).status == "done"
     assert "min(n * 2, 9)" in tested.read_text()
 
 
 def test_a_change_that_fails_the_tests_stays_and_exits_10(led, tested):
-    result = led("make the fee 9", "edit", *["\ndef fee(n):\n    return 9"] * 3)
+    result = led("make the fee 9", "edit", "\ndef fee(n):\n    return 9", "\n    return 9", "")
     assert "now the tests fail" in result.reason
     assert "return 9" in tested.read_text()
 
 
-def test_an_untracked_folder_that_is_named_is_ignored_without_the_model(led, user, repository):
-    path = user.write(".gitignore", "*.o")
-    user.write("shards/a", "")
-    led("have git ignore shards", "git")
-    assert path.read_text() == "*.o\nshards/\n"
+def test_a_model_that_only_copies_is_reminded_inside_the_function(led, server, tested):
+    copy = "\ndef fee(n):\n    return n * 2"
+    led("cap the fee at 9", "edit", copy, "\n    return min(n * 2, 9)")
+    assert server.requests[-1]["messages"][-1]["content"].endswith("def fee(n):\n    # cap the fee at 9")
+    assert tested.read_text() == "def fee(n):\n    return min(n * 2, 9)\n"
 
 
-def test_nothing_is_committed_unasked(led, user, settings, repository):
-    settings.write_text("new = 1\n")
-    assert led("tag this as v1", "git", *["\ngit commit -am x"] * 3).exit_code == 10
-    assert git(user.project, "rev-list", "--count", "HEAD") == "1"
+def test_code_that_the_model_only_copies_exits_10(led, tested):
+    result = led("cap the fee", "edit", "\ndef fee(n):\n    return n * 2", "\n    return n * 2", "")
+    assert "saw nothing to change in fee.py:1 fee" in result.reason
 
 
-def test_a_question_whose_command_shows_nothing_is_answered_from_the_log(led, server, repository):
-    led("who wrote README.md?", "git", "\ngit log --author=Nobody", "A did.")
-    assert " by A on " in everything(server.requests[-1])
+def test_a_change_without_the_value_that_was_given_is_asked_for_again(led, settings):
+    assert led("raise the max heat to 950", "edit", "\nmax_heat = 905", "\nmax_heat = 950").status == "done"
+    assert "max_heat = 950" in settings.read_text()
+
+
+def test_a_change_that_never_has_the_value_exits_10(led, settings):
+    result = led("raise the max heat to 950", "edit", *["\nmax_heat = 905"] * 2)
+    assert "but 950 is not in the change" in result.reason
+
+
+def test_an_order_is_no_question(led, settings):
+    led("it is too cold, set the max heat to 950", "read", "\nmax_heat = 950")
+    assert "max_heat = 950" in settings.read_text()
+
+
+def test_a_new_file_is_written_as_plain_text_that_parses(led, user):
+    result = led("write tools/glaze.py, which prints a colour", "shell", "\nprint(", '\nprint("blue")\n```')
+    assert result.answer == "Wrote tools/glaze.py."
+    assert (user.project / "tools/glaze.py").read_text() == 'print("blue")\n'
+
+
+def test_a_script_that_is_said_to_fail_is_the_check(led, user):
+    user.write("fire.py", "def heat():\n    return 900 + None\n\n\nprint(heat())\n")
+    result = led("python3 fire.py crashes, sort it out", "shell", "\n    return 900")
+    assert result.answer == "Mended heat in fire.py. `python3 fire.py` passes."

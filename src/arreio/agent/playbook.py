@@ -10,6 +10,7 @@ from arreio.agent.actor import Actor
 from arreio.agent.protocols import Extension
 from arreio.agent.steps import log_setup
 from arreio.agent.turn import Turn
+from arreio.core.cancel import Cancel
 from arreio.core.errors import Interrupted
 from arreio.core.messages import Section, UserMessage
 from arreio.core.stopping import Stopped
@@ -22,6 +23,10 @@ class Strategy(Protocol):
 
     def drive(self, actor: Actor, turn: Turn) -> None:
         """The prompt is in the log. Returns with `turn.answer` set, or raises `Stopped` or `Interrupted`."""
+
+    def warm_up(self, actor: Actor, cancel: Cancel) -> bool:
+        """Has the server read its first request's start. `False` leaves that to the conversation's."""
+        return False
 
 
 class ActorExtension(Extension):

@@ -198,6 +198,8 @@ class Session:
     def warm_up(self, cancel: Cancel) -> None:
         main = self._main
         if main.is_ready and main.info.is_local and self.project.settings.warm_start:
+            if any(each.warm_up(main, cancel) for each in self._playbook.strategies):
+                return
             opening = UserMessage(".", kept=tuple(self._next_opening()))
             main.model.warm_up(main.briefing.preamble, [*main.conversation.messages, opening], cancel)
 

@@ -11,6 +11,13 @@ from arreio.core.messages import Section, ToolCall, new_call_id
 from arreio.core.text import shorten, well_formed
 
 
+def skill_variables(actor: Actor) -> dict[str, str]:
+    return {
+        "CLAUDE_PROJECT_DIR": well_formed(str(actor.equipment.project.folder)),
+        "CLAUDE_SESSION_ID": actor.equipment.log.stem,
+    }
+
+
 def skill_body(actor: Actor, turn: Turn, skill: Skill, arguments: str) -> Section:
     """Its grants hold from here to the end of `turn`. Its commands and files pass the gate."""
     equipment = actor.equipment
@@ -25,14 +32,10 @@ def skill_body(actor: Actor, turn: Turn, skill: Skill, arguments: str) -> Sectio
         return result.output
 
     turn.grants += equipment.permissions.as_grants(skill.grants)
-    variables = {
-        "CLAUDE_PROJECT_DIR": well_formed(str(equipment.project.folder)),
-        "CLAUDE_SESSION_ID": equipment.log.stem,
-    }
     text = expand(
         skill,
         arguments,
-        variables,
+        skill_variables(actor),
         lambda command: through_gate("Bash", command=command),
         lambda path: through_gate("Read", file_path=well_formed(str(path))),
     )

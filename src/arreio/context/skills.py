@@ -15,6 +15,7 @@ from arreio.core.messages import Section
 from arreio.core.text import shorten, well_formed
 
 _UNSUPPORTED = ("hooks", "model", "effort", "background", "disallowedtools", "paths", "shell")
+_PLACEHOLDER = re.compile(r"\$(?:ARGUMENTS\[(\d{1,3})\]|(\d)(?![\d.,]?\d)|\{(\w+)\}|([A-Za-z_]\w*))")
 
 
 class Skill(Struct, frozen=True):
@@ -101,33 +102,42 @@ def expand(
     read: Callable[[Path], str],
 ) -> str:
     """The body, in one pass, so that nothing in an argument or a command's output is expanded in turn."""
-    try:
-        words = shlex.split(arguments)
-    except ValueError:
-        words = arguments.split()
-    named = dict(zip(skill.document.items("arguments"), [*words, *[""] * 50], strict=False))
-    variables = variables | {"CLAUDE_SKILL_DIR": well_formed(str(skill.path.parent))}
-    placeholder = r"\$(?:ARGUMENTS\[(\d{1,3})\]|(\d)(?![\d.,]?\d)|\{(\w+)\}|([A-Za-z_]\w*))"
-    has_used_arguments = False
+    placeholders = Placeholders(skill, arguments, variables)
+    parts = re.split(r"(?<![\w`])!`([^`\n]+)`", skill.document.body)
+    prose = [placeholders.filled(part) for part in parts[::2]]
+    outputs = [run(placeholders.as_command(part)) for part in parts[1::2]]
+    text = "".join(piece for pair in zip(prose, [*outputs, ""], strict=True) for piece in pair)
+    if arguments and not placeholders.has_used_arguments:
+        text += f"\n\nARGUMENTS: {arguments}"
+    folders = (Path(variables["CLAUDE_PROJECT_DIR"]), skill.path.parent)
+    for path in dict.fromkeys(
+        each for folder in folders for each in mentioned_files(" ".join(prose), folder)
+    ):
+        text += f"\n\n{path}:\n{read(path)}"
+    return text
 
-    def value(found: re.Match[str]) -> str | None:
-        nonlocal has_used_arguments
-        index, name = found[1] or found[2], found[3] or found[4]
-        if name in variables:
-            return variables[name]
-        if not (index or name == "ARGUMENTS" or name in named):
-            return None
-        has_used_arguments = True
-        return "".join(words[int(index) : int(index) + 1]) if index else named.get(name, arguments)
 
-    def value_or_written(found: re.Match[str]) -> str:
-        each = value(found)
-        return found[0] if each is None else each
+class Placeholders:
+    """`$ARGUMENTS` and its kin, with their values for one use of a skill."""
 
-    def filled(text: str) -> str:
-        return re.sub(placeholder, value_or_written, text)
+    def __init__(self, skill: Skill, arguments: str, variables: dict[str, str]) -> None:
+        self.has_used_arguments = False
+        self._arguments = arguments
+        try:
+            self._words = shlex.split(arguments)
+        except ValueError:
+            self._words = arguments.split()
+        self._named = dict(zip(skill.document.items("arguments"), [*self._words, *[""] * 50], strict=False))
+        self._variables = variables | {"CLAUDE_SKILL_DIR": well_formed(str(skill.path.parent))}
 
-    def as_command(text: str) -> str:
+    def filled(self, text: str) -> str:
+        def value_or_written(found: re.Match[str]) -> str:
+            each = self._value(found)
+            return found[0] if each is None else each
+
+        return _PLACEHOLDER.sub(value_or_written, text)
+
+    def as_command(self, text: str) -> str:
         """Values go in as shell variables, so that they stay text."""
         values: list[str] = []
 
@@ -135,7 +145,7 @@ def expand(
             is_in_single_quotes = text.count("'", 0, found.start()) % 2
             if is_in_single_quotes and found[2]:  # As in awk '{print $1}'.
                 return found[0]
-            each = value(found)
+            each = self._value(found)
             if each is None:
                 return found[0]
             if re.fullmatch(r"[\w./:=@+-]*", each):
@@ -147,18 +157,16 @@ def expand(
             is_split = found[4] == "ARGUMENTS" or text.count('"', 0, found.start()) % 2
             return reference if is_split else f'"{reference}"'
 
-        command = re.sub(placeholder, variable, text)
+        command = _PLACEHOLDER.sub(variable, text)
         return "".join([*values, command])
 
-    parts = re.split(r"(?<![\w`])!`([^`\n]+)`", skill.document.body)
-    prose = [filled(part) for part in parts[::2]]
-    outputs = [run(as_command(part)) for part in parts[1::2]]
-    text = "".join(piece for pair in zip(prose, [*outputs, ""], strict=True) for piece in pair)
-    if arguments and not has_used_arguments:
-        text += f"\n\nARGUMENTS: {arguments}"
-    folders = (Path(variables["CLAUDE_PROJECT_DIR"]), skill.path.parent)
-    for path in dict.fromkeys(
-        each for folder in folders for each in mentioned_files(" ".join(prose), folder)
-    ):
-        text += f"\n\n{path}:\n{read(path)}"
-    return text
+    def _value(self, found: re.Match[str]) -> str | None:
+        index, name = found[1] or found[2], found[3] or found[4]
+        if name in self._variables:
+            return self._variables[name]
+        if not (index or name == "ARGUMENTS" or name in self._named):
+            return None
+        self.has_used_arguments = True
+        if index:
+            return "".join(self._words[int(index) : int(index) + 1])
+        return self._named.get(name, self._arguments)

@@ -2,6 +2,8 @@
 
 from msgspec import Struct
 
+from arreio.core.messages import JsonObject
+
 
 class Question(Struct, frozen=True, omit_defaults=True):
     """It carries all that the model needs, so the answer does not depend on the history."""
@@ -18,3 +20,5 @@ class Question(Struct, frozen=True, omit_defaults=True):
     max_tokens: int = 200
     temperature: float = 0
     seed: int | None = None
+    schema: JsonObject | None = None
+    """If there is one, the answer is JSON that fits it."""

@@ -65,6 +65,8 @@ class Report(Struct, frozen=True, omit_defaults=True):
     """How to settle the open entries, such as a command to run."""
     errors: tuple[str, ...] = ()
     """Inputs that could not be examined."""
+    decide: tuple[str, ...] = ()
+    """The words of a command that settles one entry, with `{id}`, `{choice}` and `{path}` to fill in."""
 
     @classmethod
     def of(
@@ -77,12 +79,24 @@ class Report(Struct, frozen=True, omit_defaults=True):
         unlisted_skips: Mapping[str, int] | None = None,
         settle: str | None = None,
         errors: Iterable[str] = (),
+        decide: Iterable[str] = (),
     ) -> Self:
         listed, unlisted = tuple(entries), dict(unlisted_skips or {})
         seen = Counter(entry.verdict for entry in listed)
         counts = Counts(seen["FIX"], seen["REVIEW"], seen["SKIP"] + sum(unlisted.values()))
         examined = None if paths is None else tuple(paths)
-        return cls("verdict/1", tool, counts, listed, examined, folder, unlisted, settle, tuple(errors))
+        return cls(
+            "verdict/1",
+            tool,
+            counts,
+            listed,
+            examined,
+            folder,
+            unlisted,
+            settle,
+            tuple(errors),
+            tuple(decide),
+        )
 
     @property
     def exit_code(self) -> int:
@@ -97,10 +111,13 @@ class OpenEntry(Entry, frozen=True, omit_defaults=True, kw_only=True, gc=False):
     tool: str
     folder: str | None = None
     settle: str | None = None
+    decide: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, report: Report, entry: Entry, folder: str | None = None) -> Self:
-        return cls(*astuple(entry), tool=report.tool, folder=folder, settle=report.settle)
+        return cls(
+            *astuple(entry), tool=report.tool, folder=folder, settle=report.settle, decide=report.decide
+        )
 
 
 EntryKey = tuple[str, str, str]

@@ -7,7 +7,7 @@ from arreio.agent.playbook import ActorExtension
 from arreio.core.messages import ToolCall
 from arreio.core.text import shorten
 from arreio.extensions.survey import MAX_PROMPT_CHARACTERS, command_of
-from arreio.finding.words import asks_for_facts, asks_for_removal, plain, stems
+from arreio.finding.words import asks_for_facts, asks_for_removal, file_kinds, plain, stems
 from arreio.safety.deletions import Deletion, deletions
 
 _UNDOING = re.compile(
@@ -46,5 +46,8 @@ def _is_asked_for(deletion: Deletion, request: str) -> bool:
     if any(re.search(_FROM_INSIDE + re.escape(name), request, re.IGNORECASE) for name in files):
         return False
     *folders, name = deletion.operand.rstrip("/").split("/")
+    kinds = file_kinds(request)
+    if deletion.paths and all(path.is_file() and path.suffix[1:].lower() in kinds for path in deletion.paths):
+        return True
     wanted = stems(name) or stems(" ".join(folders))
     return bool(wanted) and wanted <= stems(request)

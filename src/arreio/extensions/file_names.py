@@ -20,6 +20,17 @@ def is_named(path: str, text: str) -> bool:
     )
 
 
+def with_real_names(command: str, paths: Collection[str]) -> str:
+    """A small model leaves the spaces of a name bare, or puts underscores in their place."""
+    for path in (each for each in paths if " " in each):
+        for gap in " _":
+            written = re.escape(path.replace(" ", gap))
+            # A name that ends a path, such as the copy's, is mended too.
+            bare = rf"""(?<![^\s/]){written}(?!\S)(?=[^'"]*(?:(['"])[^'"]*\1[^'"]*)*$)"""
+            command = re.sub(bare, shlex.quote(path).replace("\\", "\\\\"), command)
+    return command
+
+
 class RequestedNames:
     """Each doubt is raised once, so that a model that means it can go on."""
 

@@ -15,7 +15,7 @@ from arreio.finding.cutting import FUNCTION_CHARACTERS, PASSAGE_CHARACTERS, cut
 from arreio.finding.index import files_with
 from arreio.finding.outline import language_of
 from arreio.finding.passages import Passage, read_text
-from arreio.finding.words import ROOT_LETTERS, stems, telling_stems
+from arreio.finding.words import ROOT_LETTERS, quoted_texts, stems, telling_stems
 from arreio.safety.checks.patterns import is_test
 
 MAX_REQUEST_CHARACTERS = 2000
@@ -26,6 +26,7 @@ SHOWN_CHARACTERS = 1500
 WHOLE_CHARACTERS = 600
 NEARLY = 0.6
 ROOT_WEIGHT = 0.5
+OLD_NUMBER_WEIGHT = 1.5
 SHORTEST_ROOT = 3
 WEAKEST = 0.9
 WEAKEST_TO_CHANGE = 0.6
@@ -38,7 +39,12 @@ _IS_NOISE = re.compile(
 _PLUMBING = re.compile(r'(?s:""".*?""")|(?m:^(import|from|module\.exports|const .* = require\().*)')
 _LINKS = re.compile(r"(?m)^(#+ .*|[-*] \[.*\]\(.*\))$")
 _HEADING = re.compile(r'(?:"""|/\*+|//|#(?!!))\s*.{0,200}')
-_LITERAL = re.compile(r"""(?<!\w)(?:'([^'\n]{2,80})'|"([^"\n]{2,80})"|`([^`\n]{2,80})`)(?!\w)""")
+_NUMBER = re.compile(r"(?<![\w.])\d+(?!\w|\.\d)")
+_FOR_A_TEST = re.compile(
+    r"(?i)\b(add|write|new|need|update|change|which|what|in the|adicion\w+|escrev\w+|cri[ae]|qua\w+|nos?) "
+    r"(\w+ ){0,3}test|\btest_"
+)
+_CRASH = re.compile(r"(?i:\b(crash|traceback|exception|throws|raises|quebra|estoura))|[a-z]Error\b")
 _IDENTIFIER = re.compile(r"\b(?:\w+_\w+|[a-z]+[A-Z]\w*|[A-Z]{3,})\b")
 _DEFINED = re.compile(
     r"""(?m)^[ \t]*(?:export |const |let |class |#+ |\[+|- )*["']?([\w. -]{1,60})["']?[ \t]*[:=\](]"""
@@ -80,7 +86,7 @@ def search(
     scorer = _Scorer(project, files, request, named, cancel)
     matches = []
     for path in named or scorer.likely_files():
-        weight = 1 if named else _prior(path, scorer.wanted, to_change)
+        weight = 1 if named else _prior(path, request, scorer.wanted, to_change)
         text = read_text(project, path) or ""
         heading = _HEADING.match(text) if language_of(path) else None
         title = os.path.splitext(path)[0] + (f" {heading[0]}" if heading else "")
@@ -111,14 +117,14 @@ def _with_callees(matches: list[Match], scorer: "_Scorer") -> list[Match]:
     return sorted([best, *rest], key=lambda each: -each.score)
 
 
-def _prior(path: str, wanted: set[str], to_change: bool) -> float:
+def _prior(path: str, request: str, wanted: set[str], to_change: bool) -> float:
     if is_test(path):
-        return 1 if "test" in wanted else 0.5
+        return 1 if _FOR_A_TEST.search(request) else 0.4
     if _IS_NOISE.search(path):
         return 0.4
     if _IS_PROSE.search(path) and to_change:
         return 1 if wanted & {"doc", "documentation", "documentaca"} else 0.3
-    return 1
+    return 0.6 if to_change and not language_of(path) and _CRASH.search(request) else 1
 
 
 class _Scorer:
@@ -130,8 +136,9 @@ class _Scorer:
         for path in named:  # The name has done its work, and would favour passages that mention it.
             request = request.replace(path, " ").replace(os.path.basename(path), " ")
         self.wanted = telling_stems(request)
-        quoted = ["".join(each) for each in _LITERAL.findall(request)]
-        self._literals = {*quoted, *_IDENTIFIER.findall(request)}
+        self._literals = {*quoted_texts(request), *_IDENTIFIER.findall(request)}
+        # Of several numbers, the last is usually the new value. The others are in the text now.
+        self._old_numbers = {each for each in _NUMBER.findall(request)[:-1] if len(each) > 1}
         keys = {key for each in self.wanted for key in (f"{each} ", _root(each))}
         self._holders = files_with(project, files, sorted(keys), cancel)
         rarest = math.log(1 + len(files))
@@ -156,7 +163,8 @@ class _Scorer:
         text = passage.text
         names = [passage.name] if passage.name else _DEFINED.findall(text)
         best_name = max((self._fit(stems(name)) for name in names), default=0)
-        literals = sum(literal in text for literal in self._literals)
+        literals: float = sum(literal in text for literal in self._literals)
+        literals += OLD_NUMBER_WEIGHT * len(self._old_numbers.intersection(_NUMBER.findall(text)))
         defines = sum(name.strip().rpartition(".")[2] in self._literals for name in names)
         total = self.weight_of(stems(f"{text} {passage.name} {title}")) + 0.3 * self.weight_of(stems(title))
         return (total + best_name + literals + min(defines, 1)) / (1 + len(text) / PASSAGE_CHARACTERS / 12)

@@ -1,9 +1,9 @@
 """Compares what the failing tests execute with what the passing ones do."""
 
 from bisect import bisect_right
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
-from math import sqrt
+from math import log1p, sqrt
 
 from msgspec.structs import replace
 
@@ -14,6 +14,10 @@ from arreio.finding.traces import Execution
 
 Clues = dict[Passage, float]
 """From 0 to 1, for each passage that one kind of clue points at."""
+Step = tuple[str, int, int]
+"""A file, a line, and the line run next."""
+_ENTRY = 0
+"""The line before a function's first."""
 
 
 class Spectrum:
@@ -30,6 +34,7 @@ class Spectrum:
             each for each in others if (each.name if has_tests else any(map(is_test_file, each.steps)))
         ]
         self._loading = [each for each in others if not each.name]
+        self._failed, self._passed = _count_steps(self.failing), _count_steps(self._passing)
         self.paths = list(dict.fromkeys(path for each in self.failing + self._loading for path in each.steps))
 
     def suspicion(self) -> Clues:
@@ -37,18 +42,31 @@ class Spectrum:
 
         A step from line to line says more than a line does: a wrong condition adds no line, only a jump.
         """
-        failed, passed = _count_steps(self.failing), _count_steps(self._passing)
-        clues: Clues = defaultdict(float)
-        for (path, source, line), count in failed.items():
+        return self._best({step: self._ochiai(step) for step in self._failed})
+
+    def suspicion_of_calls(self) -> Clues:
+        """The same, of entering the function. A long one has some telling step by chance."""
+        return self._best({step: self._ochiai(step) for step in self._failed if step[1] == _ENTRY})
+
+    def rarity(self) -> Clues:
+        """One fault lies on a step that every failing test takes. The fewer others take it, the likelier."""
+        shared = [step for step, count in self._failed.items() if count == len(self.failing)]
+        return self._best({step: 1 / (1 + log1p(self._passed[step])) for step in shared})
+
+    def loaded(self) -> Clues:
+        """What ran while the modules were loaded, on which every test depends."""
+        return {function: 1 for each in self._loading for function, _ in self._executed(each)}
+
+    def _ochiai(self, step: Step) -> float:
+        failed = self._failed[step]
+        return failed / sqrt(len(self.failing) * (failed + self._passed[step]))
+
+    def _best(self, values: dict[Step, float]) -> Clues:
+        clues: Clues = {}
+        for (path, _, line), value in values.items():
             if function := self._function(path, line):
-                ochiai = count / sqrt(len(self.failing) * (count + passed[path, source, line]))
-                clues[function] = max(clues[function], ochiai)
-        # Every test depends on what ran while the modules were loaded.
-        shared = sqrt(len(self.failing) / (len(self.failing) + len(self._passing) or 1))
-        for execution in self._loading:
-            for function, _ in self._executed(execution):
-                clues[function] = max(clues[function], shared / 2)
-        return dict(clues)
+                clues[function] = max(clues.get(function, 0), value)
+        return clues
 
     def recency(self, execution: Execution) -> Clues:
         """1 for what ran in the test's last call. The calls before it gave what the test expected."""
@@ -95,8 +113,8 @@ def _failing(executions: list[Execution], mentioned: set[str]) -> list[Execution
     )
 
 
-def _count_steps(executions: list[Execution]) -> Counter[tuple[str, int, int]]:
-    counts: Counter[tuple[str, int, int]] = Counter()
+def _count_steps(executions: list[Execution]) -> Counter[Step]:
+    counts: Counter[Step] = Counter()
     for each in executions:
         counts.update(
             dict.fromkeys(((path, *step[:2]) for path in each.steps for step in each.steps[path]), 1)

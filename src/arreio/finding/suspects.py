@@ -20,16 +20,19 @@ MAX_WEIGHED_FAILURES = 20
 MAX_REQUEST_CHARACTERS = 5000
 
 WEIGHTS = {
-    "spectrum": 3.0,
-    "executed": 1.0,
-    "recency": 0.5,
-    "traceback": 1.0,
-    "statement": 0.5,
-    "test": 0.2,
-    "test name": 0.5,
-    "missing name": 3.0,
-    "request": 2.0,
+    "rarity": 6.5,
+    "calls": 3.5,
+    "spectrum": 0.5,
+    "loaded": 2.0,
+    "recency": 0.3,
+    "traceback": 2.5,
+    "statement": 1.0,
+    "test": 0.1,
+    "test name": 1.4,
+    "missing name": 12.0,
+    "request": 6.0,
 }
+"""Fitted to the bugs of benchmarks/locating.py with seeds 2 and 3, but for the last two."""
 CONSTANT_SHARE = 0.6
 """A constant gets this share of the score of a leading function that uses it."""
 
@@ -60,11 +63,11 @@ def gather_clues(
 ) -> Iterable[tuple[str, Clues]]:
     functions = [each for path in paths for each in sources.functions(path)]
     graph = _CallGraph(functions)
-    suspicion = spectrum.suspicion()
-    highest = max(suspicion.values(), default=0) or 1
-    yield "spectrum", {function: value / highest for function, value in suspicion.items()}
+    yield "rarity", _relative(spectrum.rarity())
+    yield "calls", spectrum.suspicion_of_calls()
+    yield "spectrum", _relative(spectrum.suspicion())
+    yield "loaded", spectrum.loaded()
     recency = [spectrum.recency(each) for each in spectrum.failing[:MAX_WEIGHED_FAILURES]]
-    yield "executed", _mean([dict.fromkeys(each, 1.0) for each in recency])
     yield "recency", _mean(recency)
     symptoms = symptoms[:MAX_WEIGHED_FAILURES]
     yield "traceback", _mean([_on_the_stack(each, sources) for each in symptoms])
@@ -112,6 +115,11 @@ def _stem(path: str) -> str:
 def _best_first(scores: Clues) -> list[Passage]:
     suspects = [each for each in scores if scores[each] > 0 and not is_test_code(each)]
     return sorted(suspects, key=lambda each: (-scores[each], each.path, each.first))
+
+
+def _relative(clues: Clues) -> Clues:
+    highest = max(clues.values(), default=0) or 1
+    return {passage: value / highest for passage, value in clues.items()}
 
 
 def _mean(all_clues: list[Clues]) -> Clues:

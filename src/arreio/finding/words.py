@@ -19,6 +19,17 @@ _REMOVAL = re.compile(
 _QUESTION = re.compile(
     r"\b(wh(at|o|om|en|ich|ere|y)|how|qua(l|is|ndo|nt[oa]s?)|quem|como|onde|o que|por que)\b[^.!]*\?"
 )
+_CHANGE = re.compile(
+    r"(^|[,.;] |\b(and|then|please|you|e|depois) )"
+    r"(create|make(?! sure)|add|append|write|save|put|remove|delete|drop|move"
+    r"|rename|copy|replace|set|change|empty|cri[ae]|adicion[ae]|escrev[ae]|salv[ae]|coloque|ponha|remov[ae]"
+    r"|apag(a|ue)|mov[ae]|renomei[ae]|copi[ae]|tro(ca|que)|substitu[ai]|mud[ae])\b"
+)
+_QUOTED = re.compile(
+    r"""(?<!\w)(?:'([^'\n]{2,200})'|"([^"\n]{2,200})"|`([^`\n]{2,200})`|“([^”\n]{2,200})”)(?!\w)"""
+)
+_FILE_KIND = re.compile(r"(?<![\w./])\*?\.(\w+)\b(?! ?/|\.\w)")
+_POINTER = re.compile(r"\b(it|that|them|those|again|instead|same|isso|[d]?el[ea]s?|de novo|mesm[oa])\b")
 _FILLERS = """
 a about all also am an and any are as at be been by can could currently do does for from has have here how i
 if in instead into is it its just me my need now of on or our please should so than that the their them then
@@ -75,3 +86,22 @@ def asks_for_removal(request: str) -> bool:
 def asks_for_facts(request: str) -> bool:
     """Unlike "can you…?", such a question wants nothing changed."""
     return _QUESTION.search(re.sub(r"\.(?=\w)", "", plain(request).lower())) is not None
+
+
+def refers_back(request: str) -> bool:
+    """Whether it leans on an earlier one: it points at something, and says little of its own."""
+    return _POINTER.search(plain(request).lower()) is not None and len(telling_stems(request)) <= 3
+
+
+def asks_for_change(request: str) -> bool:
+    """Whether it starts, or goes on, with an order to make or alter files."""
+    return _CHANGE.search(plain(request).lower()) is not None
+
+
+def quoted_texts(request: str) -> list[str]:
+    return ["".join(each) for each in _QUOTED.findall(request)]
+
+
+def file_kinds(request: str) -> list[str]:
+    """The suffixes that it speaks of, as in "the .bak files", without their dots."""
+    return [each.lower() for each in _FILE_KIND.findall(request)]

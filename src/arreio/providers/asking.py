@@ -1,6 +1,7 @@
 """A `Question` as a request, and its reply as an answer."""
 
 import json
+from contextlib import suppress
 
 from arreio.core.messages import AssistantMessage, Message, UserMessage
 from arreio.core.question import Question
@@ -18,7 +19,7 @@ def request_for(question: Question, skips_thinking: bool) -> Request:
     return Request(
         question.system,
         messages,
-        schema={"enum": list(question.choices)} if question.choices else None,
+        schema={"enum": list(question.choices)} if question.choices else question.schema,
         temperature=question.temperature,
         max_tokens=question.max_tokens,
         skips_thinking=skips_thinking,
@@ -32,6 +33,8 @@ def request_for(question: Question, skips_thinking: bool) -> Request:
 def whole_answer(question: Question, written: str) -> str:
     """With its start, which some servers repeat and some do not."""
     if question.choices:
+        with suppress(ValueError):
+            return str(json.loads(written))
         return written.strip().strip('"')
     thinking, closed, rest = written.partition("</think>")
     if closed and thinking.lstrip().startswith("<think>"):

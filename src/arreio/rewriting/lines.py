@@ -12,6 +12,7 @@ from arreio.finding.words import ROOT_LETTERS, asks_for_removal, stems, telling_
 from arreio.rewriting.functions import indent_of
 
 ALIKE = 0.6
+_PROOFREADS = re.compile(r"(?i)\b(typos?|spelling|grammar|accents|proofread|acent\w+|ortogr\w+|digitação)\b")
 _KEY = re.compile(r"""\s*(?:export |const |let |var )?["']?([\w.-]+)["']?\s*[:=]""")
 
 
@@ -63,6 +64,7 @@ class _Judge:
     def __init__(self, request: str) -> None:
         self._roots = {each[:ROOT_LETTERS] for each in telling_stems(request)}
         self._request = request
+        self._is_about_any_line = _PROOFREADS.search(request) is not None
         self._may_remove = asks_for_removal(request)
 
     def settle(self, were: list[str], are: list[str], sections: list[str]) -> Iterator[str]:
@@ -74,7 +76,8 @@ class _Judge:
                     yield line
                 continue
             unused.remove(twin)
-            yield _in_place_of(line, twin) if self._concerns(f"{section} {line} {twin}") else line
+            is_wanted = self._is_about_any_line or self._concerns(f"{section} {line} {twin}")
+            yield _in_place_of(line, twin) if is_wanted else line
         yield from (line for line in unused if self._concerns(line))
 
     def _concerns(self, line: str) -> bool:

@@ -6,9 +6,21 @@ from collections.abc import Sequence
 from arreio.finding.outline import functions, syntax_tree
 from arreio.finding.passages import Passage
 from arreio.finding.words import asks_for_removal, stems
-from arreio.rewriting.functions import mentions, replaced, short_name, with_functions, written_functions
+from arreio.rewriting.functions import (
+    indent_of,
+    mentions,
+    replaced,
+    short_name,
+    with_functions,
+    written_functions,
+)
 
 _CONSTANT = re.compile(r"(?:export )?(?:const |let |var )?(\w+)(?::[^=\n]+)? = (?!require\()")
+_COLLECTION = re.compile(r"[^=]*= [\[{](?P<items>.*)(?P<close>[\]}];?)", re.DOTALL)
+_REPLACES = re.compile(
+    r"(?i)\b(only|just|instead|replace|set|change|só|apenas|somente|em vez|tro[cq]\w+|mud\w+)\b"
+)
+_VALUES = re.compile(r":[^,\n]*")
 _REMARKS = re.compile(r'(?s:""".*?""")|(?m:^[ \t]*(#|//).*|[ \t](#|//) .*)')
 
 
@@ -59,8 +71,25 @@ def _with_constants(text: str, path: str, code: str, request: str) -> str:
             before, after = stems(old.text), stems(written[name].text)
             lost = before - after if asks_for_removal(request) else set()
             if wanted & (after - before | lost) or mentions(request, name):
-                text = replaced(text, old, written[name].text)
+                is_added_to = not asks_for_removal(request) and not _REPLACES.search(request)
+                joined = _with_items(old.text, written[name].text) if is_added_to else None
+                text = replaced(text, old, joined or written[name].text)
     return text
+
+
+def _with_items(old: str, new: str) -> str | None:
+    """Asked to add to a list or a table, a model may write the new items alone."""
+    before, after = _COLLECTION.fullmatch(old), _COLLECTION.fullmatch(new)
+    if not before or not after or before["close"][0] != after["close"][0]:
+        return None
+    items, added = before["items"], after["items"].strip().removesuffix(",")
+    keys = [stems(_VALUES.sub("", each)) for each in (items, added)]
+    if not all(keys) or keys[0] & keys[1]:
+        return None
+    kept = items.rstrip()
+    gap = "\n" + indent_of(kept.rpartition("\n")[2]) if "\n" in kept else " "
+    joined = f"{kept}{gap}{added}," if kept.endswith(",") else f"{kept},{gap}{added}"
+    return old[: before.start("items")] + joined + old[before.start("items") + len(kept) :]
 
 
 def _with_needed_constants(text: str, path: str, code: str) -> str:

@@ -37,9 +37,10 @@ class Audit:
     not change when lines move, or when a REVIEW becomes a FIX or a SKIP.
     """
 
-    def __init__(self, tool: str, *, settle: str | None = None) -> None:
+    def __init__(self, tool: str, *, settle: str | None = None, decide: Iterable[str] = ()) -> None:
         self._tool = tool
         self._settle = settle
+        self._decide = tuple(decide)
         self._entries: list[Entry] = []
         self._paths: dict[str, None] = {}
         self._errors: list[str] = []
@@ -78,6 +79,7 @@ class Audit:
             unlisted_skips=self._unlisted,
             settle=self._settle,
             errors=self._errors,
+            decide=self._decide,
         )
 
     def _add(

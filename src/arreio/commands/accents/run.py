@@ -80,6 +80,7 @@ class AccentsRun:
             unlisted_skips=unlisted,
             settle=_way_forward(entries),
             errors=map(well_formed, self._errors),
+            decide=_deciding(entries),
         )
 
     def _files(self, paths: Sequence[str]) -> Iterator[Path | None]:
@@ -159,13 +160,21 @@ class AccentsRun:
         self._errors.append(str(error))
 
 
+def _program() -> list[str]:
+    return ["arreio", "accents"] if shutil.which("arreio") else [sys.executable, "-m", "arreio", "accents"]
+
+
+def _deciding(entries: list[Entry]) -> list[str]:
+    has_a_choice = any(entry.verdict == "REVIEW" and entry.path != STDIN for entry in entries)
+    return [*_program(), "{path}", "--decide", "{id}={choice}"] if has_a_choice else []
+
+
 def _way_forward(entries: list[Entry]) -> str | None:
     if not (still_open := [entry for entry in entries if entry.is_open]):
         return None
     paths = {entry.path or STDIN for entry in still_open}
     path = paths.pop() if len(paths) == 1 else "PATH"
-    program = "arreio" if shutil.which("arreio") else f"{shlex.quote(sys.executable)} -m arreio"
-    command = f"{program} accents {shlex.quote(f'./{path}' if path[0] == '-' and path != STDIN else path)}"
+    command = shlex.join([*_program(), f"./{path}" if path[0] == "-" and path != STDIN else path])
     if all(entry.verdict == "FIX" for entry in still_open):
         return f"To apply the fixes: {command}"
     return f"For each, choose a candidate: {command} --decide ID=WORD --decide ID=WORD"

@@ -5,6 +5,7 @@ import re
 from arreio.core.events import Notice
 from arreio.core.question import Question
 from arreio.core.stopping import Stopped
+from arreio.finding.definitions import definitions
 from arreio.finding.search import worth_showing
 from arreio.rewriting.blocks import fenced
 from arreio.strategies.led.workbench import Workbench
@@ -18,6 +19,7 @@ def answer(bench: Workbench) -> str | None:
     passages = worth_showing(bench.project, bench.find(to_change=False))
     if not passages:
         return None
+    passages += definitions(bench.project, bench.files, passages, bench.request, bench.turn.cancel)
     places = ", ".join(each.place for each in passages)
     bench.turn.emit(Notice(f"Reading {places}."))
     # The best goes last, next to the question.

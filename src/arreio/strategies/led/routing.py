@@ -3,7 +3,7 @@
 import re
 
 from arreio.core.question import Question
-from arreio.finding.words import asks_for_facts
+from arreio.finding.words import asks_for_change, asks_for_facts
 from arreio.strategies.led.workbench import Workbench
 
 READ, EDIT, GIT, SHELL, DEBUG = KINDS = ("read", "edit", "git", "shell", "debug")
@@ -37,15 +37,22 @@ EXAMPLES = (
 )
 _COUNTS = re.compile(
     r"(?i)\b(how many|number of|quant[oa]s) (\S+ )?(lines|rows|words|files|linhas|palavras|arquivos)"
+    r"|\b(first|last|primeiras?|últimas?) (\S+ )?(lines?|linhas?)\b"
 )
-_SPEAKS_OF_GIT = re.compile(r"(?i)(?<![\w./-])(git|commit\w*)(?![\w/-]|\.\w)")
+_SPEAKS_OF_GIT = re.compile(r"(?i)(?<![\w./-])(git|commit\w*|unstag\w+|stash\w*)(?![\w/-]|\.\w)")
+
+
+def question(request: str) -> Question:
+    return Question(SYSTEM, request, EXAMPLES, KINDS, max_tokens=8)
 
 
 def kind_of_work(bench: Workbench) -> str:
-    kind = bench.choose(Question(SYSTEM, bench.request, EXAMPLES, KINDS, max_tokens=8))
+    kind = bench.choose(question(bench.request))
     if kind == READ and _COUNTS.search(bench.request):  # No small model can count what it reads.
         return SHELL
     # A wrong edit does harm, so the request's own words can overrule that choice.
     if kind == EDIT and asks_for_facts(bench.request):
         return READ
+    if kind == READ and "?" not in bench.request and asks_for_change(bench.request):
+        kind = EDIT
     return GIT if kind in (EDIT, SHELL) and _SPEAKS_OF_GIT.search(bench.request) else kind

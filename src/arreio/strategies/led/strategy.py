@@ -1,10 +1,15 @@
 """The way of working for a small model."""
 
+from contextlib import suppress
+
 from arreio.agent.actor import Actor
 from arreio.agent.playbook import Strategy
 from arreio.agent.turn import Turn
+from arreio.core.cancel import Cancel
+from arreio.core.errors import ArreioError
 from arreio.core.messages import UserMessage
-from arreio.finding.words import stems, telling_stems
+from arreio.finding.words import refers_back
+from arreio.strategies.led.skill_choice import has_steps, likely_skills, sounds_like, typed_skill
 
 MAX_REQUEST_CHARACTERS = 1000
 """A longer request is several steps, or brings its own text to work on."""
@@ -15,18 +20,37 @@ class HarnessLeads(Strategy):
     """Code finds, applies, checks and retries. The model answers one small question at a time."""
 
     def applies(self, actor: Actor, turn: Turn) -> bool:
-        if not actor.profile.leads or not actor.equipment.has_built_in_tools or actor.roles or turn.shape:
+        if not can_be_led(actor) or turn.shape or len(turn.prompt) > MAX_REQUEST_CHARACTERS:
             return False
-        # A choice needs a schema, and a small question leaves no room to think.
-        if not actor.info.enforces_schema or actor.equipment.project.settings.thinking:
+        follows_steps = actor.mode != "plan" and turn.goal is None
+        if typed := typed_skill(actor, turn.prompt):
+            return follows_steps and has_steps(typed)
+        if _brings_more(actor) or _continues(actor, turn.prompt):
             return False
-        is_short = len(turn.prompt) <= MAX_REQUEST_CHARACTERS
-        return is_short and not _brings_more(actor) and not _sounds_like_a_tool(actor, turn.prompt)
+        if skills := likely_skills(actor, turn.prompt):
+            return follows_steps and any(map(has_steps, skills))
+        return not _sounds_like_a_tool(actor, turn.prompt)
 
     def drive(self, actor: Actor, turn: Turn) -> None:
         from arreio.strategies.led.leading import lead  # Its parsers would slow every start.
 
         lead(actor, turn)
+
+    def warm_up(self, actor: Actor, cancel: Cancel) -> bool:
+        if not can_be_led(actor):
+            return False
+        from arreio.strategies.led.routing import question
+
+        with suppress(ArreioError):  # The real request will say why.
+            actor.model.ask(question("."), cancel)
+        return True
+
+
+def can_be_led(actor: Actor) -> bool:
+    if not actor.profile.leads or not actor.equipment.has_built_in_tools or actor.roles:
+        return False
+    # A choice needs a schema, and a small question leaves no room to think.
+    return actor.info.enforces_schema and not actor.equipment.project.settings.thinking
 
 
 def _brings_more(actor: Actor) -> bool:
@@ -36,11 +60,12 @@ def _brings_more(actor: Actor) -> bool:
     return bool(message.images) or any(each.source not in _ROUTINE_SECTIONS for each in message.kept)
 
 
+def _continues(actor: Actor, request: str) -> bool:
+    """A small question would leave out what "it" stands for."""
+    return len(actor.conversation.messages) > 1 and refers_back(request)
+
+
 def _sounds_like_a_tool(actor: Actor, request: str) -> bool:
-    """Only the free loop offers the user's skills, tools and MCP servers."""
-    equipment, wanted = actor.equipment, telling_stems(request)
-    offers = [(each.name, each.description) for each in equipment.skills.values() if each.is_for_model]
-    offers += [
-        (each.spec.name, each.spec.description) for each in (*equipment.own_tools, *equipment.hub.tools())
-    ]
-    return any(wanted & stems(name) or len(wanted & stems(description)) > 1 for name, description in offers)
+    """Only the free loop offers the user's tools and MCP servers."""
+    tools = (*actor.equipment.own_tools, *actor.equipment.hub.tools())
+    return any(sounds_like(request, each.spec.name, each.spec.description) for each in tools)

@@ -1,120 +1,153 @@
-"""A request about git: the model sees the state of the repository, and writes the commands as plain code."""
+"""A request about git: the model sees the state of the repository, and answers or writes the commands."""
 
 import re
 import shlex
 
-from msgspec.structs import replace
-
-from arreio.core.messages import ToolResult
 from arreio.core.question import Question
 from arreio.core.stopping import Stopped
-from arreio.core.text import shorten
-from arreio.core.tools import NO_OUTPUT
 from arreio.extensions.file_names import is_named
 from arreio.finding.search import named_files
-from arreio.finding.words import asks_for_facts
-from arreio.rewriting.blocks import code_in, fenced
-from arreio.safety.permissions.programs import is_read_only
-from arreio.safety.permissions.shell import analyse
+from arreio.finding.words import asks_for_facts, file_kinds, telling_stems
 from arreio.strategies.led import answering, editing
+from arreio.strategies.led.commanding import report
+from arreio.strategies.led.git_hints import hints_for
+from arreio.strategies.led.tries import Tries
 from arreio.strategies.led.workbench import Workbench
 
 SYSTEM = "You are a git expert. Reply with the fewest commands that do what is asked, and nothing else."
-ANSWERING = "Answer the question from the output shown, in one sentence."
-STATUS_LINES = 12
-OUTPUT_CHARACTERS = 700
-TRIES = 3
-RECENT_COMMITS = ("git", "log", "-5", "--format=%h by %an on %as: %s", "--")
-"""What answers most questions, when the model's own command shows nothing."""
-RETRY_TEMPERATURE = 0.7
-_SHARING = re.compile(r"(?i)push|pull|remot|origin|publi|sync|sincr|upload|\b(envi|sobe|suba|puxa)")
+ANSWERING = "Answer the question from the facts shown, in one sentence."
+MAX_LISTED = 12
+COMMITS_SHOWN = 6
+COMMITS_SEARCHED = 50
 IGNORE_FILE = ".gitignore"
+_SHARING = re.compile(r"(?i)push|pull|remot|origin|publi|sync|sincr|upload|\b(envi|sobe|suba|puxa)")
+_HOW_TO = re.compile(r"(?i)\b(how (do|can|should|to)|como (eu )?(fa[çcz]|posso)|what.{0,12} command)")
 _ASKED_WITH = {
-    "commit": "comm?it|check in|amend|save|salv|grav",
+    "commit": "comm?it|check in|amend|reword|save|salv|grav",
     "merge": "merg|mescl|junt|bring|traz",
     "rebase": "rebas|squash",
-    "revert": "rever|undo|desfa",
+    "revert": "rever",
+    "reset": "reset|undo|desfa|unstag|uncommit|back|discard|descart|throw|volt|tir[ae]",
+    "stash": "stash|aside|guard",
 }
-_STATES = {"??": "untracked", "D": "deleted", "A": "added", "M": "modified", "R": "renamed"}
+_STATES = {
+    "?": "untracked",
+    "D": "deleted",
+    "A": "added",
+    "M": "modified",
+    "R": "renamed",
+    "U": "in conflict",
+}
+
+
+class GitState:
+    """What git says of it now. Every command passes the gate."""
+
+    def __init__(self, bench: Workbench, status: str) -> None:
+        self._bench = bench
+        head, *lines = status.split("\n")
+        self.branch = head[3:].partition("...")[0]
+        self.changes = {
+            line[3:].rpartition(" -> ")[2].strip('"'): line[:2] for line in lines if line[2:3] == " "
+        }
+
+    def lines_of(self, *arguments: str) -> list[str]:
+        """Without what the aids add to an output."""
+        result = self._bench.call("Bash", {"command": shlex.join(["git", *arguments])})
+        return re.findall(r"(?m)^- (.+)", "" if result.is_error else result.output)
+
+    def other_branches(self) -> list[str]:
+        names = self.lines_of("branch", "--sort=-committerdate", "--format=- %(refname:short)")
+        return [each for each in names if each != self.branch]
+
+    def described(self, branches: list[str]) -> str:
+        """In words, since a small model cannot read git's letters."""
+        lines = [f"On branch {self.branch}."]
+        if branches:
+            lines.append(f"Other branches: {', '.join(branches[:MAX_LISTED])}")
+        for path, letters in list(self.changes.items())[:MAX_LISTED]:
+            staged = "" if letters[0] in " ?" else ", staged"
+            lines.append(f"{_STATES.get(letters.strip()[0], 'changed')}{staged}: {path}")
+        return "\n".join(lines)
 
 
 def use_git(bench: Workbench) -> str | None:
     """`None` outside a repository."""
-    status = bench.call("Bash", {"command": "git status --short --branch"})
+    status = bench.call("Bash", {"command": "git -c core.quotePath=false status --short --branch"})
     if status.is_error or not status.output.startswith("## "):
         return None
-    is_question = asks_for_facts(bench.request)
-    if re.search("(?i)ignor", bench.request) and not is_question:  # No git command does this.
-        return _ignore(bench, status.output)
-    state, failures = _described(status.output), dict[str, str]()
-    for seed in range(TRIES):
-        text = "\n\n".join([state, bench.request, *failures.values()])
-        question = Question(SYSTEM, text, start="```bash", stop=("\n```",), max_tokens=80)
-        question = replace(question, temperature=RETRY_TEMPERATURE, seed=seed) if seed else question
-        command = _joined(code_in(bench.ask(question).text), bench.request)
-        if is_question and not _only_reads(command):
-            return answering.answer(bench)
-        if not command or command in failures or _rewrites_history_unasked(command, bench.request):
-            continue
-        result = bench.call("Bash", {"command": command})
-        if is_question and (result.is_error or result.output == NO_OUTPUT):
-            command = shlex.join([*RECENT_COMMITS, *named_files(bench.request, bench.files)[:STATUS_LINES]])
-            result = bench.call("Bash", {"command": command})
-        if not result.is_error:
-            return _report(bench, command, result)
-        failures[command] = f"`{command}` failed: {shorten(result.output, 200)}"
-        if "exit_code" not in result.details:  # The gate refused it.
-            break
-    raise Stopped(
-        "failed", " ".join(failures.values()) or "The model wrote no git command that fits the request."
+    repository = GitState(bench, status.output)
+    if asks_for_facts(bench.request):
+        return answering.answer(bench) if _HOW_TO.search(bench.request) else _answer(bench, repository)
+    if re.search("(?i)ignor", bench.request):  # No git command does this.
+        return _ignore(bench, repository)
+    return _change(bench, repository)
+
+
+def _change(bench: Workbench, repository: GitState) -> str:
+    request, branches = bench.request, repository.other_branches()
+    state = repository.described(branches)
+    if hints := hints_for(request, list(repository.changes), branches, bench.files):
+        state += "\n\nCommands that may fit:\n" + "\n".join(hints)
+    return report(bench, *_GitTries(bench, Question(SYSTEM, state)).first_that_works())
+
+
+class _GitTries(Tries):
+    """Undo does not take back what git has done, so the request must ask for it."""
+
+    def repaired(self, line: str) -> str:
+        is_a_habit = line.startswith(("git push", "git pull")) and not _SHARING.search(self.bench.request)
+        return "" if is_a_habit else line
+
+    def flaw(self, command: str) -> str | None:
+        for verb in re.findall(rf"\bgit ({'|'.join(_ASKED_WITH)})\b", command):
+            if not re.search(_ASKED_WITH[verb], self.bench.request, re.IGNORECASE):
+                return f"The request does not ask for git {verb}."
+        return "Write a real name or message." if re.search(r"\b(NAME|MESSAGE)\b", command) else None
+
+
+def _answer(bench: Workbench, repository: GitState) -> str:
+    """Code gathers the facts, since a model's own commands seldom show them."""
+    named = named_files(bench.request, bench.files)[:MAX_LISTED]
+    log = repository.lines_of(
+        "log", f"-{COMMITS_SEARCHED}", '--format=- "%s", by %an on %as (%h)', "--", *named
     )
+    wanted = telling_stems(bench.request)
+    shared = {line: len(wanted & telling_stems(line)) for line in log}
+    # Where some commits have the question's words, the others would only mislead.
+    telling = [line for line in log[1:] if shared[line] == max(shared.values())][: COMMITS_SHOWN - 1]
+    about = f" that changed {', '.join(named)}" if named else ""
+    facts = [repository.described(repository.other_branches())]
+    facts[0] += "\nThose changes are not committed." if repository.changes else "\nEverything is committed."
+    if tags := repository.lines_of("tag", "--sort=-creatordate", "--format=- %(refname:short)"):
+        facts.append(f"Tags, newest first: {', '.join(tags[:MAX_LISTED])}")
+    if telling:
+        facts.append("\n".join([f"Earlier commits{about}:", *telling]))
+    if 0 < len(log) < COMMITS_SEARCHED:
+        facts.append(f"Commits{about} in all: {len(log)}")
+    if log:
+        facts.append(f"The last commit{about}: {log[0]}")
+    text = "\n\n".join([*facts, bench.request])
+    return bench.ask(Question(ANSWERING, text, max_tokens=100)).text.strip()
 
 
-def _ignore(bench: Workbench, status: str) -> str:
+def _ignore(bench: Workbench, repository: GitState) -> str:
     """What the request names, of that which git does not track. Otherwise the model writes the patterns."""
-    untracked = [line[3:] for line in status.split("\n") if line.startswith("?? ")]
-    named = [each for each in untracked if is_named(each.rstrip("/"), bench.request) and each != IGNORE_FILE]
+    untracked = [path for path, letters in repository.changes.items() if letters == "??"]
+    patterns = [
+        each for each in untracked if is_named(each.rstrip("/"), bench.request) and each != IGNORE_FILE
+    ]
+    suffixes = {each.rpartition(".")[2].lower() for each in untracked if "." in each.rpartition("/")[2][1:]}
+    patterns += [
+        f"*.{each}" for each in file_kinds(bench.request) if each in suffixes or "*" in bench.request
+    ]
     old = bench.read(IGNORE_FILE)
-    if named and old and "*" not in bench.request:
-        bench.change(IGNORE_FILE, old, "\n".join([old.rstrip("\n"), *named, ""]))
-        return f"Added {', '.join(named)} to {IGNORE_FILE}."
-    if changed := editing.edit_file(bench, IGNORE_FILE):
+    if patterns and old:
+        bench.change(IGNORE_FILE, old, "\n".join([old.rstrip("\n"), *patterns, ""]))
+    elif patterns and IGNORE_FILE not in bench.files:
+        bench.create(IGNORE_FILE, "\n".join([*patterns, ""]))
+    elif changed := editing.edit_file(bench, IGNORE_FILE):
         return changed
-    raise Stopped("failed", f"{IGNORE_FILE} was not changed. Give the pattern to ignore.")
-
-
-def _rewrites_history_unasked(command: str, request: str) -> bool:
-    """Undo does not take a commit back."""
-    verbs = re.findall(r"\bgit (commit|merge|rebase|revert)\b", command)
-    return any(not re.search(_ASKED_WITH[verb], request, re.IGNORECASE) for verb in verbs)
-
-
-def _only_reads(command: str) -> bool:
-    script = analyse(command)
-    return not script.writes and all(each.words and is_read_only(each.words) for each in script.commands)
-
-
-def _described(status: str) -> str:
-    """In words, since a small model cannot read git's letters."""
-    branch, *changes = status.split("\n")
-    lines = [f"On branch {branch[3:].partition('...')[0]}."]
-    for line in changes[:STATUS_LINES]:
-        if state := _STATES.get(line[:2].strip()) or _STATES.get(line[:1]):
-            lines.append(f"{state}: {line[3:]}")
-    return "\n".join(lines)
-
-
-def _joined(code: str, request: str) -> str:
-    """So that a failure stops the rest. A model ends with a push out of habit."""
-    lines = [line.strip().removeprefix("$ ") for line in code.split("\n")]
-    unwanted = ("#",) if _SHARING.search(request) else ("#", "git push", "git pull")
-    return " && ".join(line for line in lines if line and not line.startswith(unwanted))
-
-
-def _report(bench: Workbench, command: str, result: ToolResult) -> str:
-    output = "" if result.output == NO_OUTPUT else result.output[:OUTPUT_CHARACTERS]
-    if output and "?" in bench.request:
-        shown = fenced("", f"$ {command}\n{output}")
-        answer = bench.ask(Question(ANSWERING, f"{shown}\n\n{bench.request}", max_tokens=80)).text
-        return f"{answer.strip()}\n\n(Ran: {command})"
-    return f"Ran: {command}\n{output}".rstrip()
+    else:
+        raise Stopped("failed", f"{IGNORE_FILE} was not changed. Give the pattern to ignore.")
+    return f"Added {', '.join(patterns)} to {IGNORE_FILE}."

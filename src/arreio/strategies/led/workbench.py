@@ -46,10 +46,11 @@ class Applied(Struct, frozen=True):
 class Workbench:
     """One turn's means. Every change is a call in the log, so hooks, rules, diffs and undo all apply."""
 
-    def __init__(self, actor: Actor, turn: Turn) -> None:
+    def __init__(self, actor: Actor, turn: Turn, request: str = "") -> None:
+        """`request` is one step of the turn's, in place of the whole."""
         self.actor = actor
         self.turn = turn
-        self.request = turn.prompt.strip()
+        self.request = request or turn.prompt.strip()
         self.project = actor.equipment.project.folder
         self._steps = Steps(actor, turn)
         self._gate = ToolGate(actor, turn)
@@ -66,10 +67,11 @@ class Workbench:
         return own_test_command(self.files, lambda name: self.read(name).encode())
 
     def own_tests_fail(self, seconds: int) -> bool:
-        """Not if there are none, or they cannot be run in that time. The command passes the gate."""
-        if self.test_command is None:
-            return False
-        result = self.call("Bash", {"command": self.test_command, "timeout": seconds * 1000})
+        return self.test_command is not None and self.fails(self.test_command, seconds)
+
+    def fails(self, command: str, seconds: int) -> bool:
+        """Not if it cannot be run, or not in that time. It passes the gate."""
+        result = self.call("Bash", {"command": command, "timeout": seconds * 1000})
         return result.details.get("exit_code") not in (None, 0, NOT_INSTALLED)
 
     def find(self, to_change: bool) -> list[Match]:

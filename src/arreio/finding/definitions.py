@@ -1,0 +1,45 @@
+"""The lines that give a value to the settings and constants which some passages only use."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from arreio.core.cancel import Cancel
+from arreio.finding.index import files_with
+from arreio.finding.passages import Passage, read_text
+from arreio.finding.words import stems, telling_stems
+from arreio.safety.checks.patterns import is_test
+
+MAX_NAMES = 3
+MAX_FILES_READ = 10
+MAX_LINE_CHARACTERS = 200
+_NAME = re.compile(r"\b(?:[A-Za-z]+_\w+|[a-z]+[A-Z]\w*|[A-Z]{3,})\b(?!\()")
+
+
+def definitions(
+    project: Path, files: Sequence[str], shown: Sequence[Passage], request: str, cancel: Cancel
+) -> list[Passage]:
+    """For the names that start like a word of the request, and that one place alone defines."""
+    text = "\n".join(each.text for each in shown)
+    starts = {each[:3] for each in telling_stems(request)}
+    used = [name for name in dict.fromkeys(_NAME.findall(text)) if not _definition(name).search(text)]
+    names = [name for name in used if starts & {each[:3] for each in stems(name)}][:MAX_NAMES]
+    keys = {name: [f"{each} " for each in stems(name)] for name in names}
+    holders = (
+        files_with(project, files, {key for each in keys.values() for key in each}, cancel) if keys else {}
+    )
+    found = []
+    for name in names:
+        paths = sorted(set.intersection(*(holders[key] for key in keys[name])))
+        places = [
+            Passage(path, number, number, line)
+            for path in [each for each in paths if not is_test(each)][:MAX_FILES_READ]
+            for number, line in enumerate((read_text(project, path) or "").split("\n"), 1)
+            if len(line) <= MAX_LINE_CHARACTERS and _definition(name).match(line)
+        ]
+        found += places if len(places) == 1 else []
+    return found
+
+
+def _definition(name: str) -> re.Pattern[str]:
+    return re.compile(rf"""(?m)^[ \t]*(export )?(const |let |var )?["']?{name}["']?[ \t]*[:=](?!=)""")

@@ -1,0 +1,45 @@
+"""Whether a change brings in a value that its request gives."""
+
+import re
+from collections import Counter
+
+from arreio.finding.outline import language_of
+from arreio.finding.words import asks_for_removal, quoted_texts
+
+_UNITS = (1, 10, 60, 100, 1000, 1024, 3600, 24, 7, 60_000, 86_400, 1024**2, 10**6)
+"""The file may count in another unit than the request."""
+_STANDS_ALONE = re.compile(r"(?<![\w/#-])(?<!\w[.,])\d{1,15}(?![\w/-])")
+_AN_AMOUNT = re.compile(
+    r"(?i)\b(by|more|less|fewer|twice|double|half|mais|menos|dobr\w+|metade|line|linha)\b"
+)
+
+
+def missing_value(path: str, old: str, new: str, request: str) -> str | None:
+    """One that the request gives, if the change has none of them."""
+    quoted, bare = quoted_texts(request), re.sub(r"\w\(.*?\)", "", request)
+    for text in quoted:
+        bare = bare.replace(text, "")
+    numbers = [] if _AN_AMOUNT.search(bare) else [int(each) for each in _STANDS_ALONE.findall(bare)]
+    # About code, a quotation is as often an example or a symptom.
+    texts = [] if language_of(path) else quoted
+    if not (numbers or texts) or asks_for_removal(request):
+        return None
+    # A version or a time may share each of its parts with the one before.
+    if any(new.count(each) > old.count(each) for each in re.findall(r"\d[\d.:]*\d", bare)):
+        return None
+    gained = _numbers(new) - _numbers(old)
+    has_a_number = any(
+        wanted * unit == found or found * unit == wanted
+        for wanted in numbers
+        for found in gained
+        for unit in _UNITS
+    )
+    if has_a_number or any(
+        new.casefold().count(each.casefold()) != old.casefold().count(each.casefold()) for each in quoted
+    ):
+        return None
+    return str(numbers[-1]) if numbers else texts[-1]
+
+
+def _numbers(text: str) -> Counter[int]:
+    return Counter(int(each) for each in re.findall(r"\d{1,15}", re.sub(r"(?<=\d)_(?=\d)", "", text)))

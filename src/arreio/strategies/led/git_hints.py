@@ -1,0 +1,125 @@
+"""Git's everyday commands, picked by the words of a request and filled with the repository's own names.
+
+A small model knows little of git, but it can copy a command that it is shown.
+"""
+
+import re
+import shlex
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from arreio.extensions.file_names import is_named
+from arreio.finding.words import plain, quoted_texts, stems, telling_stems
+
+_UNDO = r"\b(undo|desfa\w+|take back|cancel\w*)\b"
+_LAST_COMMIT = r"\b(last|latest|previous|ultimo|that) commit"
+_REMOVE = r"\b(delete|remove|drop|get rid|apag\w+|delet\w+|remov\w+|exclu\w+)"
+_MESSAGE = re.compile(r"(?i)\b(?:message|mensagem|msg):\s*(.+)")
+
+
+class Hint(Struct, frozen=True):
+    """It is shown if the request matches `cue`, and has a value for each of the command's fields."""
+
+    cue: str
+    command: str
+    is_final: bool = False
+    """Its words would also cue the hints after it, wrongly."""
+
+
+HINTS = (
+    Hint(
+        r"\bunstag|\btir\w+ .*\b(stag|index)",
+        "git restore --staged {files}",
+        True,
+    ),
+    Hint(r"\buntrack|stop tracking|par\w+ de (rastrear|versionar)", "git rm -r --cached {paths}", True),
+    Hint(
+        rf"\bamend|\breword|(?=.*{_LAST_COMMIT}).*(message|mensagem)", "git commit --amend -m {message}", True
+    ),
+    Hint(
+        rf"\bamend|\b(add|inclu|adicion)\w* .*{_LAST_COMMIT}",
+        "git add {files_or_all} && git commit --amend --no-edit",
+        True,
+    ),
+    Hint(
+        r"\bunstash|\bpop\b|\b(back|restor\w*|apply|recuper\w+|volt\w+)\b.*stash|stash.* back",
+        "git stash pop",
+        True,
+    ),
+    Hint(
+        rf"{_UNDO}|\b(rest[oa]u?r|recover|recuper|discard|descart|revert|reset|throw|volt|back\b)",
+        "git restore {files}",
+        True,
+    ),
+    Hint(rf"{_UNDO}.*commit|\buncommit\b", "git reset --soft HEAD~1", True),
+    Hint(rf"\brevert.*{_LAST_COMMIT}", "git revert --no-edit HEAD", True),
+    Hint(rf"(?=.*branch).*{_REMOVE}", "git branch -d {branch}", True),
+    Hint(r"\b(rename|renome\w+) .*branch", "git branch -m {new_name}", True),
+    Hint(r"\bstash|\b(set|put) .*aside", "git stash"),
+    Hint(r"\b(merg|mescl|junt)", "git merge {branch}", True),
+    Hint(r"\b(create|new|make|start|cri\w+|nov[oa]|abr\w+) .*branch|branch off", "git switch -c {new_name}"),
+    Hint(r"\b(switch|check ?out|go|move|mud\w+|troc\w+|volt\w+|vai)\b", "git switch {branch}"),
+    Hint(r"\bstage\b", "git add {files_or_all}"),
+    Hint(
+        r"(?<!last )(?<!current )(?<!this )(?<!latest )(?<!ultimo )\bcomm?it(a|ar|e)?\b",
+        "git add {files_or_all} && git commit -m {any_message}",
+    ),
+    Hint(r"\btag\b", "git tag {new_name}"),
+)
+
+
+def hints_for(
+    request: str, changed: Sequence[str], branches: Sequence[str], files: Sequence[str]
+) -> list[str]:
+    """`branches` are those that are not checked out."""
+    quoted = quoted_texts(request)
+    bare = request
+    for text in quoted:
+        bare = bare.replace(text, "") if " " in text else bare
+    message = _MESSAGE.search(request)
+    said = max(quoted, key=len, default=message[1].strip() if message else "")
+    bare = bare.replace(said, "") if " " in said else bare
+    meant = _meant(bare, changed)
+    values = {
+        "files": shlex.join(meant),
+        "files_or_all": shlex.join(meant) or "-A",
+        "paths": shlex.join(each for each in files if is_named(each, bare)),
+        "branch": shlex.join(_meant(bare, branches)[:1]),
+        "message": shlex.quote(said) if said else "",
+        "any_message": shlex.quote(said) if said else '"MESSAGE"',
+        "new_name": _new_name(bare, [*branches, *changed]),
+    }
+    words, found = plain(bare).lower(), []
+    for hint in HINTS:
+        if re.search(hint.cue, words) and all(
+            values[each] for each in re.findall(r"\{(\w+)\}", hint.command)
+        ):
+            found.append(hint.command.format_map(values))
+            if hint.is_final:
+                break
+    return found
+
+
+def _meant(request: str, names: Sequence[str]) -> list[str]:
+    """Those that it spells out or, failing that, that share most words with it. Not those it spares."""
+    wanted, *spared = re.split(r"(?i)\b(?:except|but not|leave|keep|menos|exceto|deix\w+|mant\w+)\b", request)
+    if spared and not _best(wanted, names) and (left := _best(" ".join(spared), names)):
+        return [each for each in names if each not in left]
+    return _best(wanted, names)
+
+
+def _best(text: str, names: Sequence[str]) -> list[str]:
+    if named := [each for each in names if is_named(each.rstrip("/"), text)]:
+        return named
+    words = telling_stems(text)
+    shared = {each: len(words & stems(re.sub(r"\.\w+$", "", each))) for each in names}
+    most = max(shared.values(), default=0)
+    return [each for each in names if most and shared[each] == most]
+
+
+def _new_name(request: str, known: Sequence[str]) -> str:
+    """One that is introduced as a name, or that no language has as a word."""
+    introduced = re.findall(r"(?i)\b(?:called|named|chamad[oa]|nome)\s+[`'\"]?([\w./-]*\w)", request)
+    unusual = re.findall(r"(?<![\w./-])\w+(?:[./-]\w+)+|\bv\d+\b", request)
+    return next((each for each in (*introduced, *unusual) if each not in known), "NAME")

@@ -1,0 +1,112 @@
+"""Requests about git, with the harness leading a small model."""
+
+import pytest
+
+from arreio.strategies.led.git_hints import hints_for
+from harness import git
+from scripted import everything
+
+
+@pytest.fixture
+def settings(user):
+    user.write("README.md", "Pottery tools.\n")
+    return user.write("forno é.toml", "max_heat = 900\n")
+
+
+@pytest.fixture
+def repository(user, settings):
+    git(user.project, "init", "-qb", "main")
+    git(user.project, "add", ".")
+    git(user.project, "commit", "-qm", "Start")
+
+
+def test_a_git_command_that_fails_is_written_again(led, user, server, repository):
+    result = led("tag this as v1", "git", "\ngit tga v1", "\ngit tag v1")
+    assert result.answer == "Ran: git tag v1"
+    assert "`git tga v1` failed" in everything(server.requests[2])
+    assert git(user.project, "tag") == "v1"
+
+
+def test_git_commands_that_all_fail_exit_10(led, repository):
+    assert led("tag this as v1", "git", *["\ngit tga v1"] * 4).exit_code == 10
+
+
+def test_git_may_not_drop_work_unasked(led, settings, repository):
+    settings.write_text("new = 1\n")
+    assert led("tag this as v1", "git", *["\ngit checkout -f"] * 4).exit_code == 10
+    assert settings.read_text() == "new = 1\n"
+
+
+def test_undoing_one_file_may_not_drop_the_others(led, settings, repository):
+    settings.write_text("new = 1\n")
+    led("undo my changes to README.md", "git", *["\ngit checkout ."] * 4)
+    assert settings.read_text() == "new = 1\n"
+
+
+def test_a_question_of_how_to_is_answered_from_the_files(led, user, repository):
+    result = led("how do I mark the max heat?", "git", "In the file.")
+    assert result.answer.startswith("In the file.")
+    assert git(user.project, "tag") == ""
+
+
+@pytest.mark.parametrize(("before", "after"), [(None, "shards/\n"), ("*.o\n", "*.o\nshards/\n")])
+def test_ignoring_is_an_edit(led, user, repository, before, after):
+    if before:
+        user.write(".gitignore", before)
+    led("have git ignore shards", "edit", "\nshards/")
+    assert (user.project / ".gitignore").read_text() == after
+
+
+def test_an_untracked_folder_that_is_named_is_ignored_without_the_model(led, user, repository):
+    path = user.write(".gitignore", "*.o")
+    user.write("shards/a", "")
+    led("have git ignore shards", "git")
+    assert path.read_text() == "*.o\nshards/\n"
+
+
+def test_nothing_is_committed_unasked(led, user, settings, repository):
+    settings.write_text("new = 1\n")
+    assert led("tag this as v1", "git", *["\ngit commit -am x"] * 4).exit_code == 10
+    assert git(user.project, "rev-list", "--count", "HEAD") == "1"
+
+
+def test_a_question_is_answered_from_the_history_of_the_file_that_it_names(led, user, server, repository):
+    user.write("README.md", "More.\n")
+    git(user.project, "commit", "-qam", "Say more")
+    assert led("who last changed forno é.toml?", "git", "A did.").answer == "A did."
+    assert 'The last commit that changed forno é.toml: "Start", by A on ' in everything(server.requests[-1])
+
+
+def test_files_of_one_kind_are_ignored_without_the_model(led, user, repository):
+    user.write("a.bak", "")
+    led("have git ignore the .bak files", "git")
+    assert (user.project / ".gitignore").read_text() == "*.bak\n"
+
+
+def test_the_model_is_shown_a_command_with_the_repositorys_own_names(led, server, settings, repository):
+    settings.write_text("new = 1\n")
+    led("descarta o que mudei no forno", "git", "\ngit restore 'forno é.toml'")
+    assert "may fit:\ngit restore 'forno é.toml'\n" in everything(server.requests[-1])
+    assert settings.read_text() == "max_heat = 900\n"
+
+
+def test_nothing_is_pushed_unasked(led, repository):
+    assert led("tag this as v1", "git", "\ngit tag v1 && git push --tags").answer == "Ran: git tag v1"
+
+
+@pytest.mark.parametrize(
+    ("request_text", "hints"),
+    [
+        ('commit all but not kiln.py as "Undo a tag"', ["git add glaze.md && git commit -m 'Undo a tag'"]),
+        (
+            "new branch wip/fire, then commit",
+            ["git switch -c wip/fire", 'git add -A && git commit -m "MESSAGE"'],
+        ),
+        ("go to the blue glaze branch", ["git switch blue-glaze"]),
+        ("tag the last commit v2", ["git tag v2"]),
+        ("commit, message: it's $(done)", ["git add -A && git commit -m 'it'\"'\"'s $(done)'"]),
+        ("bisect this", []),
+    ],
+)
+def test_hints_follow_the_request(request_text, hints):
+    assert hints_for(request_text, ["kiln.py", "glaze.md"], ["blue-glaze"], []) == hints
