@@ -27,6 +27,7 @@ from arreio.providers.wire import Embedding
 
 PEERS = (Pi, Mini, Aider)
 WINDOW = 8192
+IDLE_SECONDS = 120
 SYSTEM_FOLDERS = ("/usr", "/bin", "/sbin", "/lib", "/lib64", "/etc", sys.base_prefix)
 
 
@@ -142,7 +143,7 @@ def embedded_server(entry):
     """One of its own: a server outside this network namespace cannot be reached, and must not be stopped."""
     with tempfile.TemporaryDirectory() as state:
         os.environ["XDG_STATE_HOME"] = state
-        launch = daemon.ServerLaunch(entry, WINDOW, Embedding())
+        launch = daemon.ServerLaunch(entry, WINDOW, Embedding(IDLE_SECONDS, "auto", 0, ()))
         try:
             with daemon.serving(launch, lambda event: None, Cancel()) as running:
                 yield running

@@ -36,6 +36,8 @@ def measure(user):
     repeat = statistics.median(seconds(user, REQUEST) for _ in range(5))
     yield f"seconds for the whole command, in {FILES} indexed files", repeat, 0.5
     yield "  the first run, as a ratio of that", first / repeat, None
+    denying = [REQUEST, "--deny", "Read(*.pem)", "--deny", "Read(./secrets/**)"]
+    yield "  with two deny rules", statistics.median(seconds(user, *denying) for _ in range(5)), 0.5
 
 
 if __name__ == "__main__":

@@ -52,7 +52,7 @@ def test_a_small_model_takes_the_steps_one_at_a_time(user, serve):
     shutil.copytree(Path(__file__).parents[1] / "examples/one-on-one", user.project, dirs_exist_ok=True)
     user.environment["PATH"] = path_with_python()
     server = serve(weights=10**9)
-    script = ['"prep-1-on-1"', '{"nome": "Ana"}', *['{"query": "Ana"}'] * 2, "\n# 1:1 com Ana\n```"]
+    script = ['"prep-1-on-1"', '{"nome": "Ana"}', "\n# 1:1 com Ana\n```"]
     done = user.ask(server, *script, prompt="tenho 1:1 com a Ana, do que preciso saber?", flags=["--trust"])
     assert done.returncode == 0, done.stderr
     assert (user.project / "1-1-prep-ana.md").read_text() == "# 1:1 com Ana\n"

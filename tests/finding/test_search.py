@@ -56,3 +56,13 @@ def test_every_line_with_text_is_in_exactly_one_passage():
         passages = cut(chance.choice(["a.py", "a.md"]), "\n".join(lines))
         covered = [at for each in passages for at in range(each.first - 1, each.last) if lines[at].strip()]
         assert covered == [at for at, line in enumerate(lines) if line.strip()], lines
+
+
+def test_deny_rules_and_links_hold_among_many_files(user):
+    for number in range(300):
+        user.write(f"a/{number}.txt", "")
+    for name in ("z/open.txt", "z/key.pem", "z/secrets/deep/b.txt"):
+        user.write(name, "The harbour toll.\n")
+    (user.project / "z/link.txt").symlink_to("key.pem")
+    done = user.run("context", "harbour toll", "--json", "--deny", "Read(*.pem)", "--deny", "Read(secrets)")
+    assert [each["path"] for each in json.loads(done.stdout)["passages"]] == ["z/open.txt"]

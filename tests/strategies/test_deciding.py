@@ -23,10 +23,14 @@ verdicts.finish(audit.report())
 """
 
 
+def first(request):
+    return json.dumps(request["response_format"]["json_schema"]["schema"]["enum"][0])
+
+
 def test_the_accents_example_ends_with_its_entries_decided(user, server):
     shutil.copytree(Path(__file__).parents[2] / "examples/accents", user.project, dirs_exist_ok=True)
     user.environment["PATH"] = PATH
-    script = ['"shell"', "\narreio accents rascunho.md", '"está"', '"secretaria"']
+    script = ['"shell"', "\narreio accents rascunho.md", first, first]
     done = user.ask(server, *script, prompt="rode o arreio accents no rascunho.md", flags=["--trust"])
     assert done.returncode == 0, done.stderr
     assert done.stdout.endswith("Decided: esta → está, secretaria → secretaria.\n")
@@ -39,7 +43,7 @@ def test_a_choice_is_an_edit_where_the_tool_has_no_command_for_it(user, server):
     hook = {"matcher": "Write|Edit", "hooks": [{"type": "command", "command": f"{sys.executable} expand.py"}]}
     user.write(".claude/settings.json", json.dumps({"hooks": {"PostToolUse": [hook]}}))
     user.environment["PATH"] = PATH
-    script = ['"edit"', "\nThe feast of St. Blaise", '"Saint"']
+    script = ['"edit"', "\nThe feast of St. Blaise", '"The feast of Saint Blaise"']
     done = user.ask(server, *script, prompt="write note.md about the feast", flags=["--trust"])
     assert done.returncode == 0, done.stderr
     assert (user.project / "note.md").read_text() == "The feast of Saint Blaise\n"

@@ -110,3 +110,9 @@ def test_nothing_is_pushed_unasked(led, repository):
 )
 def test_hints_follow_the_request(request_text, hints):
     assert hints_for(request_text, ["kiln.py", "glaze.md"], ["blue-glaze"], []) == hints
+
+
+def test_a_hint_that_the_model_adds_a_commit_to_runs_as_it_was_given(led, user, repository):
+    user.write("README.md", "Oops.\n")
+    result = led("restore README.md from the last commit", "git", "\ngit restore README.md\ngit commit -am x")
+    assert result.answer.startswith("Ran: git restore README.md\n")

@@ -26,9 +26,9 @@ def test_a_question_gets_a_sentence_and_the_output(led, log):
 
 
 def test_a_failure_stops_the_lines_after_it_and_is_shown_to_the_model(led, user, server, log):
-    led("make a folder", "shell", "\nmkdir a/b\ntouch late", "\nmkdir -p a/b")
+    led("make a folder", "shell", "\nmkdir x/y\ntouch late", "\nmkdir -p x/y")
     assert not (user.project / "late").exists()
-    assert "`mkdir a/b && touch late` failed: mkdir" in everything(server.requests[2])
+    assert "`mkdir x/y && touch late` failed: mkdir" in everything(server.requests[2])
 
 
 def test_a_script_of_several_lines_runs_whole(led, user, log):
@@ -64,3 +64,20 @@ def test_a_name_with_spaces_is_one_word_however_the_model_writes_it():
         name = " ".join(chance.choices(["a", "é", "(1)", "b$", "x.y"], k=chance.randint(2, 4)))
         written = chance.choice([name, name.replace(" ", "_"), shlex.quote(name), f'"{name}"'])
         assert shlex.split(with_real_names(f"cp {written} out/", [name])) == ["cp", name, "out/"]
+
+
+@pytest.mark.parametrize("slip", ["cp keep.md 'forno é.log'", "cat keep.md >'forno é.log'"])
+def test_a_file_that_the_request_does_not_name_is_not_overwritten(led, log, slip):
+    led("copy keep.md to spare.md", "shell", f"\n{slip}", "\ncp keep.md spare.md")
+    assert log.read_text() == "hot\n"
+
+
+def test_a_missing_folder_that_the_request_names_is_made(led, user, log):
+    assert led("copy keep.md to old/keep.md", "shell", "\ncp keep.md old/keep.md").exit_code == 0
+    assert (user.project / "old/keep.md").exists()
+
+
+def test_work_that_took_three_tries_stays_and_is_handed_back(led, user, log):
+    result = led("make a folder", "shell", "\nmkdir x/y/z", "\nmkdir x/y", "\nmkdir x")
+    assert (result.exit_code, result.answer) == (10, "Ran: mkdir x\nMade x/")
+    assert (user.project / "x").is_dir()

@@ -3,7 +3,7 @@
 import os
 import sqlite3
 from collections.abc import Iterable, Sequence
-from contextlib import closing, suppress
+from contextlib import closing
 from pathlib import Path
 
 from arreio.core.cancel import Cancel
@@ -81,9 +81,11 @@ def _refresh(
 
 
 def _stamps(project: Path, files: Sequence[str]) -> dict[str, str]:
-    stamps = {}
+    stamps, root = {}, str(project)
     for name in files:
-        with suppress(OSError):
-            facts = os.lstat(f"{project}/{name}")
-            stamps[name] = f"{facts.st_ctime_ns} {facts.st_size} {facts.st_ino}"
+        try:
+            facts = os.lstat(f"{root}/{name}")
+        except OSError:
+            continue
+        stamps[name] = f"{facts.st_ctime_ns} {facts.st_size} {facts.st_ino}"
     return stamps

@@ -29,5 +29,5 @@ def code_in(reply: str) -> str:
     if not found:
         return ""
     rest = reply[found.end() :].replace("\r\n", "\n")
-    code = re.split(rf"(?m)^[ \t]*{found[1]}`*[ \t]*$", rest, maxsplit=1)[0].strip("\n").rstrip()
-    return code.removesuffix(found[1])  # It may close on the last line of code.
+    # It may close on the last line of code.
+    return re.split(rf"(?m)(?<!`){found[1]}`*[ \t]*$", rest, maxsplit=1)[0].strip("\n").rstrip()

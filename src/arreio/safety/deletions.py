@@ -33,7 +33,9 @@ def deletions(command: str, folder: Path) -> Iterator[Deletion]:
             yield from _existing(operands, folder)
         elif program == "find" and "-delete" in texts:
             patterns = [
-                rest[at + 1] for at, text in enumerate(texts[:-1]) if text in ("-name", "-iname", "-path")
+                rest[at + 1]
+                for at, text in enumerate(texts[:-1])
+                if text in ("-name", "-iname", "-path") and texts[at - 1] not in ("-not", "!")
             ]
             starts = takewhile(lambda word: not word.text.startswith("-"), rest)
             yield from (Deletion(word.spelled or word.text) for word in patterns or starts)
@@ -44,6 +46,16 @@ def deletions(command: str, folder: Path) -> Iterator[Deletion]:
         elif program == "git" and texts[:1] in (["checkout"], ["restore"]) and "--staged" not in texts:
             files = (each for each in _existing(operands[1:], folder) if any(map(Path.is_file, each.paths)))
             yield from (Deletion(each.operand, each.paths, is_by_git=True) for each in files)
+
+
+def overwritten(command: str, folder: Path) -> list[Path]:
+    """The files with something in them that it redirects, copies or moves to."""
+    script = analyse(command)
+    targets = [
+        each.words[-1] for each in script.commands if each.words and each.words[0].text in ("cp", "mv")
+    ]
+    found = _existing([*targets, *script.writes], folder)
+    return [path for each in found for path in each.paths if path.is_file() and path.stat().st_size]
 
 
 def _existing(operands: Sequence[ShellWord], folder: Path) -> Iterator[Deletion]:

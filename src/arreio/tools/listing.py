@@ -8,6 +8,7 @@ from pathlib import Path
 
 from arreio.core.cancel import Cancel
 from arreio.core.errors import ArreioError, ToolError
+from arreio.storage.entries import Entries
 from arreio.storage.programs import Git
 from arreio.tools.workspace import Workspace
 
@@ -29,16 +30,16 @@ def files_under(workspace: Workspace, folder: Path, cancel: Cancel) -> list[str]
 
 def _files(folder: str, git: Git, cancel: Cancel) -> Iterator[str]:
     known = _known_to_git(folder, git)
-    # git still lists a tracked file whose folder has since become a link to somewhere else.
-    parents = {os.path.dirname(f"{folder}/{name}") for name in known}
-    linked = {parent for parent in parents if os.path.realpath(parent) != os.path.normpath(parent)}
+    entries = Entries(folder)
     for name in known:
-        path = os.path.join(folder, name)
-        if linked and os.path.dirname(path) in linked:
+        # git still lists a tracked file whose folder has since become a link to somewhere else.
+        if entries.is_through_a_link(name.rpartition("/")[0]):
             continue
-        if os.path.isfile(path):
+        if entries.is_file(name):
             yield name
-        elif os.path.isdir(path) and not os.path.islink(path) and name != "./":  # A nested repository.
+            continue
+        path = os.path.join(folder, name)
+        if os.path.isdir(path) and not os.path.islink(path):  # A nested repository.
             yield from (os.path.join(name, inner) for inner in _files(path, git, cancel))
     if known:
         return

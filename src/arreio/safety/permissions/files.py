@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Literal
 
@@ -11,6 +12,7 @@ from arreio.core.model import PermissionMode
 from arreio.core.text import well_formed
 from arreio.safety.permissions.decision import ALLOW, Decision, by_rule, strictest
 from arreio.safety.permissions.rules import Rule, escaped_path
+from arreio.storage.entries import Entries
 
 Access = Literal["Read", "Edit"]
 
@@ -58,17 +60,34 @@ class FileJudge:
 
     def searchable(self, folder: Path, names: list[str]) -> list[str]:
         """A search cannot ask about each file, so it skips those that a rule or a link would make ask."""
-        has_rules = any(rule.restricts and rule.access == "Read" for rule in self.rules)
+        rules = [rule for rule in self.rules if rule.restricts and rule.access == "Read"]
         has_secrets = self.mode != "bypassPermissions" and any(
             folder in each.parents for each in self.places.secret
         )
 
+        entries = Entries(str(folder))
+
+        patterns = [rule.path for rule in rules]
+
+        def may_be_restricted(name: str) -> bool:
+            """Weighing each of many files is slow, and few have a name or a folder that a rule is about."""
+            parent, _, base = name.rpartition("/")
+            is_ruled = any(each is None or each.may_end_in(base) for each in patterns)
+            return is_ruled or base in ("", ".", "..") or is_in_doubt(parent)
+
+        @cache
+        def is_in_doubt(parent: str) -> bool:
+            if not parent:
+                return self.restriction("Read", folder) != ALLOW
+            return entries.is_through_a_link(parent) or may_be_restricted(parent)
+
         def is_open(name: str) -> bool:
-            if os.path.islink(f"{folder}/{name}"):
+            if entries.is_link(name):
                 return self.judge("Read", folder / name) == ALLOW
             if has_secrets and self.is_secret(folder / name):
                 return False
-            return not has_rules or self.restriction("Read", folder / name) == ALLOW
+            is_weighed = rules and (name.startswith("/") or may_be_restricted(name))
+            return not is_weighed or self.restriction("Read", folder / name) == ALLOW
 
         return list(filter(is_open, names))
 

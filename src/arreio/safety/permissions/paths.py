@@ -40,10 +40,17 @@ class PathPattern:
             [*(re.compile(re.escape(name) + r"\Z", _FLAGS) for name in _names(folder) if name), *rest, None]
             for folder, rest in self.shapes
         ]
+        endings = [whole[-2] if len(whole) > 1 else None for whole in self._whole]
+        self._ending = re.compile("|".join(each.pattern if each else "" for each in endings), _FLAGS)
 
     def matches(self, path: Path) -> bool:
         names = _names(path)
         return any(matches_names(whole, names) for whole in self._whole)
+
+    def may_end_in(self, name: str) -> bool:
+        """If not, it matches a file of that name only by matching the file's folder."""
+        name = unicodedata.normalize("NFC", name)
+        return self._ending.match(name) is not None
 
 
 def _anchored(written: str, project: Path, root: Path, restricts: bool) -> tuple[Path, list[str]]:

@@ -5,11 +5,12 @@ import re
 from arreio.core.messages import ToolResult
 from arreio.core.question import Question
 from arreio.core.tools import NO_OUTPUT
-from arreio.extensions.file_names import with_real_names
+from arreio.extensions.file_names import is_named, with_real_names
 from arreio.extensions.listing import FileListing
 from arreio.extensions.survey import Survey
-from arreio.finding.words import asks_for_change, asks_for_facts
+from arreio.finding.words import asks_for_change, asks_for_facts, stems
 from arreio.rewriting.blocks import fenced
+from arreio.safety.deletions import overwritten
 from arreio.strategies.led.tries import Tries
 from arreio.strategies.led.workbench import Workbench
 
@@ -19,9 +20,12 @@ SYSTEM = (
     "mv, rm, mkdir -p, touch, chmod, tar, diff, python3."
 )
 ANSWERING = "Answer the question from the output shown, in one sentence."
+NO_CHANGE = "It changed no file."
 OUTPUT_CHARACTERS = 2000
 READ_CHARACTERS = 700
-_UNSURVEYED = re.compile(r"(?<![^\s>='\"])(~|/\w|\.\.?\w|\.\./|\$)|/\.\w|\b(git|export|cd|pip\d?|npm|kill)\b")
+_UNSURVEYED = re.compile(
+    r"(?<![^\s>='\"])(~|/\w|\.\.?\w|\.\./|\$\{?[A-Z])|/\.\w|\b(git|export|cd|pip\d?|npm|kill)\b"
+)
 """Hidden files, those outside the project, and what is no file."""
 
 
@@ -47,6 +51,20 @@ class _ShellTries(Tries):
     def repaired(self, line: str) -> str:
         return with_real_names(line, self._survey.requested.existing)
 
+    def flaw(self, command: str) -> str | None:
+        wanted = stems(self.bench.request)
+        for path in overwritten(command, self.bench.actor.workspace.folder):
+            if not wanted & stems(path.stem or path.name):
+                return f"It overwrites {path.name}, which the request does not name."
+        return None
+
+    def amended(self, command: str, failure: str) -> str | None:
+        making = re.search(r"mkdir -p ([\w./-]+)$", failure)
+        if making and is_named(making[1], self.bench.request):
+            return f"{making[0]} && {command}"
+        only_prints = failure == NO_CHANGE and re.fullmatch(r"sed (?!-[ni])[^|;&>]*", command)
+        return command.replace("sed ", "sed -i ", 1) if only_prints else None
+
     def shortfall(self, command: str) -> str | None:
         survey = self._survey
         can_tell = (
@@ -55,7 +73,7 @@ class _ShellTries(Tries):
         if not self._must_change or not can_tell or survey.before.keys() != survey.after.keys():
             return None
         only_touches = re.fullmatch(r"touch [^&|;>]*", command) and "touch" not in self.bench.request.lower()
-        return "It changed no file." if only_touches or not survey.changed else None
+        return NO_CHANGE if only_touches or not survey.changed else None
 
 
 def report(bench: Workbench, command: str, result: ToolResult) -> str:

@@ -9,7 +9,9 @@ from arreio.core.verdicts import Held, OpenEntry
 from arreio.strategies.led.workbench import Workbench
 from arreio.verdicts.render import MAX_CANDIDATES, quoted
 
-SYSTEM = "Choose the option that makes the text correct."
+FILLING = "Fill the gap, and reply with the words around it."
+CHOOSING = "Choose the option that is correct."
+WORDS_BEFORE = 4
 MAX_DECISIONS = 50
 CONTEXT_CHARACTERS = 300
 
@@ -25,8 +27,8 @@ def decide(bench: Workbench) -> str:
         if held is None:
             break
         passed.add(held.key)
-        choice = bench.choose(_question(held.entry))
-        if choice in held.entry.candidates and _apply(bench, held, choice):
+        choice = _choose(bench, held.entry)
+        if choice is not None and _apply(bench, held, choice):
             decided.append(f"{quoted(held.entry.original or held.entry.id)} → {quoted(choice)}")
     return f"Decided: {', '.join(decided)}." if decided else ""
 
@@ -37,23 +39,23 @@ def _is_a_choice(held: Held) -> bool:
     return entry.verdict == "REVIEW" and bool(entry.candidates) and bool(entry.decide or has_a_place)
 
 
-def _question(entry: OpenEntry) -> Question:
+def _choose(bench: Workbench, entry: OpenEntry) -> str | None:
+    """A model judges a word better when it first writes the words that lead up to it."""
     candidates = entry.candidates[:MAX_CANDIDATES]
-    context = shorten(entry.context or "", CONTEXT_CHARACTERS)
-    if entry.original and entry.original in context:
-        gapped = _with_word(context, entry.original, "___")
-        text = f"{gapped}\n\nWhich fills the gap: {' or '.join(map(quoted, candidates))}?"
+    context, original = shorten(entry.context or "", CONTEXT_CHARACTERS), re.escape(entry.original or "\0")
+    offered = " or ".join(map(quoted, candidates))
+    if found := re.search(rf"(?<!\w){original}(?!\w)", context) or re.search(original, context):
+        before, after = context[: found.start()], context[found.end() :]
+        start = " ".join(before.split(" ")[-WORDS_BEFORE - 1 :])
+        end = " ".join(after.split(" ")[:2])
+        system, text = FILLING, f"{before}___{after}\n\nThe gap is {offered}."
     else:
+        start = end = ""
         about = " ".join(filter(None, [entry.original, entry.reason, context]))
-        text = f"{about}\n\nWhich is right: {' or '.join(map(quoted, candidates))}?"
-    return Question(SYSTEM, text, choices=candidates, max_tokens=max(map(len, candidates)) * 2 + 8)
-
-
-def _with_word(text: str, old: str, new: str) -> str:
-    """In place of the first `old` that stands alone or, failing that, of the first."""
-    alone = re.search(rf"(?<!\w){re.escape(old)}(?!\w)", text)
-    at = alone.start() if alone else text.index(old)
-    return text[:at] + new + text[at + len(old) :]
+        system, text = CHOOSING, f"{about}\n\nWhich is right: {offered}?"
+    options = {start + each + end: each for each in candidates}
+    tokens = max(len(each.encode()) for each in options) + 8
+    return options.get(bench.choose(Question(system, text, choices=tuple(options), max_tokens=tokens)))
 
 
 def _apply(bench: Workbench, held: Held, choice: str) -> bool:

@@ -78,6 +78,7 @@ def _changes(bench: Workbench, ways: Iterable[Approach], found: Sequence[Passage
     for seed, approach in enumerate(ways):
         path, old = approach.passage.path, bench.read(approach.passage.path)
         reply = bench.ask(approach.question(bench.request, seed))
+        bench.questions_spent = seed + 1
         likeliest = [each.name for each in found if each.path == path]
         code = approach.code_in(reply.text, bench.request)
         new = rewritten(old, approach.passage, code, bench.request, likeliest)

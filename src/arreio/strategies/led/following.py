@@ -16,12 +16,12 @@ from arreio.core.question import Question
 from arreio.core.stopping import Stopped
 from arreio.core.text import shorten
 from arreio.core.tools import ToolSpec
-from arreio.finding.words import plain, stems, telling_stems
+from arreio.finding.words import plain, quoted_texts, stems, telling_stems
 from arreio.mcp.catalogue import safe_name
 from arreio.strategies.led import skill_choice, writing
 from arreio.strategies.led.workbench import Workbench
 
-CALLING = "Give the arguments for the tool, to do this step."
+CALLING = "Give the arguments for the tool, to do this step. To search, give key words only."
 COMPOSING = "Do the task with the facts shown. Use every fact that bears on it, and invent none."
 FINDING_CHARACTERS = 1500
 GUIDANCE_CHARACTERS = 1500
@@ -100,7 +100,7 @@ class Follower:
         if _COMPOSES.match(prose):
             return self._compose(filled, paths[0] if paths else None)
         if tool := self._tool_for(step):
-            return self._find(filled, tool.name, self._arguments_for(tool, filled))
+            return self._find(filled, tool.name, self._arguments_for(tool, step, filled))
         if paths and re.match(r"\W*(read|open|see|check|look|lei?a|abr[ae]|veja|consult)", prose):
             return "\n".join(
                 self._find(filled, "Read", {"file_path": self._as_saved(each)}) for each in paths
@@ -157,10 +157,15 @@ class Follower:
         is_clear = best is not None and sum(fit(each) == fit(best) for each in named) == 1
         return best if is_clear else None
 
-    def _arguments_for(self, tool: ToolSpec, step: str) -> JsonObject:
-        if not tool.parameters.get("properties"):
+    def _arguments_for(self, tool: ToolSpec, step: str, filled: str) -> JsonObject:
+        """A step that holds one value, for a tool that needs one text, leaves nothing to ask."""
+        fields, required = tool.parameters.get("properties", {}), tool.parameters.get("required", [])
+        values = re.findall(r"\$\w+", step) or quoted_texts(step)
+        if not fields:
             return {}
-        text = f"Tool: {tool.name}: {tool.description}\nStep: {step}"
+        if len(required) == len(values) == 1 and fields.get(required[0], {}).get("type") == "string":
+            return {required[0]: self._placeholders.filled(values[0])}
+        text = f"Tool: {tool.name}: {tool.description}\nStep: {filled}"
         reply = self._bench.choose(Question(CALLING, text, schema=tool.listed_parameters))
         with suppress(ValueError):
             if isinstance(arguments := json.loads(reply), dict):

@@ -12,6 +12,7 @@ from msgspec import Struct
 from arreio.extensions.file_names import is_named
 from arreio.finding.words import plain, quoted_texts, stems, telling_stems
 
+COMMIT_AS_A_VERB = r"(?<!last )(?<!current )(?<!this )(?<!latest )(?<!ultimo )\bcomm?it(a|ar|e)?\b"
 _UNDO = r"\b(undo|desfa\w+|take back|cancel\w*)\b"
 _LAST_COMMIT = r"\b(last|latest|previous|ultimo|that) commit"
 _REMOVE = r"\b(delete|remove|drop|get rid|apag\w+|delet\w+|remov\w+|exclu\w+)"
@@ -62,7 +63,7 @@ HINTS = (
     Hint(r"\b(switch|check ?out|go|move|mud\w+|troc\w+|volt\w+|vai)\b", "git switch {branch}"),
     Hint(r"\bstage\b", "git add {files_or_all}"),
     Hint(
-        r"(?<!last )(?<!current )(?<!this )(?<!latest )(?<!ultimo )\bcomm?it(a|ar|e)?\b",
+        COMMIT_AS_A_VERB,
         "git add {files_or_all} && git commit -m {any_message}",
     ),
     Hint(r"\btag\b", "git tag {new_name}"),

@@ -17,6 +17,7 @@ from arreio.strategies.led.mending import Search
 from arreio.strategies.led.skill_choice import likely_skills, typed_skill
 from arreio.strategies.led.workbench import Workbench
 
+DOUBTFUL_TRIES = 3
 _COMPLAINT = re.compile(
     r"(?P<command>\b(python3?|node) (?P<file>[\w./-]+\.(py|[cm]?js)))`? "
     r"(\w+ )?(fail|crash|break|error|throw|falh|quebr|d[aá] erro)"
@@ -34,6 +35,9 @@ def lead(actor: Actor, turn: Turn) -> None:
     if answer is not None:
         decided = "" if actor.mode == "plan" else decide(bench)
         if bench.conclude(f"{answer}\n{decided}".rstrip()):
+            if bench.questions_spent >= DOUBTFUL_TRIES and turn.goal is None:
+                tries = f"The model needed {bench.questions_spent} tries, and such work is often wrong."
+                raise Stopped("failed", f"{tries} Check it, or run: arreio undo")
             return
     FreeLoop().drive(actor, turn)
     had_to_change = kind == routing.EDIT and actor.mode != "plan" and turn.goal is None

@@ -39,6 +39,7 @@ _COUNTS = re.compile(
     r"(?i)\b(how many|number of|quant[oa]s) (\S+ )?(lines|rows|words|files|linhas|palavras|arquivos)"
     r"|\b(first|last|primeiras?|últimas?) (\S+ )?(lines?|linhas?)\b"
 )
+_RUNS = re.compile(r"(?i)(please |por favor,? )?(run|execute|rod[ae]|execut[ae]) ")
 _SPEAKS_OF_GIT = re.compile(r"(?i)(?<![\w./-])(git|commit\w*|unstag\w+|stash\w*)(?![\w/-]|\.\w)")
 
 
@@ -47,12 +48,17 @@ def question(request: str) -> Question:
 
 
 def kind_of_work(bench: Workbench) -> str:
-    kind = bench.choose(question(bench.request))
-    if kind == READ and _COUNTS.search(bench.request):  # No small model can count what it reads.
+    return overruled(bench.choose(question(bench.request)), bench.request)
+
+
+def overruled(kind: str, request: str) -> str:
+    if kind == READ and _COUNTS.search(request):  # No small model can count what it reads.
         return SHELL
+    if kind in (READ, EDIT) and _RUNS.match(request):
+        kind = SHELL
     # A wrong edit does harm, so the request's own words can overrule that choice.
-    if kind == EDIT and asks_for_facts(bench.request):
+    if kind == EDIT and asks_for_facts(request):
         return READ
-    if kind == READ and "?" not in bench.request and asks_for_change(bench.request):
+    if kind == READ and "?" not in request and asks_for_change(request):
         kind = EDIT
-    return GIT if kind in (EDIT, SHELL) and _SPEAKS_OF_GIT.search(bench.request) else kind
+    return GIT if kind in (EDIT, SHELL) and _SPEAKS_OF_GIT.search(request) else kind

@@ -1,6 +1,7 @@
 """Asking for a command until one works. Each question shows how the earlier ones failed."""
 
 import re
+from collections.abc import Iterator
 
 from msgspec.structs import replace
 
@@ -40,13 +41,14 @@ class Tries:
         """Why it has not done the job, though it ran without an error."""
         return None
 
+    def amended(self, command: str, failure: str) -> str | None:
+        """What to try next, where code can see the slip. Asked again, a model mostly repeats itself."""
+        return None
+
     def first_that_works(self) -> tuple[str, ToolResult]:
         """One that needs the user's leave to delete is left for last. Raises `Stopped` if none works."""
         doubtful: list[str] = []
-        for seed in range(TRIES):
-            command = self._write(seed)
-            if not command or command in self._failures:
-                continue
+        for command in self._commands():
             if flaw := self.flaw(command):
                 self._failures[command] = flaw
             elif doubt := self._doubt(command):
@@ -57,6 +59,16 @@ class Tries:
         if doubtful and (result := self._run(doubtful[0])):
             return doubtful[0], result
         raise Stopped("failed", " ".join(self._told()[-2:]) or "The model wrote no command for the request.")
+
+    def _commands(self) -> Iterator[str]:
+        """Each is asked for only once the one before has failed."""
+        for seed in range(TRIES):
+            command, self.bench.questions_spent = self._write(seed), seed + 1
+            if command and command not in self._failures:
+                yield command
+                amended = self.amended(command, self._failures[command])
+                if amended and amended not in self._failures:
+                    yield amended
 
     def _write(self, seed: int) -> str:
         text = "\n\n".join(filter(None, [self._question.text, self.bench.request, *self._told()]))

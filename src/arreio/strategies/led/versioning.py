@@ -7,10 +7,10 @@ from arreio.core.question import Question
 from arreio.core.stopping import Stopped
 from arreio.extensions.file_names import is_named
 from arreio.finding.search import named_files
-from arreio.finding.words import asks_for_facts, file_kinds, telling_stems
+from arreio.finding.words import asks_for_facts, file_kinds, plain, telling_stems
 from arreio.strategies.led import answering, editing
 from arreio.strategies.led.commanding import report
-from arreio.strategies.led.git_hints import hints_for
+from arreio.strategies.led.git_hints import COMMIT_AS_A_VERB, hints_for
 from arreio.strategies.led.tries import Tries
 from arreio.strategies.led.workbench import Workbench
 
@@ -23,13 +23,14 @@ IGNORE_FILE = ".gitignore"
 _SHARING = re.compile(r"(?i)push|pull|remot|origin|publi|sync|sincr|upload|\b(envi|sobe|suba|puxa)")
 _HOW_TO = re.compile(r"(?i)\b(how (do|can|should|to)|como (eu )?(fa[çcz]|posso)|what.{0,12} command)")
 _ASKED_WITH = {
-    "commit": "comm?it|check in|amend|reword|save|salv|grav",
+    "commit": f"{COMMIT_AS_A_VERB}|check in|amend|reword|message|mensagem|save|salv|grav",
     "merge": "merg|mescl|junt|bring|traz",
     "rebase": "rebas|squash",
     "revert": "rever",
     "reset": "reset|undo|desfa|unstag|uncommit|back|discard|descart|throw|volt|tir[ae]",
     "stash": "stash|aside|guard",
 }
+_CHANGE = re.compile(r"[ A-Z?]{2} .")
 _STATES = {
     "?": "untracked",
     "D": "deleted",
@@ -48,7 +49,7 @@ class GitState:
         head, *lines = status.split("\n")
         self.branch = head[3:].partition("...")[0]
         self.changes = {
-            line[3:].rpartition(" -> ")[2].strip('"'): line[:2] for line in lines if line[2:3] == " "
+            line[3:].rpartition(" -> ")[2].strip('"'): line[:2] for line in lines if _CHANGE.match(line)
         }
 
     def lines_of(self, *arguments: str) -> list[str]:
@@ -89,11 +90,20 @@ def _change(bench: Workbench, repository: GitState) -> str:
     state = repository.described(branches)
     if hints := hints_for(request, list(repository.changes), branches, bench.files):
         state += "\n\nCommands that may fit:\n" + "\n".join(hints)
-    return report(bench, *_GitTries(bench, Question(SYSTEM, state)).first_that_works())
+    return report(bench, *_GitTries(bench, Question(SYSTEM, state), hints).first_that_works())
 
 
 class _GitTries(Tries):
     """Undo does not take back what git has done, so the request must ask for it."""
+
+    def __init__(self, bench: Workbench, question: Question, hints: list[str]) -> None:
+        super().__init__(bench, question)
+        self._hinted = " && ".join(hints)
+
+    def amended(self, command: str, failure: str) -> str | None:
+        """The model took the hints, and spoilt them."""
+        verbs = re.findall(r"git \w+", self._hinted)
+        return self._hinted if verbs and all(each in command for each in verbs) else None
 
     def repaired(self, line: str) -> str:
         is_a_habit = line.startswith(("git push", "git pull")) and not _SHARING.search(self.bench.request)
@@ -101,7 +111,9 @@ class _GitTries(Tries):
 
     def flaw(self, command: str) -> str | None:
         for verb in re.findall(rf"\bgit ({'|'.join(_ASKED_WITH)})\b", command):
-            if not re.search(_ASKED_WITH[verb], self.bench.request, re.IGNORECASE):
+            if f"git {verb}" not in self._hinted and not re.search(
+                _ASKED_WITH[verb], plain(self.bench.request).lower()
+            ):
                 return f"The request does not ask for git {verb}."
         return "Write a real name or message." if re.search(r"\b(NAME|MESSAGE)\b", command) else None
 
@@ -118,7 +130,8 @@ def _answer(bench: Workbench, repository: GitState) -> str:
     telling = [line for line in log[1:] if shared[line] == max(shared.values())][: COMMITS_SHOWN - 1]
     about = f" that changed {', '.join(named)}" if named else ""
     facts = [repository.described(repository.other_branches())]
-    facts[0] += "\nThose changes are not committed." if repository.changes else "\nEverything is committed."
+    pending = ", ".join(list(repository.changes)[:MAX_LISTED]) or "none"
+    facts.append(f"Files changed and not yet committed: {pending}")
     if tags := repository.lines_of("tag", "--sort=-creatordate", "--format=- %(refname:short)"):
         facts.append(f"Tags, newest first: {', '.join(tags[:MAX_LISTED])}")
     if telling:

@@ -52,6 +52,8 @@ class Workbench:
         self.turn = turn
         self.request = request or turn.prompt.strip()
         self.project = actor.equipment.project.folder
+        self.questions_spent = 0
+        """On the work that was kept, where no check says that it is right."""
         self._steps = Steps(actor, turn)
         self._gate = ToolGate(actor, turn)
 

@@ -1,0 +1,131 @@
+"""Runs the tuning tasks with each of a small model's aids off, one at a time.
+
+python benchmarks/ablations.py MODEL FOLDER [AID…] [--repairs FOLDER]
+
+FOLDER keeps the results and the replies, so a run resumes, and an aid costs only the requests it changes.
+"""
+
+import argparse
+import json
+import re
+import subprocess
+import sys
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from pathlib import Path
+from unittest.mock import patch
+
+from arreio.evals.results import load_results
+from arreio.strategies.led import candidates, commanding, rewrites
+
+LED = "arreio.strategies.led"
+ALL, SHELL, EDITS = ("small", "everyday"), ("small",), ("code", "setting")
+DRIVES = {"leads": False}
+
+
+@dataclass
+class Aid:
+    """The tasks that one can touch, and how to take it away: names to replace, or fields of the profile."""
+
+    tags: tuple[str, ...]
+    patches: dict = field(default_factory=dict)
+    profile: dict = field(default_factory=dict)
+    base: str = "all"
+
+
+def nothing(*_):
+    return None
+
+
+def only(keeps, function):
+    return lambda *arguments: filter(keeps, function(*arguments))
+
+
+AIDS = {
+    "leading": Aid(SHELL, profile=DRIVES),
+    "routing words": Aid(ALL, {f"{LED}.routing.overruled": lambda kind, request: kind}),
+    "worked examples": Aid(SHELL, profile={"examples": []}),
+    "list of programs": Aid(SHELL, {f"{LED}.commanding.SYSTEM": commanding.SYSTEM.partition(" Use ")[0]}),
+    "listing": Aid(SHELL, profile={"listingCharacters": 0}),
+    "previews": Aid(SHELL, profile={"previewCharacters": 0}),
+    "error hints": Aid(SHELL, profile={"explainsErrors": False}),
+    "name check": Aid(SHELL, profile={"checksNames": False}),
+    "names with spaces": Aid(SHELL, {f"{LED}.commanding.with_real_names": lambda line, names: line}),
+    "amending a command": Aid(SHELL, {f"{LED}.commanding._ShellTries.amended": nothing}),
+    "no-change check": Aid(SHELL, {f"{LED}.commanding._ShellTries.shortfall": nothing}),
+    "new files": Aid(SHELL, {f"{LED}.writing.write_new_file": nothing}),
+    "git hints": Aid(("git",), {f"{LED}.versioning.hints_for": lambda *_: []}),
+    "amending git": Aid(("git",), {f"{LED}.versioning._GitTries.amended": nothing}),
+    "definitions": Aid(("question",), {f"{LED}.answering.definitions": lambda *_: []}),
+    "renaming": Aid(EDITS, {f"{LED}.renaming.rename": nothing}),
+    "line filter": Aid(EDITS, {f"{LED}.editing.merged_lines": lambda old, new, request: new}),
+    "adding items": Aid(EDITS, {"arreio.rewriting.modules._with_items": nothing}),
+    "value check": Aid(EDITS, {f"{LED}.editing.missing_value": nothing}),
+    "tests after a change": Aid(EDITS, {f"{LED}.workbench.Workbench.own_tests_fail": nothing}),
+    "reminder": Aid(
+        EDITS, {f"{LED}.editing.approaches": only(lambda way: not way.reminds, rewrites.approaches)}
+    ),
+    "writing afresh": Aid(
+        ("repair",),
+        {f"{LED}.mending.questions": only(lambda asked: "has a bug" in asked[1].text, candidates.questions)},
+    ),
+    "driving: acts first": Aid(SHELL, profile=DRIVES | {"actsFirst": False}, base="leading"),
+    "driving: retries": Aid(SHELL, profile=DRIVES | {"retries": 0}, base="leading"),
+    "driving: asks for results": Aid(SHELL, profile=DRIVES | {"asksForResults": False}, base="leading"),
+    "driving: syntax check": Aid(SHELL, profile=DRIVES | {"checksSyntax": False}, base="leading"),
+}
+
+
+def evaluate(name, tags, options):
+    """In a process of its own, so that no patch or cache outlives it."""
+    stem = options.folder / re.sub(r"\W+", "-", f"{name} {'repair' if 'repair' in tags else ''}".strip())
+    out, setup = stem.with_suffix(".jsonl"), stem / ".arreio"
+    setup.mkdir(parents=True, exist_ok=True)
+    (setup / "settings.json").write_text(json.dumps({"profile": AIDS[name].profile if name in AIDS else {}}))
+    words = [options.repairs] if "repair" in tags else []
+    words += ["--model", options.model, "--split", "tuning", "--timeout", options.timeout, "--trust"]
+    words += ["--reuse", options.folder / "replies", "--out", out, *(f"--only={tag}" for tag in tags)]
+    words += ["--setup", stem] if name in AIDS and AIDS[name].profile else []
+    subprocess.run(
+        [sys.executable, __file__, "--without", name, *words], stdout=subprocess.DEVNULL, check=True
+    )
+    return {trial.task: trial for trial in load_results(out).trials}
+
+
+def evaluate_here(name, words):
+    from arreio.commands.eval import main
+
+    with ExitStack() as stack:
+        for target, value in AIDS[name].patches.items() if name in AIDS else ():
+            stack.enter_context(patch(target, value))
+        return main(words)
+
+
+def score(trials):
+    """Solved, and failures that exit 0."""
+    return sum(each.solved for each in trials), sum(
+        not each.solved and each.status == "done" for each in trials
+    )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("model")
+    parser.add_argument("folder", type=lambda text: Path(text).resolve())
+    parser.add_argument("aids", nargs="*", metavar="AID", help=f"of: {', '.join(AIDS)}")
+    parser.add_argument("--repairs", help="tasks from repairs.py, for the aids of mending")
+    parser.add_argument("--timeout", default="120", help="seconds for one task")
+    options = parser.parse_intermixed_args()
+    print(f"{'Aid':<28}{'Tasks':>6}{'Solved with, without':>22}{'Silent failures with, without':>31}")
+    for name in options.aids or AIDS:
+        aid = AIDS[name]
+        if "repair" in aid.tags and not options.repairs:
+            continue
+        whole = aid.tags if "repair" in aid.tags or aid.base != "all" else ALL
+        base, without = evaluate(aid.base, whole, options), evaluate(name, aid.tags, options)
+        (solved, silent), (left, more) = score([base[task] for task in without]), score(without.values())
+        print(f"{name:<28}{len(without):>6}{solved:>17}{left:>5}{silent:>26}{more:>5}", flush=True)
+
+
+if __name__ == "__main__":
+    sys.exit(evaluate_here(sys.argv[2], sys.argv[3:]) if sys.argv[1:2] == ["--without"] else main())
