@@ -65,6 +65,9 @@ AIDS = {
     "reminder": Aid(
         EDITS, {f"{LED}.editing.approaches": only(lambda way: not way.reminds, rewrites.approaches)}
     ),
+    "removing a function": Aid(EDITS, {f"{LED}.leading.remove_function": nothing}),
+    "translating": Aid(("pt",), {f"{LED}.workbench.is_portuguese": nothing}),
+    "routing by the project": Aid(ALL, {f"{LED}.routing.by_the_project": lambda kind, bench: kind}),
     "writing afresh": Aid(
         ("repair",),
         {f"{LED}.mending.questions": only(lambda asked: "has a bug" in asked[1].text, candidates.questions)},

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 from collections import Counter
 
@@ -24,14 +25,23 @@ def flaws(user, *arguments):
 def test_a_third_is_held_out_under_a_name_that_says_nothing():
     tasks = [task for task in load_tasks(SHIPPED) if "everyday" in task.tags]
     held_out = [task for task in tasks if task.held_out]
-    assert Counter(task.tags[1] for task in tasks) == {"question": 16, "setting": 16, "code": 31, "git": 24}
-    assert Counter(task.tags[1] for task in held_out) == {"question": 7, "setting": 7, "code": 9, "git": 7}
-    assert [task.name for task in held_out] == [f"everyday-h{number:02d}" for number in range(1, 31)]
+    assert Counter(task.tags[1] for task in tasks) == {"question": 20, "setting": 20, "code": 35, "git": 27}
+    assert Counter(task.tags[1] for task in held_out) == {"question": 9, "setting": 9, "code": 9, "git": 8}
+    assert held_out == [task for task in tasks if re.fullmatch(r"everyday-h\d\d", task.name)]
 
 
 def test_the_checks_fail_at_the_start_and_pass_on_their_solutions(user):
     """A sample with every project in it, since all of them take most of a minute."""
-    sample = ["h01", "h02", "h16", "slug-dashes", "rename-function", "horario-de-fechar", "commit-one-file"]
+    sample = [
+        "h01",
+        "h02",
+        "h31",
+        "herbs-threshold",
+        "slug-dashes",
+        "rename-function",
+        "horario-de-fechar",
+        "commit-one-file",
+    ]
     names = ["*"] if os.environ.get("ALL_TASKS") else sample
     assert flaws(user, *(f"--only=everyday-{name}" for name in names)) == {}
 

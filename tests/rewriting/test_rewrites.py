@@ -48,6 +48,8 @@ def test_a_rewrite_that_the_request_does_not_explain_changes_nothing():
         ("heat = 950", "set the heat to 950", "fan = 1\n  heat = 950\nlid = 2"),
         ("fan = 7\nheat = 950\n# Changed it.", "set the heat to 950", "fan = 1\n  heat = 950\nlid = 2"),
         ("fan = 1\nheat = 9", "remove the lid", "fan = 1\n  heat = 9"),
+        ("fan = 1\nheat = 9\n# The lid is gone.", "remove the lid", "fan = 1\n  heat = 9"),
+        ("fan=1\nheat=9\nlid=2", "reformat it", "fan=1\nheat=9\nlid=2"),
         ("fan = 1\nheat = 9", "do not remove the lid", "fan = 1\n  heat = 9\nlid = 2"),
     ],
 )

@@ -116,3 +116,11 @@ def test_a_hint_that_the_model_adds_a_commit_to_runs_as_it_was_given(led, user, 
     user.write("README.md", "Oops.\n")
     result = led("restore README.md from the last commit", "git", "\ngit restore README.md\ngit commit -am x")
     assert result.answer.startswith("Ran: git restore README.md\n")
+
+
+def test_a_commit_is_found_by_its_subject(led, user, server, repository):
+    user.write("README.md", "Glazes.\n")
+    git(user.project, "commit", "-qam", "List the glazes")
+    hint = f"git revert --no-edit {git(user.project, 'rev-parse', '--short', 'HEAD')}"
+    led("revert the glaze commit", "git", "\ngit status")
+    assert f"may fit:\n{hint}\n\n" in everything(server.requests[-1])

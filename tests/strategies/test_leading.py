@@ -133,7 +133,7 @@ def test_code_that_keeps_the_tests_passing_is_preferred(led, tested):
 
 
 def test_a_change_that_fails_the_tests_stays_and_exits_10(led, tested):
-    result = led("make the fee 9", "edit", "\ndef fee(n):\n    return 9", "\n    return 9", "")
+    result = led("make the fee 9", "edit", "\ndef fee(n):\n    return 9", *[""] * 4)
     assert "now the tests fail" in result.reason
     assert "return 9" in tested.read_text()
 
@@ -146,8 +146,8 @@ def test_a_model_that_only_copies_is_reminded_inside_the_function(led, server, t
 
 
 def test_code_that_the_model_only_copies_exits_10(led, tested):
-    result = led("cap the fee", "edit", "\ndef fee(n):\n    return n * 2", "\n    return n * 2", "")
-    assert "saw nothing to change in fee.py:1 fee" in result.reason
+    result = led("cap the fee", "edit", "\ndef fee(n):\n    return n * 2", *[""] * 4)
+    assert "found no sound change to fee.py:1 fee" in result.reason
 
 
 def test_a_change_without_the_value_that_was_given_is_asked_for_again(led, settings):
@@ -175,3 +175,26 @@ def test_a_script_that_is_said_to_fail_is_the_check(led, user):
     user.write("fire.py", "def heat():\n    return 900 + None\n\n\nprint(heat())\n")
     result = led("python3 fire.py crashes, sort it out", "shell", "\n    return 900")
     assert result.answer == "Mended heat in fire.py. `python3 fire.py` passes."
+
+
+def test_a_request_in_portuguese_finds_english_text(led, server, settings):
+    led("qual o calor máximo que dá pra usar?", "read", " What is the max heat?", "900.")
+    assert "max_heat = 900" in everything(server.requests[2])
+
+
+def test_a_function_that_nothing_uses_is_removed_without_the_model(led, user):
+    path = user.write("a.py", "def a():\n    pass\n\n\ndef old_way():\n    pass\n\n\nb = 1\n")
+    assert led("old_way is dead code, delete it", "edit").answer == "Removed old_way from a.py."
+    assert path.read_text() == "def a():\n    pass\n\n\nb = 1\n"
+
+
+def test_removing_a_part_of_a_function_keeps_the_function(led, user):
+    path = user.write("a.py", "def old_way():\n    print(1)\n    return 2\n")
+    led("remove the print from old_way", "edit", "\ndef old_way():\n    return 2")
+    assert path.read_text() == "def old_way():\n    return 2\n"
+
+
+def test_work_on_files_is_no_edit(led, user):
+    user.write("shelves/top", "3\n")
+    led("I want a folder beside shelves", "edit", "\nmkdir floor")
+    assert (user.project / "floor").is_dir()

@@ -81,3 +81,8 @@ def test_work_that_took_three_tries_stays_and_is_handed_back(led, user, log):
     result = led("make a folder", "shell", "\nmkdir x/y/z", "\nmkdir x/y", "\nmkdir x")
     assert (result.exit_code, result.answer) == (10, "Ran: mkdir x\nMade x/")
     assert (user.project / "x").is_dir()
+
+
+def test_a_search_that_finds_nothing_is_an_answer(led, log):
+    result = led("look for cold", "shell", "\ngrep -r cold .")
+    assert (result.exit_code, result.answer) == (0, "Ran: grep -r cold .\nNothing matches.")

@@ -10,7 +10,7 @@ from arreio.finding.passages import Passage, read_text
 from arreio.finding.words import stems, telling_stems
 from arreio.safety.checks.patterns import is_test
 
-MAX_NAMES = 3
+MAX_NAMES = 5
 MAX_FILES_READ = 10
 MAX_LINE_CHARACTERS = 200
 _NAME = re.compile(r"\b(?:[A-Za-z]+_\w+|[a-z]+[A-Z]\w*|[A-Z]{3,})\b(?!\()")
@@ -19,11 +19,12 @@ _NAME = re.compile(r"\b(?:[A-Za-z]+_\w+|[a-z]+[A-Z]\w*|[A-Z]{3,})\b(?!\()")
 def definitions(
     project: Path, files: Sequence[str], shown: Sequence[Passage], request: str, cancel: Cancel
 ) -> list[Passage]:
-    """For the names that start like a word of the request, and that one place alone defines."""
+    """For constants, and names that start like a word of the request, if one place alone defines them."""
     text = "\n".join(each.text for each in shown)
     starts = {each[:3] for each in telling_stems(request)}
     used = [name for name in dict.fromkeys(_NAME.findall(text)) if not _definition(name).search(text)]
-    names = [name for name in used if starts & {each[:3] for each in stems(name)}][:MAX_NAMES]
+    alike = [name for name in used if starts & {each[:3] for each in stems(name)}]
+    names = list(dict.fromkeys([*alike, *filter(str.isupper, used)]))[:MAX_NAMES]
     keys = {name: [f"{each} " for each in stems(name)] for name in names}
     holders = (
         files_with(project, files, {key for each in keys.values() for key in each}, cancel) if keys else {}

@@ -13,11 +13,15 @@ from arreio.rewriting.functions import indent_of
 
 ALIKE = 0.6
 _PROOFREADS = re.compile(r"(?i)\b(typos?|spelling|grammar|accents|proofread|acent\w+|ortogr\w+|digitação)\b")
+_FORMATS = re.compile(r"(?i)format|indent|pretty")
+_ADDS = re.compile(r"(?i)\b(add|put|replace|instead|adicion|coloc|coloq|inclu|tro[cq]|p[oõ]e|bot[ae])")
 _KEY = re.compile(r"""\s*(?:export |const |let |var )?["']?([\w.-]+)["']?\s*[:=]""")
 
 
 def merged_lines(old: str, new: str, request: str) -> str:
     """A line's own words come first. Only if they explain nothing do those of its section count."""
+    if _FORMATS.search(request) and "".join(old.split()) == "".join(new.split()):
+        return new
     before, after = old.split("\n"), new.split("\n")
     judge = _Judge(request)
     aligned = SequenceMatcher(None, list(map(_bare, before)), list(map(_bare, after)), autojunk=False)
@@ -66,9 +70,12 @@ class _Judge:
         self._request = request
         self._is_about_any_line = _PROOFREADS.search(request) is not None
         self._may_remove = asks_for_removal(request)
+        self._only_removes = self._may_remove and not _ADDS.search(request)
 
     def settle(self, were: list[str], are: list[str], sections: list[str]) -> Iterator[str]:
         unused = list(are)
+        if self._only_removes:  # A model writes a remark where the line stood.
+            unused = [line for line in are if any(len(line) <= len(each) or _key(line) for each in were)]
         for line, section in zip(were, sections, strict=True):
             twin = _twin(line, unused)
             if twin is None:
@@ -78,7 +85,7 @@ class _Judge:
             unused.remove(twin)
             is_wanted = self._is_about_any_line or self._concerns(f"{section} {line} {twin}")
             yield _in_place_of(line, twin) if is_wanted else line
-        yield from (line for line in unused if self._concerns(line))
+        yield from (line for line in unused if self._concerns(line) and not self._only_removes)
 
     def _concerns(self, line: str) -> bool:
         return any(each[:ROOT_LETTERS] in self._roots for each in stems(line))

@@ -29,7 +29,7 @@ def edit(bench: Workbench) -> str | None:
         return changed
     # Left to itself, a model that could not rewrite the code only damages it.
     place = matches[0].passage.place
-    raise Stopped("failed", f"No file was changed: the model saw nothing to change in {place}. Say more.")
+    raise Stopped("failed", f"No file was changed: the model found no sound change to {place}. Say more.")
 
 
 def edit_file(bench: Workbench, path: str) -> str | None:
@@ -40,11 +40,12 @@ def edit_file(bench: Workbench, path: str) -> str | None:
 
 
 def _first_change(bench: Workbench, ways: Iterable[Approach], found: Sequence[Passage]) -> str | None:
-    """One that raises no doubt. Failing that, the first stays: the doubt may be what is wrong."""
+    """One that raises no doubt. Failing that, the first reply's stays: the doubt may be what is wrong."""
     doubts: dict[Change, str] = {}
-    tests_pass = False
+    tests_pass, first = False, ("", "", "")
     for change in _changes(bench, ways, found):
         path, old, new = change
+        first = change if bench.questions_spent == 1 else first
         if change in doubts:
             continue
         if not old:
@@ -56,9 +57,9 @@ def _first_change(bench: Workbench, ways: Iterable[Approach], found: Sequence[Pa
             doubts[change], tests_pass = "and now the tests fail. Update them", True
             continue
         return f"Changed {path}."
-    for change, doubt in doubts.items():
-        bench.change(*change)
-        raise Stopped("failed", f"Changed {change[0]}, {doubt}, or run: arreio undo")
+    if first in doubts:
+        bench.change(*first)
+        raise Stopped("failed", f"Changed {first[0]}, {doubts[first]}, or run: arreio undo")
     return None
 
 

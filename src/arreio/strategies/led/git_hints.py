@@ -12,7 +12,10 @@ from msgspec import Struct
 from arreio.extensions.file_names import is_named
 from arreio.finding.words import plain, quoted_texts, stems, telling_stems
 
-COMMIT_AS_A_VERB = r"(?<!last )(?<!current )(?<!this )(?<!latest )(?<!ultimo )\bcomm?it(a|ar|e)?\b"
+COMMIT_AS_A_VERB = (
+    r"(^|[,.;:] |\b(and|then|please|you|to|just|now|git|it|new|a|e|um|depois|pode|fa[zc]\w* o) )"
+    r"comm?it(a|ar|e)?\b"
+)
 _UNDO = r"\b(undo|desfa\w+|take back|cancel\w*)\b"
 _LAST_COMMIT = r"\b(last|latest|previous|ultimo|that) commit"
 _REMOVE = r"\b(delete|remove|drop|get rid|apag\w+|delet\w+|remov\w+|exclu\w+)"
@@ -53,6 +56,13 @@ HINTS = (
         "git restore {files}",
         True,
     ),
+    Hint(r"\brevert", "git revert --no-edit {commit}", True),
+    Hint(
+        r"cherry|\bcommit (of|from|on|d[aoe]) .*\b(here|too|onto|aqui|tambem)",
+        "git cherry-pick {branch}",
+        True,
+    ),
+    Hint(r"cherry", "git cherry-pick {commit}", True),
     Hint(rf"{_UNDO}.*commit|\buncommit\b", "git reset --soft HEAD~1", True),
     Hint(rf"\brevert.*{_LAST_COMMIT}", "git revert --no-edit HEAD", True),
     Hint(rf"(?=.*branch).*{_REMOVE}", "git branch -d {branch}", True),
@@ -71,9 +81,9 @@ HINTS = (
 
 
 def hints_for(
-    request: str, changed: Sequence[str], branches: Sequence[str], files: Sequence[str]
+    request: str, changed: Sequence[str], branches: Sequence[str], files: Sequence[str], commit: str = ""
 ) -> list[str]:
-    """`branches` are those that are not checked out."""
+    """`branches` are those that are not checked out. `commit` is the one that the request describes."""
     quoted = quoted_texts(request)
     bare = request
     for text in quoted:
@@ -87,6 +97,7 @@ def hints_for(
         "files_or_all": shlex.join(meant) or "-A",
         "paths": shlex.join(each for each in files if is_named(each, bare)),
         "branch": shlex.join(_meant(bare, branches)[:1]),
+        "commit": commit,
         "message": shlex.quote(said) if said else "",
         "any_message": shlex.quote(said) if said else '"MESSAGE"',
         "new_name": _new_name(bare, [*branches, *changed]),

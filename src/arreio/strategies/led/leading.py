@@ -14,6 +14,7 @@ from arreio.strategies.led import answering, commanding, editing, renaming, rout
 from arreio.strategies.led.deciding import decide
 from arreio.strategies.led.following import load_skill
 from arreio.strategies.led.mending import Search
+from arreio.strategies.led.removing import remove_function
 from arreio.strategies.led.skill_choice import likely_skills, typed_skill
 from arreio.strategies.led.workbench import Workbench
 
@@ -54,7 +55,11 @@ def _work(bench: Workbench, kind: str) -> str | None:
         _adopt_a_failing_check(bench, is_about_tests=kind == routing.DEBUG)
     if kind == routing.GIT:
         return versioning.use_git(bench)
-    if done := renaming.rename(bench) or writing.write_new_file(bench):
+    if (
+        done := renaming.rename(bench)
+        or (kind != routing.READ and remove_function(bench))
+        or writing.write_new_file(bench)
+    ):
         return done
     if kind == routing.SHELL and bench.turn.goal is None:
         return commanding.use_shell(bench)

@@ -22,10 +22,8 @@ def rename(bench: Workbench) -> str | None:
     if not asked or _SECOND_STEP.search(bench.request):
         return None
     new, names = asked[2], re.findall(rf"(?<![\w./-]){_NAME}", asked[1])
-    holders = {name: _texts_with(bench, name) for name in names}
-    defined = [
-        name for name, texts in holders.items() if any(_defines(*each, name) for each in texts.items())
-    ]
+    holders = {name: texts_with(bench, name) for name in names}
+    defined = [name for name, texts in holders.items() if any(defines(*each, name) for each in texts.items())]
     if len(defined) != 1:
         return None
     old, texts = defined[0], holders[defined[0]]
@@ -36,7 +34,7 @@ def rename(bench: Workbench) -> str | None:
     return f"Renamed {old} to {new} in {counted(len(texts), 'file')}: {', '.join(texts)}."
 
 
-def _texts_with(bench: Workbench, name: str) -> dict[str, str]:
+def texts_with(bench: Workbench, name: str) -> dict[str, str]:
     """A name that is also a plain word means something else in prose."""
     found = files_with(bench.project, bench.files, [f"{each} " for each in stems(name)], bench.turn.cancel)
     paths = sorted(set.intersection(*found.values())) if found else []
@@ -45,7 +43,7 @@ def _texts_with(bench: Workbench, name: str) -> dict[str, str]:
     return {path: text for path, text in texts.items() if mentions(text, name)}
 
 
-def _defines(path: str, text: str, name: str) -> bool:
+def defines(path: str, text: str, name: str) -> bool:
     """At the top level. A method may share its name with those of other classes."""
     definition = rf"(?m)^(export )?((async )?(def|class|function) {name}\b|(const )?{name} =)"
     return bool(language_of(path) and re.search(definition, text))

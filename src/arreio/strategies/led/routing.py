@@ -3,8 +3,9 @@
 import re
 
 from arreio.core.question import Question
-from arreio.finding.words import asks_for_change, asks_for_facts
-from arreio.strategies.led.workbench import Workbench
+from arreio.finding.outline import language_of
+from arreio.finding.words import asks_for_change, asks_for_facts, plain
+from arreio.strategies.led.workbench import STRONG, Workbench
 
 READ, EDIT, GIT, SHELL, DEBUG = KINDS = ("read", "edit", "git", "shell", "debug")
 
@@ -38,7 +39,14 @@ EXAMPLES = (
 _COUNTS = re.compile(
     r"(?i)\b(how many|number of|quant[oa]s) (\S+ )?(lines|rows|words|files|linhas|palavras|arquivos)"
     r"|\b(first|last|primeiras?|últimas?) (\S+ )?(lines?|linhas?)\b"
+    r"|\b(line number|(which|what) line|número da linha|(que|qual) linha)\b"
 )
+_ABOUT_FILES = re.compile(
+    r"(?i)\b(files|folders?|director\w+|(sym)?links?|zip|tar|archive|executable|permissions?|run|install|list"
+    r"|arquivos|pastas?|diretorios?|executavel|rod[ae]|execut[ae]|instal[ae]|list[ae])\b"
+)
+_FILE_NAME = re.compile(r"\w\.[a-z]\w{0,4}\b|\w/")
+_HOLDS_CODE_OR_SETTINGS = re.compile(r"(?i)\.(?!(txt|log|csv)$)\w+$|file$")
 _RUNS = re.compile(r"(?i)(please |por favor,? )?(run|execute|rod[ae]|execut[ae]) ")
 _SPEAKS_OF_GIT = re.compile(r"(?i)(?<![\w./-])(git|commit\w*|unstag\w+|stash\w*)(?![\w/-]|\.\w)")
 
@@ -48,7 +56,22 @@ def question(request: str) -> Question:
 
 
 def kind_of_work(bench: Workbench) -> str:
-    return overruled(bench.choose(question(bench.request)), bench.request)
+    kind = overruled(bench.choose(question(bench.request)), bench.request)
+    return by_the_project(kind, bench) if kind in (EDIT, SHELL) else kind
+
+
+def by_the_project(kind: str, bench: Workbench) -> str:
+    """A model confuses the two. Work on files says so, and a change fits some code or setting."""
+    request = bench.request
+    is_about_files = _ABOUT_FILES.search(plain(request)) is not None
+    if kind == SHELL and (is_about_files or _FILE_NAME.search(request) or asks_for_facts(request)):
+        return kind
+    if kind == EDIT and not is_about_files:
+        return kind
+    best = next(iter(bench.find(to_change=True)), None)
+    if kind == SHELL:
+        return EDIT if best and best.score >= STRONG and language_of(best.passage.path) else SHELL
+    return EDIT if best and _HOLDS_CODE_OR_SETTINGS.search(best.passage.path) else SHELL
 
 
 def overruled(kind: str, request: str) -> str:

@@ -18,6 +18,7 @@ TRIES = 4
 WARM = 0.7
 MAX_TOKENS = 100
 ERROR_CHARACTERS = 300
+_SEARCH = re.compile(r"grep [^|;&>]*")
 _SPANS_LINES = re.compile(r"(?m)<<|[\\|&{]$|\b(do|then|else|in)$")
 
 
@@ -99,6 +100,9 @@ class Tries:
     def _run(self, command: str) -> ToolResult | None:
         result = self.bench.call("Bash", {"command": command})
         self.bench.turn.require_no_halt()
+        found_nothing = _SEARCH.fullmatch(command) and re.fullmatch(r"(0\n)?Exit code 1", result.output)
+        if found_nothing:
+            return replace(result, output="Nothing matches.")
         if result.is_error or result.details.get(CAN_RETRY):
             self._failures[command] = shorten(result.output, ERROR_CHARACTERS)
             if not result.details.keys() & {"exit_code", CAN_RETRY}:  # It was refused, or ran out of time.

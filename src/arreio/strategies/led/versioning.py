@@ -61,6 +61,14 @@ class GitState:
         names = self.lines_of("branch", "--sort=-committerdate", "--format=- %(refname:short)")
         return [each for each in names if each != self.branch]
 
+    def commit_meant(self) -> str:
+        """The hash of that whose subject and author share most words with the request, if only one does."""
+        log = self.lines_of("log", "--branches", f"-{COMMITS_SEARCHED}", "--format=- %h %s %an")
+        wanted = telling_stems(self._bench.request)
+        shared = [len(wanted & telling_stems(line)) for line in log]
+        most = max(shared, default=0)
+        return log[shared.index(most)].split()[0] if most and shared.count(most) == 1 else ""
+
     def described(self, branches: list[str]) -> str:
         """In words, since a small model cannot read git's letters."""
         lines = [f"On branch {self.branch}."]
@@ -88,7 +96,8 @@ def use_git(bench: Workbench) -> str | None:
 def _change(bench: Workbench, repository: GitState) -> str:
     request, branches = bench.request, repository.other_branches()
     state = repository.described(branches)
-    if hints := hints_for(request, list(repository.changes), branches, bench.files):
+    commit = repository.commit_meant() if re.search("(?i)revert|cherry", request) else ""
+    if hints := hints_for(request, list(repository.changes), branches, bench.files, commit):
         state += "\n\nCommands that may fit:\n" + "\n".join(hints)
     return report(bench, *_GitTries(bench, Question(SYSTEM, state), hints).first_that_works())
 

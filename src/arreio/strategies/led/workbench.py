@@ -28,11 +28,16 @@ from arreio.core.stopping import Stopped
 from arreio.core.text import shorten
 from arreio.finding.own_tests import NOT_INSTALLED, own_test_command
 from arreio.finding.passages import read_text
-from arreio.finding.search import Match, search
+from arreio.finding.search import Match, named_files, search
+from arreio.finding.words import is_portuguese
 from arreio.loop.calls import run_calls
 from arreio.rewriting.edits import edit_strings
 from arreio.storage.files import write_atomically
 from arreio.tools.listing import files_under
+
+TRANSLATING = "Translate the text from Portuguese into English."
+STRONG = 1.5
+"""A passage with this score has more than one telling word of the request."""
 
 
 class Applied(Struct, frozen=True):
@@ -80,7 +85,20 @@ class Workbench:
         # Git ignores the local settings. They hold secrets, so they are shown only to be changed here.
         is_private = to_change and self.actor.info.is_local and ".env" not in self.files
         local = self.actor.workspace.searchable(self.project, [".env"]) if is_private else []
-        return search(self.project, [*self.files, *local], self.request, self.turn.cancel, to_change)
+        files, cancel = [*self.files, *local], self.turn.cancel
+        matches = search(self.project, files, self.request, cancel, to_change)
+        is_weak = not matches or (matches[0].score < STRONG and not named_files(self.request, files))
+        if is_weak and self._in_english:
+            return search(self.project, files, f"{self.request}\n{self._in_english}", cancel, to_change)
+        return matches
+
+    @cached_property
+    def _in_english(self) -> str:
+        """As most code is written. Empty if the request is not in Portuguese."""
+        if not is_portuguese(self.request):
+            return ""
+        question = Question(TRANSLATING, self.request, start="English:", stop=("\n",), max_tokens=60)
+        return self.choose(question).removeprefix(question.start).strip()
 
     def read(self, name: str) -> str:
         return read_text(self.project, name) or ""
