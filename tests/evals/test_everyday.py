@@ -22,16 +22,16 @@ def flaws(user, *arguments):
     return json.loads(done.stdout)["flaws"]
 
 
-def test_a_third_is_held_out_under_a_name_that_says_nothing():
+def test_each_kind_has_tasks_held_out_under_a_name_that_says_nothing():
     tasks = [task for task in load_tasks(SHIPPED) if "everyday" in task.tags]
     held_out = [task for task in tasks if task.held_out]
-    assert Counter(task.tags[1] for task in tasks) == {"question": 20, "setting": 20, "code": 35, "git": 27}
+    assert Counter(task.tags[1] for task in tasks) == {"question": 32, "setting": 32, "code": 51, "git": 35}
     assert Counter(task.tags[1] for task in held_out) == {"question": 9, "setting": 9, "code": 9, "git": 8}
     assert held_out == [task for task in tasks if re.fullmatch(r"everyday-h\d\d", task.name)]
 
 
 def test_the_checks_fail_at_the_start_and_pass_on_their_solutions(user):
-    """A sample with every project in it, since all of them take most of a minute."""
+    """A sample with every project in it, since all of them take over a minute."""
     sample = [
         "h01",
         "h02",
@@ -41,6 +41,10 @@ def test_the_checks_fail_at_the_start_and_pass_on_their_solutions(user):
         "rename-function",
         "horario-de-fechar",
         "commit-one-file",
+        "drop-beta-origin",
+        "cue-at-time",
+        "newer-base-image",
+        "atender-coelho",
     ]
     names = ["*"] if os.environ.get("ALL_TASKS") else sample
     assert flaws(user, *(f"--only=everyday-{name}" for name in names)) == {}

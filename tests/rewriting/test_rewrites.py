@@ -5,11 +5,14 @@ import random
 
 import pytest
 
+from arreio.finding.passages import Passage
 from arreio.rewriting.blocks import code_in, fenced
 from arreio.rewriting.edits import edit_strings
 from arreio.rewriting.lines import merged_lines, with_commas
 from arreio.rewriting.modules import with_changes
+from arreio.rewriting.rewording import reworded
 from arreio.rewriting.syntax import syntax_error
+from arreio.rewriting.unbound import unbound_names
 from arreio.rewriting.values import missing_value
 
 MODULE = 'LIMITS = [1]\n\n\ndef low(n):\n    """Least."""\n    return n\n\n\ndef high(n):\n    return n + 1\n'
@@ -130,3 +133,59 @@ def test_a_block_may_close_on_its_last_line():
 )
 def test_a_change_must_hold_a_value_that_its_request_gives(path, new, request_text, missing):
     assert missing_value(path, "wait = 2", new, request_text) == missing
+
+
+@pytest.mark.parametrize(
+    ("old", "reply", "request_text", "expected"),
+    [
+        ('"red": "1.3"', '"red": "2.3"', "add blue 2.3", '"red": "1.3"'),
+        ("heat = 9", "heat = 12", "put the heat at 12", "heat = 12"),
+        ("- red.glaze", "- blue.glaze", "add blue", "- red.glaze\n- blue.glaze"),
+        ("- a\n- red.glaze", "- a\n- glaze", "take the red one out", "- a"),
+    ],
+)
+def test_adding_loses_nothing_and_removing_leaves_nothing(old, reply, request_text, expected):
+    assert merged_lines(old, reply, request_text) == expected
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "new"),
+    [
+        ("a.py", "def low(n):\n    return n\n", 'def low(n):\n    """As it is."""\n    return n\n'),
+        (
+            "a.js",
+            "function low(n) {\n  return n;\n}\n",
+            "/** As it is. */\nfunction low(n) {\n  return n;\n}\n",
+        ),
+    ],
+)
+def test_a_remark_is_taken_only_when_it_is_asked_for(path, old, new):
+    assert with_changes(old, path, new, "document low", ["low"]) == new
+    assert with_changes(old, path, new, "speed up low", ["low"]) == old
+
+
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [
+        ("import os\nclass A:\n    def f(self, n):\n        return [(os, A, len, m) for m in n]", set()),
+        ("def f():\n    global late\n    late = 1\ndef g():\n    return late, __file__", set()),
+        ("def f(n):\n    return math.pi * cap * n", {"math", "cap"}),
+        ("from math import *\nprint(pi)", set()),
+    ],
+)
+def test_a_name_that_nothing_provides_is_noticed(text, names):
+    assert unbound_names("a.py", text) == names
+
+
+@pytest.mark.parametrize(
+    "request_text",
+    [
+        'warn("hot") should say "warm"',
+        'change "hot" to "warm" if it rains',
+        '"hot" is like "warm"',
+        'set "ho" to "x"',
+    ],
+)
+def test_two_quotations_are_not_always_a_replacement(request_text):
+    text = 'print("hot")'
+    assert reworded(text, Passage("a.py", 1, 1, text), request_text) is None

@@ -105,11 +105,14 @@ def test_nothing_is_pushed_unasked(led, repository):
         ("go to the blue glaze branch", ["git switch blue-glaze"]),
         ("tag the last commit v2", ["git tag v2"]),
         ("commit, message: it's $(done)", ["git add -A && git commit -m 'it'\"'\"'s $(done)'"]),
+        ("drop the tag v1", ["git tag -d v1"]),
+        ("start a branch wip/fire from v1", ["git switch -c wip/fire v1"]),
+        ("create a branch wip/fire, but stay here", ["git branch wip/fire"]),
         ("bisect this", []),
     ],
 )
 def test_hints_follow_the_request(request_text, hints):
-    assert hints_for(request_text, ["kiln.py", "glaze.md"], ["blue-glaze"], []) == hints
+    assert hints_for(request_text, ["kiln.py", "glaze.md"], ["blue-glaze"], [], tags=["v1"]) == hints
 
 
 def test_a_hint_that_the_model_adds_a_commit_to_runs_as_it_was_given(led, user, repository):

@@ -198,3 +198,56 @@ def test_work_on_files_is_no_edit(led, user):
     user.write("shelves/top", "3\n")
     led("I want a folder beside shelves", "edit", "\nmkdir floor")
     assert (user.project / "floor").is_dir()
+
+
+def test_a_new_function_is_begun_for_the_model(led, server, tested):
+    led("add whole_fee(n), the fee rounded up", "edit", "\n    return math.ceil(fee(n))")
+    assert server.requests[-1]["messages"][-1]["content"].endswith("def whole_fee(n):")
+    assert tested.read_text().startswith("import math\n")
+    assert tested.read_text().endswith("def whole_fee(n):\n    return math.ceil(fee(n))\n")
+
+
+@pytest.mark.parametrize(
+    ("asked", "slip", "body"),
+    [
+        ("cap the fee", "return min(n * 2, cap)", "return min(n * 2, 9)"),
+        ("the fee needs MAX_FEE", "return n + n", "MAX_FEE = 9\n    return n * 2"),
+        ("make fee print 'paid up'", "return n + n", "print('paid up')\n    return n * 2"),
+    ],
+)
+def test_code_that_is_plainly_wrong_is_asked_for_again(led, tested, asked, slip, body):
+    assert led(asked, "edit", f"\ndef fee(n):\n    {slip}", f"\n    {body}").exit_code == 0
+    assert tested.read_text() == f"def fee(n):\n    {body}\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "rest", "new"),
+    [
+        ("a.json", '{\n  "glazes": {\n    "red": 1\n  }\n}\n', 'blue": 2', '"red": 1,\n    "blue": 2\n  }'),
+        ("a.yaml", "glazes:\n- red\nshelves:\n- top\n", " blue", "- red\n- blue\nshelves"),
+        ("a.md", "# Glazes\n\n- red\n\n# Shelves\n\n- top\n", " blue", "- red\n- blue\n\n# Shelves"),
+        ("a.ini", "[glazes]\nred = 1\n\n[shelves]\ntop = 1\n", "blue = 2", "red = 1\nblue = 2\n\n[shelves]"),
+    ],
+)
+def test_a_model_that_adds_nothing_is_asked_for_one_more_line(led, user, name, old, rest, new):
+    path = user.write(name, old)
+    assert led(f"add blue to the glazes in {name}", "edit", f"\n{old}", rest).exit_code == 0
+    assert new in path.read_text()
+
+
+def test_one_quoted_text_replaces_another_without_the_model(led, user):
+    path = user.write("a.py", 'def warn():\n    print("too hot")\n')
+    assert led("""change "too hot" to "it's warm" """, "edit").answer == "Changed a.py."
+    assert path.read_text() == 'def warn():\n    print("it\'s warm")\n'
+
+
+def test_only_the_telling_rows_of_a_table_are_shown(led, user, server):
+    user.write("glazes.md", "| Glaze | Cone |\n|---|---|\n| Celadon | 10 |\n| Raku | 6 |\n")
+    led("which cone is the raku glaze", "read", "6.")
+    assert "| Glaze | Cone |\\n|---|---|\\n| Raku | 6 |" in json.dumps(server.requests[1])
+
+
+def test_the_changelog_tells_which_release_brought_something(led, user):
+    user.write("CHANGELOG.md", "## 1.2\n\n- Raku firing.\n")
+    user.write("kiln.toml", "version = 3\nraku = true\n")
+    assert led("which version added raku?", "git", "1.2").answer == "1.2\n\n(Read: CHANGELOG.md:1)"

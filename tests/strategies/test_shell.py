@@ -6,6 +6,8 @@ import shlex
 import pytest
 
 from arreio.extensions.file_names import with_real_names
+from arreio.safety.permissions.shell import analyse
+from arreio.strategies.led.shell_hints import best_fits, worth_showing
 from scripted import everything
 
 
@@ -86,3 +88,87 @@ def test_work_that_took_three_tries_stays_and_is_handed_back(led, user, log):
 def test_a_search_that_finds_nothing_is_an_answer(led, log):
     result = led("look for cold", "shell", "\ngrep -r cold .")
     assert (result.exit_code, result.answer) == (0, "Ran: grep -r cold .\nNothing matches.")
+
+
+def test_a_command_that_fits_the_request_is_shown_with_real_names(led, user, server, log):
+    user.write("takes.csv", "song,length\nTide,3\n")
+    led("what is the average length in takes.csv?", "read", "\necho 3", "3.")
+    assert "awk -F, 'NR>1{s+=$2;c++} END{print s/c}' takes.csv" in everything(server.requests[1])
+
+
+@pytest.mark.parametrize(
+    ("request_text", "commands"),
+    [
+        ("md5 of 'forno é.log'", ["md5sum 'forno é.log'"]),
+        ("decodifica o base64 de keep.md em out/plain.txt", ["base64 -d keep.md > out/plain.txt"]),
+        (
+            "convert keep.md from latin1",
+            ["iconv -f latin1 -t utf-8 keep.md > keep.md.new && mv keep.md.new keep.md"],
+        ),
+        ("create a new folder", []),
+        ("paint the zebra", []),
+    ],
+)
+def test_shell_hints_follow_the_request(request_text, commands):
+    hints = worth_showing(best_fits(request_text, ["forno é.log", "keep.md"], lambda name: ""))
+    assert [hint.partition("\n")[2] for hint in hints] == commands
+
+
+def test_no_request_makes_a_hint_run_another_program():
+    chance = random.Random(2)
+    parts = [
+        "add line",
+        "top",
+        "grep",
+        "replace",
+        "'a;zap'",
+        '"$(zap)"',
+        "`zap`",
+        "x;zap.txt",
+        "7",
+        "called",
+        "it's",
+    ]
+    for _ in range(300):
+        request = " ".join(chance.choices(parts, k=5))
+        for _, hint in best_fits(request, ["x;zap.txt"], lambda name: ""):
+            assert "zap" not in [each.words[0].text for each in analyse(hint).commands if each.words]
+
+
+def test_a_placeholder_that_the_model_copied_does_not_run(led, user, log):
+    led("copy keep.md", "shell", "\ncp keep.md NEW", "\ncp keep.md spare.md")
+    assert not (user.project / "NEW").exists()
+
+
+@pytest.mark.parametrize("slip", ["mv *.log box && cat box/x", "sed -i 1d *.log", "mv *.log keep.md"])
+def test_what_a_failed_command_did_is_put_back(led, user, log, slip):
+    assert led("pack the log with keep.md", "shell", f"\n{slip}", "\ntar cf box.tar *").exit_code == 0
+    assert log.read_text() == "hot\n"
+    assert sorted(each.name for each in user.project.iterdir()) == ["box.tar", "forno é.log", "keep.md"]
+
+
+def test_what_a_failing_script_wrote_stays(led, user):
+    user.write("fire.sh", "echo half > report.txt; exit 1\n")
+    assert led("run fire.sh", "shell", *["\nsh fire.sh"] * 4).exit_code == 10
+    assert (user.project / "report.txt").read_text() == "half\n"
+
+
+def test_files_that_differ_are_an_answer(led, log):
+    assert (
+        led("compare them", "shell", "\ndiff keep.md *.log").answer == "Ran: diff keep.md *.log\n0a1\n> hot"
+    )
+
+
+def test_a_question_is_not_answered_by_silence(led, log):
+    assert led("how hot is it?", "shell", "\ntrue", "\ncat *.log", "Hot.").answer.startswith("Hot.")
+
+
+def test_new_line_endings_are_a_change(led, log):
+    log.write_bytes(b"hot\r\n")
+    assert led("change the log's line endings", "shell", "\nsed -i 's/\\r$//' *.log").exit_code == 0
+
+
+def test_a_question_that_the_text_of_a_file_cannot_answer_goes_to_the_shell(led, user):
+    user.write("fire.sh", "echo hot\n")
+    result = led("what is the md5 checksum of fire.sh?", "read", "\nmd5sum fire.sh", "Here.")
+    assert "Ran: md5sum fire.sh" in result.answer

@@ -6,8 +6,9 @@ import unicodedata
 from arreio.agent.playbook import ActorExtension
 from arreio.core.messages import ToolCall
 from arreio.core.text import shorten
+from arreio.extensions.file_names import is_named
 from arreio.extensions.survey import MAX_PROMPT_CHARACTERS, command_of
-from arreio.finding.words import asks_for_facts, asks_for_removal, file_kinds, plain, stems
+from arreio.finding.words import asks_for_facts, asks_for_removal, file_kinds, plain, stems, without_kinds
 from arreio.safety.deletions import Deletion, deletions
 
 _UNDOING = re.compile(
@@ -15,6 +16,11 @@ _UNDOING = re.compile(
 )
 _ONLY_PART = re.compile(r"(?i)\w\.[a-z]{1,5}\b|\b(keep|only|just|except|mant\w+|só|apenas|menos)\b")
 _FROM_INSIDE = r"\b(from|in|inside|de|do|da|em|no|na) (the |o |a )?(file |arquivo )?[`'\"]?(\S*/)?"
+_WITHIN = (
+    r"\b(from|in|inside( of)?|under|dentro d[eao]|em|n[ao]|d[ao](?= pasta| diret)) "
+    r"(the )?(folder |pasta |diretório )?[`'\"]?"
+)
+_SOME = re.compile(r"(?i)\b(only|just|except|empty|old(er)?|só|apenas|exceto|vazi[oa]s|antig[oa]s)\b")
 
 
 class DeletionCheck(ActorExtension):
@@ -45,9 +51,28 @@ def _is_asked_for(deletion: Deletion, request: str) -> bool:
     files = [path.name for path in deletion.paths if path.is_file()]
     if any(re.search(_FROM_INSIDE + re.escape(name), request, re.IGNORECASE) for name in files):
         return False
+    if _wants_only_a_part(deletion, request):
+        return False
     *folders, name = deletion.operand.rstrip("/").split("/")
     kinds = file_kinds(request)
     if deletion.paths and all(path.is_file() and path.suffix[1:].lower() in kinds for path in deletion.paths):
         return True
+    # "The .tmp files" does not name tmp.md.
+    is_of_a_kind = name == "*" or name.lower().endswith(tuple(kinds)) or is_named(name, request)
+    spelled = stems(request if is_of_a_kind else without_kinds(request))
     wanted = stems(name) or stems(" ".join(folders))
-    return bool(wanted) and wanted <= stems(request)
+    return bool(wanted) and wanted <= spelled
+
+
+def _wants_only_a_part(deletion: Deletion, request: str) -> bool:
+    """As in "delete the .tmp files in cache", which names the folder and wants the rest kept."""
+    folder, _, last = deletion.operand.rstrip("/").rpartition("/")
+    if last == "*":
+        is_narrowed = file_kinds(request) and any(
+            path.suffix[1:].lower() not in file_kinds(request) for path in deletion.paths
+        )
+        return bool(is_narrowed or (folder and _SOME.search(request)))
+    return any(
+        path.is_dir() and re.search(_WITHIN + re.escape(path.name), request, re.IGNORECASE)
+        for path in deletion.paths
+    )

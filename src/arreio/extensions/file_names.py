@@ -6,7 +6,9 @@ Small models translate names, copy them from examples, and forget the file that 
 import os
 import re
 import shlex
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+
+from arreio.finding.words import stems, telling_stems, without_kinds
 
 _FILE_NAME = re.compile(r"(?<![\w.*-])\w[\w-]{0,80}\.[a-z]\w{0,4}(?![\w(]|\.\w)")
 
@@ -18,6 +20,16 @@ def is_named(path: str, text: str) -> bool:
         and name in text
         and re.search(rf"(?<![\w.-]){re.escape(name)}(?![\w-]|\.\w)", text) is not None
     )
+
+
+def meant(text: str, names: Sequence[str]) -> list[str]:
+    """Those that it spells out or, failing that, that share most words with it."""
+    if named := [each for each in names if is_named(each.rstrip("/"), text)]:
+        return named
+    words = telling_stems(without_kinds(text))
+    shared = {each: len(words & stems(re.sub(r"\.\w+$", "", each))) for each in names}
+    most = max(shared.values(), default=0)
+    return [each for each in names if most and shared[each] == most]
 
 
 def with_real_names(command: str, paths: Collection[str]) -> str:

@@ -18,6 +18,7 @@ from arreio.core.text import well_formed
 from arreio.core.tools import NO_OUTPUT, ToolOutput
 from arreio.extensions.file_names import RequestedNames, is_named
 from arreio.finding.passages import read_text
+from arreio.snapshots.store import Snapshot
 
 MAX_ENTRIES = 500
 """The folder is scanned around every command, so a larger one is known only in part."""
@@ -43,6 +44,9 @@ class Survey(ActorExtension):
         """The command's own output, before any aid added to it."""
         self.unlisted: set[str] = set()
         """Names that exist, and that the model is not shown."""
+        self.wants_checkpoint = False
+        self.checkpoint: Snapshot | None = None
+        """The files just before the command, and after any wait for approval."""
         self._project = actor.equipment.project.folder
         self._named_contents: dict[str, str | None] = {}
 
@@ -64,6 +68,8 @@ class Survey(ActorExtension):
     def before_call(self, call: ToolCall) -> None:
         if command := command_of(call):
             self.before, self.was_whole = self._scan()
+            if self.wants_checkpoint and self.turn.recorder:
+                self.checkpoint = self.turn.recorder.checkpoint()
             named = [name for name in self.before if is_named(name, command)][:MAX_PREVIEWS]
             self._named_contents = {name: self.content(name) for name in named}
 
@@ -79,7 +85,11 @@ class Survey(ActorExtension):
 
         def is_same(name: str) -> bool:
             old = self._named_contents.get(name)
-            return bool(old) and self.after[name][-1] != self.before[name][-1] and old == self.content(name)
+            if not old or old != self.content(name):
+                return False
+            # The text is read without its line endings, so the size must agree too.
+            (_, size, inode), (_, new_size, new_inode) = self.before[name], self.after[name]
+            return size == new_size and inode != new_inode
 
         return self.changed[0] if self.changed and all(map(is_same, self.changed)) else None
 

@@ -15,7 +15,7 @@ from arreio.finding.cutting import FUNCTION_CHARACTERS, PASSAGE_CHARACTERS, cut
 from arreio.finding.index import files_with
 from arreio.finding.outline import language_of
 from arreio.finding.passages import Passage, read_text
-from arreio.finding.words import ROOT_LETTERS, quoted_texts, stems, telling_stems
+from arreio.finding.words import ROOT_LETTERS, asks_for_a_release, quoted_texts, stems, telling_stems
 from arreio.safety.checks.patterns import is_test
 
 MAX_REQUEST_CHARACTERS = 2000
@@ -82,7 +82,7 @@ def search(
 ) -> list[Match]:
     """Best first. A change is seldom meant for the docs or the tests, unless it says so."""
     request = request[:MAX_REQUEST_CHARACTERS]
-    named = named_files(request, files)[:MAX_FILES_READ]
+    named = named_files(request + " CHANGELOG" * asks_for_a_release(request), files)[:MAX_FILES_READ]
     scorer = _Scorer(project, files, request, named, cancel)
     matches = []
     for path in named or scorer.likely_files():
@@ -121,7 +121,7 @@ def _prior(path: str, request: str, wanted: set[str], to_change: bool) -> float:
     if is_test(path):
         return 1 if _FOR_A_TEST.search(request) else 0.4
     if _IS_NOISE.search(path):
-        return 0.4
+        return 1 if wanted & stems(os.path.basename(path)) else 0.4
     if _IS_PROSE.search(path) and to_change:
         return 1 if wanted & {"doc", "documentation", "documentaca"} else 0.3
     return 0.6 if to_change and not language_of(path) and _CRASH.search(request) else 1

@@ -13,17 +13,32 @@ _PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\d_]+")
 _ENDING = re.compile(r"(?<=\w{3})(ing|ed|es|os|as|[aeo]|(?<!s)s)$")
 _REMOVAL = re.compile(
     r"(?P<denial>\b(not|never|without|nao|sem|nunca) (\w+ )?|n['\u2019]?t (\w+ )?)?"
-    r"\b(delet|remov|eras|clean|clear|drop|purg|wipe|discard|prune|trash|rm\b|get rid|throw away|take out"
-    r"|apag|exclu[ai]|limp[ae]|elimin|descart|tir[ae]\b|retir[ae]|jog\w+ fora)"
+    r"\b(delet|remov|eras|clean|clear|drop|purg|wipe|discard|prune|trash|rm\b|get rid|throw away"
+    r"|take (\w+ ){0,3}out|apag|exclu[ai]|limp[ae]|elimin|descart|tir[ae]\b|retir[ae]|jog\w+ fora)"
 )
 _QUESTION = re.compile(
     r"\b(wh(at|o|om|en|ich|ere|y)|how|qua(l|is|ndo|nt[oa]s?)|quem|como|onde|o que|por que)\b[^.!]*\?"
+)
+_BARE_QUESTION = re.compile(
+    r"^\W*((in|on|at|for|em|de) )?(what|which|who|why|how|qual|quais|quant[oa]s?|quem|o que|por que"
+    r"|(where|when) (is|are|do|does|did|was)|onde)\b[^,.;:!]*$"
 )
 _CHANGE = re.compile(
     r"(^|[,.;] |\b(and|then|please|you|e|depois) )"
     r"(create|make(?! sure)|add|append|write|save|put|remove|delete|drop|move"
     r"|rename|copy|replace|set|change|empty|cri[ae]|adicion[ae]|escrev[ae]|salv[ae]|coloque|ponha|remov[ae]"
     r"|apag(a|ue)|mov[ae]|renomei[ae]|copi[ae]|tro(ca|que)|substitu[ai]|mud[ae])\b"
+)
+_ADDITION = re.compile(
+    r"\b(add|append|put|include|insert|note|mention|missing|adicion\w+|acrescent\w+|inclu[aií]\w*|insir[ae]"
+    r"|colo(ca|que)|poe|ponha|bot[ae]|anot[ae]|falt\w+)\b"
+)
+_REPLACEMENT = re.compile(
+    r"\b(only|just|instead|replace|set|change|só|apenas|somente|em vez|no lugar|tro[cq]\w+|mud\w+)\b"
+)
+_REMARK = re.compile(r"\b(docstrings?|jsdoc|comments?|comentarios?|document[ae]?)\b")
+_RELEASE = re.compile(
+    r"\b(wh(at|ich) (version|release)|qu(e|al) versao)\b.*\b(add|introduc|fix|remov|adicion|entr|corrig)"
 )
 _QUOTED = re.compile(
     r"""(?<!\w)(?:'([^'\n]{2,200})'|"([^"\n]{2,200})"|`([^`\n]{2,200})`|“([^”\n]{2,200})”)(?!\w)"""
@@ -84,9 +99,30 @@ def asks_for_removal(request: str) -> bool:
     return any(not found["denial"] for found in _REMOVAL.finditer(plain(request).lower()))
 
 
+def asks_for_addition(request: str) -> bool:
+    """Whether it adds something. A word for deleting that comes later may be part of what it adds."""
+    found = _ADDITION.search(text := plain(request).lower())
+    return bool(found and not asks_for_replacement(request) and not asks_for_removal(text[: found.start()]))
+
+
+def asks_for_replacement(request: str) -> bool:
+    return _REPLACEMENT.search(request.lower()) is not None
+
+
+def asks_for_remarks(request: str) -> bool:
+    """Whether it is about comments or docstrings."""
+    return _REMARK.search(plain(request).lower()) is not None
+
+
 def asks_for_facts(request: str) -> bool:
     """Unlike "can you…?", such a question wants nothing changed."""
-    return _QUESTION.search(re.sub(r"\.(?=\w)", "", plain(request).lower())) is not None
+    text = re.sub(r"\.(?=\w)", "", plain(request).lower())
+    return bool(_QUESTION.search(text) or _BARE_QUESTION.match(text))
+
+
+def asks_for_a_release(request: str) -> bool:
+    """Whether it asks which one brought something, as a changelog tells."""
+    return asks_for_facts(request) and _RELEASE.search(plain(request).lower()) is not None
 
 
 def refers_back(request: str) -> bool:
@@ -106,6 +142,10 @@ def quoted_texts(request: str) -> list[str]:
 def file_kinds(request: str) -> list[str]:
     """The suffixes that it speaks of, as in "the .bak files", without their dots."""
     return [each.lower() for each in _FILE_KIND.findall(request)]
+
+
+def without_kinds(request: str) -> str:
+    return _FILE_KIND.sub("", request)
 
 
 def is_portuguese(request: str) -> bool:

@@ -1,9 +1,11 @@
 """Putting the functions of a reply into a source file, by name. What surrounds them is dropped."""
 
 import re
+import sys
 
 from arreio.finding.outline import functions, language_of
 from arreio.finding.passages import Passage
+from arreio.rewriting.unbound import unbound_names
 
 _IMPORT = re.compile(r"(?m)^(?:import .+|from [\w.]+ import [^(\n]+|(?:const|let|var) .+ = require\(.+\);?)$")
 _EXPORTS = re.compile(r"(?m)^module\.exports = \{\s*")
@@ -64,7 +66,10 @@ def with_functions(text: str, target: Passage, code: str, request: str) -> str:
             each for each in functions(path, text) if each.name == target.name and each.first >= target.first
         )
         text = replaced(text, now, _like(target, rewrite.text))
-    return _with_imports(text, code)
+    text = _with_imports(text, code)
+    # A reply that was begun for the model has no room for imports.
+    modules = sorted(unbound_names(path, text) & sys.stdlib_module_names)
+    return _with_imports(text, "\n".join(f"import {each}" for each in modules if f"{each}." in code))
 
 
 def _like(old: Passage, new: str) -> str:

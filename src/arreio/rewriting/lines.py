@@ -8,13 +8,14 @@ from collections.abc import Iterator
 from difflib import SequenceMatcher
 from itertools import pairwise
 
-from arreio.finding.words import ROOT_LETTERS, asks_for_removal, stems, telling_stems
+from arreio.finding.words import ROOT_LETTERS, asks_for_addition, asks_for_removal, stems, telling_stems
 from arreio.rewriting.functions import indent_of
 
 ALIKE = 0.6
 _PROOFREADS = re.compile(r"(?i)\b(typos?|spelling|grammar|accents|proofread|acent\w+|ortogr\w+|digitação)\b")
 _FORMATS = re.compile(r"(?i)format|indent|pretty")
 _ADDS = re.compile(r"(?i)\b(add|put|replace|instead|adicion|coloc|coloq|inclu|tro[cq]|p[oõ]e|bot[ae])")
+_ITEM = re.compile(r"""\s*(- \S+|"[^"\s]+",?)""")
 _KEY = re.compile(r"""\s*(?:export |const |let |var )?["']?([\w.-]+)["']?\s*[:=]""")
 
 
@@ -70,7 +71,8 @@ class _Judge:
         self._request = request
         self._is_about_any_line = _PROOFREADS.search(request) is not None
         self._may_remove = asks_for_removal(request)
-        self._only_removes = self._may_remove and not _ADDS.search(request)
+        self._only_adds = asks_for_addition(request)
+        self._only_removes = self._may_remove and not self._only_adds and not _ADDS.search(request)
 
     def settle(self, were: list[str], are: list[str], sections: list[str]) -> Iterator[str]:
         unused = list(are)
@@ -78,6 +80,17 @@ class _Judge:
             unused = [line for line in are if any(len(line) <= len(each) or _key(line) for each in were)]
         for line, section in zip(were, sections, strict=True):
             twin = _twin(line, unused)
+            if (
+                twin is not None
+                and self._only_adds
+                and stems(line) - stems(twin)
+                and not self._concerns(_key(line) or line)
+            ):
+                # The model wrote the new item over a neighbour.
+                unused = [each for each in unused if each != twin or not _key(line)]
+                twin = None
+            elif twin is not None and self._only_removes and _ITEM.fullmatch(line):
+                twin = None
             if twin is None:
                 if not (self._may_remove and self._concerns(line)):
                     yield line

@@ -5,10 +5,12 @@ from collections.abc import Sequence
 
 from arreio.finding.outline import functions, syntax_tree
 from arreio.finding.passages import Passage
-from arreio.finding.words import asks_for_removal, stems
+from arreio.finding.words import asks_for_remarks, asks_for_removal, asks_for_replacement, stems
+from arreio.rewriting.anatomy import anatomy
 from arreio.rewriting.functions import (
     indent_of,
     mentions,
+    reindented,
     replaced,
     short_name,
     with_functions,
@@ -17,9 +19,6 @@ from arreio.rewriting.functions import (
 
 _CONSTANT = re.compile(r"(?:export )?(?:const |let |var )?(\w+)(?::[^=\n]+)? = (?!require\()")
 _COLLECTION = re.compile(r"[^=]*= [\[{](?P<items>.*)(?P<close>[\]}];?)", re.DOTALL)
-_REPLACES = re.compile(
-    r"(?i)\b(only|just|instead|replace|set|change|só|apenas|somente|em vez|tro[cq]\w+|mud\w+)\b"
-)
 _VALUES = re.compile(r":[^,\n]*")
 _REMARKS = re.compile(r'(?s:""".*?""")|(?m:^[ \t]*(#|//).*|[ \t](#|//) .*)')
 
@@ -31,7 +30,14 @@ def with_changes(text: str, path: str, code: str, request: str, likeliest: Seque
     """
     own = {short_name(each): each for each in functions(path, text)}
     written = {short_name(each): each for each in written_functions(path, code)}
-    changed = [own[name] for name in own if name in written and _differ(own[name].text, written[name].text)]
+    if asks_for_remarks(request):
+        for name in own.keys() & written.keys():
+            if mentions(request, name) and (commented := _with_comment(text, own[name], code, written[name])):
+                return commented
+    differ = str.__ne__ if asks_for_remarks(request) else _differ
+    changed = [
+        own[name] for name in own if name in written and differ(_flush(own[name]), _flush(written[name]))
+    ]
     named = [each for each in changed if mentions(request, short_name(each))]
     likely = [each for name in likeliest for each in changed if each.name == name]
     new = _with_constants(text, path, code, request)
@@ -43,6 +49,18 @@ def with_changes(text: str, path: str, code: str, request: str, likeliest: Seque
             now = next(each for each in functions(path, new) if each.name == target.name)
             new = with_functions(new, now, code, request)
     return _with_needed_constants(new, path, code)
+
+
+def _flush(function: Passage) -> str:
+    return reindented(function.text, "")
+
+
+def _with_comment(text: str, function: Passage, code: str, written: Passage) -> str | None:
+    """One that the model wrote above a function which had none."""
+    comment = anatomy(code, written).comment
+    if not comment or anatomy(text, function).comment:
+        return None
+    return replaced(text, function, f"{reindented(comment, indent_of(function.text))}\n{function.text}")
 
 
 def _differ(old: str, new: str) -> bool:
@@ -71,7 +89,7 @@ def _with_constants(text: str, path: str, code: str, request: str) -> str:
             before, after = stems(old.text), stems(written[name].text)
             lost = before - after if asks_for_removal(request) else set()
             if wanted & (after - before | lost) or mentions(request, name):
-                is_added_to = not asks_for_removal(request) and not _REPLACES.search(request)
+                is_added_to = not asks_for_removal(request) and not asks_for_replacement(request)
                 joined = _with_items(old.text, written[name].text) if is_added_to else None
                 text = replaced(text, old, joined or written[name].text)
     return text

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 
 from arreio.finding.outline import language_of
-from arreio.finding.words import asks_for_removal, quoted_texts
+from arreio.finding.words import asks_for_removal, quoted_texts, stems
 
 _UNITS = (1, 10, 60, 100, 1000, 1024, 3600, 24, 7, 60_000, 86_400, 1024**2, 10**6)
 """The file may count in another unit than the request."""
@@ -12,6 +12,27 @@ _STANDS_ALONE = re.compile(r"(?<![\w/#-])(?<!\w[.,])\d{1,15}(?![\w/-])")
 _AN_AMOUNT = re.compile(
     r"(?i)\b(by|more|less|fewer|twice|double|half|mais|menos|dobr\w+|metade|line|linha)\b"
 )
+_DICTATES = re.compile(
+    r"(?i)\b(say|print|dizer|diga|default(s|ing)?( value)?( to| of| is)?|padrão( de)?):? .$"
+)
+_INTRODUCED = re.compile(
+    r"(?<![\w./-])(?:[^\W\d]\w+(?=\((?!s\)))|[A-Z][A-Z\d]*(?:_[A-Z\d]+)+\b|[^\W\d]\w+(?==))"
+)
+
+
+def introduced_names(request: str) -> list[str]:
+    """Those that it writes as code: a call, a constant or an assignment."""
+    for text in quoted_texts(request):
+        request = request if f"`{text}`" in request else request.replace(text, "")
+    return list(dict.fromkeys(_INTRODUCED.findall(request)))
+
+
+def lacks_dictated_text(old: str, new: str, request: str) -> bool:
+    """Whether the request says what to print, or a default, and the changed lines have no word of it."""
+    dictated = [each for each in quoted_texts(request) if _DICTATES.search(request.partition(each)[0])]
+    wanted = {each for text in dictated[-1:] for each in stems(text) if not each.isdigit()}
+    changed = set(new.split("\n")) - set(old.split("\n"))
+    return bool(wanted) and not asks_for_removal(request) and not wanted & stems("\n".join(changed))
 
 
 def missing_value(path: str, old: str, new: str, request: str) -> str | None:

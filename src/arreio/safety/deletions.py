@@ -31,7 +31,7 @@ def deletions(command: str, folder: Path) -> Iterator[Deletion]:
         operands = [word for word in rest if not word.text.startswith("-")]
         if program in _REMOVERS:
             yield from _existing(operands, folder)
-        elif program == "find" and "-delete" in texts:
+        elif program == "find" and "-delete" in texts and not _only_finds_empty(texts):
             patterns = [
                 rest[at + 1]
                 for at, text in enumerate(texts[:-1])
@@ -64,6 +64,10 @@ def _existing(operands: Sequence[ShellWord], folder: Path) -> Iterator[Deletion]
         paths = [folder / name for name in names if os.path.lexists(folder / name)]
         if paths or not (word.is_known or word.glob):
             yield Deletion(word.spelled or word.text, paths)
+
+
+def _only_finds_empty(words: list[str]) -> bool:
+    return "-empty" in words[: words.index("-delete")] and not {"!", "-not", "-o", "-or", ","} & set(words)
 
 
 def _drops_work(words: list[str]) -> bool:

@@ -11,6 +11,7 @@ from arreio.core.events import Emit, Notice
 from arreio.core.text import shorten
 from arreio.snapshots.journal import Change, Journal
 from arreio.snapshots.store import Snapshot, Store, is_listed
+from arreio.snapshots.undo import go_back_to
 
 
 class TurnRecorder:
@@ -48,6 +49,22 @@ class TurnRecorder:
                     now = self._store.take(index, also=self._store.files(self._open[0]))
                 return self._differences(self._open[2].before, now)
         return []
+
+    def checkpoint(self) -> Snapshot | None:
+        """The files as they are now, for `go_back`. `None` if undo does not cover the turn."""
+        self.before_change(None)
+        with self._lock, suppress(ArreioError, OSError):
+            if self._open:
+                with self._store.working_index() as index:
+                    return self._store.take(index, also=self._store.files(self._open[0]))
+        return None
+
+    def go_back(self, checkpoint: Snapshot) -> None:
+        with self._lock:
+            try:
+                go_back_to(self._store, checkpoint)
+            except (ArreioError, OSError) as error:
+                self._emit(Notice(f"Could not put the files back: {error}."))
 
     def content_before(self, name: str) -> bytes | None:
         """Of a regular file, as the turn found it."""

@@ -7,11 +7,13 @@ from arreio.core.question import Question
 from arreio.core.stopping import Stopped
 from arreio.finding.definitions import definitions
 from arreio.finding.search import worth_showing
+from arreio.finding.words import stems, telling_stems
 from arreio.rewriting.blocks import fenced
 from arreio.strategies.led.workbench import Workbench
 
 SYSTEM = "Answer the question from the files shown, in one or two sentences. Give exact names and values."
 MAX_TOKENS = 160
+_TABLE = re.compile(r"(?m)^(\|[-:| ]+\n)((?:\|.*\n?)+)")
 
 
 def answer(bench: Workbench) -> str | None:
@@ -23,7 +25,10 @@ def answer(bench: Workbench) -> str | None:
     places = ", ".join(each.place for each in passages)
     bench.turn.emit(Notice(f"Reading {places}."))
     # The best goes last, next to the question.
-    shown = [f"{each.path}:\n{fenced(each.path, each.text)}" for each in reversed(passages)]
+    shown = [
+        f"{each.path}:\n{fenced(each.path, _with_telling_rows(each.text, bench.request))}"
+        for each in reversed(passages)
+    ]
     text = "\n\n".join([*shown, bench.request])
     said = bench.ask(Question(SYSTEM, text, max_tokens=MAX_TOKENS)).text.strip()
     if not said:
@@ -33,6 +38,17 @@ def answer(bench: Workbench) -> str | None:
         bench.say(said)
         raise Stopped("failed", f"The answer gives {min(invented)}, which is not in what was read. Check it.")
     return said
+
+
+def _with_telling_rows(text: str, request: str) -> str:
+    """Of a table, only the rows that share most words with the request. A model takes the wrong row."""
+    wanted = telling_stems(request)
+
+    def narrowed(table: re.Match[str]) -> str:
+        shared = {row: len(wanted & stems(row)) for row in table[2].splitlines(keepends=True)}
+        return table[1] + "".join(row for row in shared if shared[row] == max(shared.values()))
+
+    return _TABLE.sub(narrowed, text)
 
 
 def _numbers(text: str) -> set[int]:

@@ -5,12 +5,14 @@ import re
 from arreio.core.messages import ToolResult
 from arreio.core.question import Question
 from arreio.core.tools import NO_OUTPUT
-from arreio.extensions.file_names import is_named, with_real_names
-from arreio.extensions.listing import FileListing
+from arreio.extensions.file_names import is_named, meant, with_real_names
+from arreio.extensions.listing import FileListing, preview
 from arreio.extensions.survey import Survey
 from arreio.finding.words import asks_for_change, asks_for_facts, stems
 from arreio.rewriting.blocks import fenced
 from arreio.safety.deletions import overwritten
+from arreio.strategies.led.shell_effects import NO_CHANGE, only_handles_files, shortfall
+from arreio.strategies.led.shell_hints import best_fits, placeholder_in, worth_showing
 from arreio.strategies.led.tries import Tries
 from arreio.strategies.led.workbench import Workbench
 
@@ -20,38 +22,62 @@ SYSTEM = (
     "mv, rm, mkdir -p, touch, chmod, tar, diff, python3."
 )
 ANSWERING = "Answer the question from the output shown, in one sentence."
-NO_CHANGE = "It changed no file."
 OUTPUT_CHARACTERS = 2000
 READ_CHARACTERS = 700
-_UNSURVEYED = re.compile(
-    r"(?<![^\s>='\"])(~|/\w|\.\.?\w|\.\./|\$\{?[A-Z])|/\.\w|\b(git|export|cd|pip\d?|npm|kill)\b"
-)
-"""Hidden files, those outside the project, and what is no file."""
 
 
 def use_shell(bench: Workbench, must_change: bool = False) -> str:
-    listing = bench.turn.extension(FileListing)
+    listing, survey = bench.turn.extension(FileListing), bench.turn.extension(Survey)
     state = "\n".join(each.text for each in listing.opening()) if listing.applies() else ""
+    if not survey.requested.existing and len(described := meant(bench.request, survey.at_start)) == 1:
+        text = preview(described[0], survey.content(described[0]), bench.actor.profile.preview_characters)
+        state = f"{state}\n{text}".rstrip()
+    hints = worth_showing(best_fits(bench.request, survey.at_start, bench.read))
+    if hints:
+        state += "\n\nCommands that may fit:\n" + "\n".join(hints)
     worked = [each for each in bench.actor.profile.examples if len(each.steps) == 1]
     examples = tuple((each.prompt, f"```bash\n{each.steps[0][0]}\n```") for each in worked)
     must_change = not asks_for_facts(bench.request) and (must_change or asks_for_change(bench.request))
-    return report(
-        bench, *_ShellTries(bench, Question(SYSTEM, state, examples), must_change).first_that_works()
-    )
+    tries = _ShellTries(bench, Question(SYSTEM, state, examples), must_change, hints)
+    return report(bench, *tries.first_that_works())
 
 
 class _ShellTries(Tries):
-    """A request for a change is not done by a command that leaves every file as it was."""
+    """Each command is judged by what it did to the files. What a failed one did is put back."""
 
-    def __init__(self, bench: Workbench, question: Question, must_change: bool) -> None:
+    def __init__(self, bench: Workbench, question: Question, must_change: bool, hints: list[str]) -> None:
         super().__init__(bench, question)
         self._must_change = must_change
+        self._hinted = [hint.partition("\n")[2] for hint in hints]
         self._survey = bench.turn.extension(Survey)
+
+    def attempt(self, command: str) -> ToolResult | None:
+        survey, recorder = self._survey, self.bench.turn.recorder
+        survey.wants_checkpoint, survey.checkpoint = only_handles_files(command), None
+        result = super().attempt(command)
+        survey.wants_checkpoint = False
+        if recorder and survey.checkpoint and not result and survey.before != survey.after:
+            recorder.go_back(survey.checkpoint)
+            self.bench.tell("That command did not do the job, so the files were put back.")
+        return result
+
+    def chosen(self, lines: list[str]) -> list[str]:
+        """Having copied one of the commands shown, a model may go on to the other, or to another file."""
+        if len(lines) < 2 or lines[0] not in self._hinted:
+            return lines
+        others = set(self._survey.at_start) - set(meant(self.bench.request, self._survey.at_start))
+        return lines[:1] + [
+            line
+            for line in lines[1:]
+            if line not in self._hinted and not any(is_named(path, line) for path in others)
+        ]
 
     def repaired(self, line: str) -> str:
         return with_real_names(line, self._survey.requested.existing)
 
     def flaw(self, command: str) -> str | None:
+        if placeholder := placeholder_in(command, self.bench.request):
+            return f"Write the real value in place of {placeholder}."
         wanted = stems(self.bench.request)
         for path in overwritten(command, self.bench.actor.workspace.folder):
             if not wanted & stems(path.stem or path.name):
@@ -65,15 +91,8 @@ class _ShellTries(Tries):
         only_prints = failure == NO_CHANGE and re.fullmatch(r"sed (?!-[ni])[^|;&>]*", command)
         return command.replace("sed ", "sed -i ", 1) if only_prints else None
 
-    def shortfall(self, command: str) -> str | None:
-        survey = self._survey
-        can_tell = (
-            survey.applies() and survey.was_whole and survey.is_whole and not _UNSURVEYED.search(command)
-        )
-        if not self._must_change or not can_tell or survey.before.keys() != survey.after.keys():
-            return None
-        only_touches = re.fullmatch(r"touch [^&|;>]*", command) and "touch" not in self.bench.request.lower()
-        return NO_CHANGE if only_touches or not survey.changed else None
+    def shortfall(self, command: str, result: ToolResult) -> str | None:
+        return shortfall(self._survey, self.bench.request, command, result.output, self._must_change)
 
 
 def report(bench: Workbench, command: str, result: ToolResult) -> str:

@@ -6,11 +6,17 @@ from collections.abc import Iterable, Iterator, Sequence
 from arreio.core.stopping import Stopped
 from arreio.finding.outline import functions, language_of
 from arreio.finding.passages import Passage
-from arreio.rewriting.functions import replaced
+from arreio.finding.search import Match
+from arreio.finding.words import asks_for_addition
+from arreio.rewriting.functions import mentions, replaced
 from arreio.rewriting.lines import merged_lines, with_commas
 from arreio.rewriting.modules import with_changes
+from arreio.rewriting.rewording import reworded
 from arreio.rewriting.syntax import syntax_error
-from arreio.rewriting.values import missing_value
+from arreio.rewriting.unbound import unbound_names
+from arreio.rewriting.values import introduced_names, lacks_dictated_text, missing_value
+from arreio.strategies.led.additions import NewFunction, new_line, signature_in
+from arreio.strategies.led.renaming import texts_with
 from arreio.strategies.led.rewrites import WARM, Approach, approaches
 from arreio.strategies.led.workbench import Workbench
 
@@ -24,12 +30,31 @@ Change = tuple[str, str, str]
 def edit(bench: Workbench) -> str | None:
     """Says what was changed. `None` if no passage fits the request, or the model should run a command."""
     matches = bench.find(to_change=True)
-    changed = _first_change(bench, approaches(bench.project, matches), [each.passage for each in matches])
+    changed = _first_change(bench, _ways(bench, matches), [each.passage for each in matches])
     if changed or not matches or not language_of(matches[0].passage.path):
         return changed
     # Left to itself, a model that could not rewrite the code only damages it.
     place = matches[0].passage.place
     raise Stopped("failed", f"No file was changed: the model found no sound change to {place}. Say more.")
+
+
+def _ways(bench: Workbench, matches: Sequence[Match]) -> list[Approach]:
+    ways = list(approaches(bench.project, matches, bench.request))
+    if not ways:
+        return []
+    first = ways[0].passage
+    if language_of(first.path) and (signature := signature_in(bench.request, _new_names(bench))):
+        return [
+            NewFunction(first, signature=signature),
+            ways[0],
+            NewFunction(first, WARM, signature=signature),
+        ]
+    return [ways[0], *(new_line(first) if asks_for_addition(bench.request) else ()), *ways[1:]]
+
+
+def _new_names(bench: Workbench) -> list[str]:
+    """Those of the request that no file has yet."""
+    return [name for name in introduced_names(bench.request) if not texts_with(bench, name)]
 
 
 def edit_file(bench: Workbench, path: str) -> str | None:
@@ -76,6 +101,13 @@ def _spoils_the_tests(bench: Workbench, change: Change, are_known_to_pass: bool)
 
 
 def _changes(bench: Workbench, ways: Iterable[Approach], found: Sequence[Passage]) -> Iterator[Change]:
+    for passage in found[:1]:
+        old = bench.read(passage.path)
+        if new := reworded(old, passage, bench.request):
+            bench.questions_spent = 1
+            yield passage.path, old, new
+            return
+    names = _new_names(bench)
     for seed, approach in enumerate(ways):
         path, old = approach.passage.path, bench.read(approach.passage.path)
         reply = bench.ask(approach.question(bench.request, seed))
@@ -83,10 +115,24 @@ def _changes(bench: Workbench, ways: Iterable[Approach], found: Sequence[Passage
         likeliest = [each.name for each in found if each.path == path]
         code = approach.code_in(reply.text, bench.request)
         new = rewritten(old, approach.passage, code, bench.request, likeliest)
-        breaks_it = syntax_error(path, new) and not syntax_error(path, old)
+        misses = (names and not any(mentions(new, name) for name in names)) or lacks_dictated_text(
+            old, new, bench.request
+        )
         is_unreadable = not old and os.path.lexists(bench.project / path)
-        if reply.stop == "end" and new != old and not breaks_it and not is_unreadable:
+        if (
+            reply.stop == "end"
+            and new != old
+            and not misses
+            and not _breaks(path, old, new)
+            and not is_unreadable
+        ):
             yield path, old, new
+
+
+def _breaks(path: str, old: str, new: str) -> bool:
+    if syntax_error(path, old):
+        return False
+    return bool(syntax_error(path, new) or unbound_names(path, new) - unbound_names(path, old))
 
 
 def rewritten(text: str, passage: Passage, code: str, request: str, likeliest: Sequence[str] = ()) -> str:

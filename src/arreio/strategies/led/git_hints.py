@@ -9,8 +9,8 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from arreio.extensions.file_names import is_named
-from arreio.finding.words import plain, quoted_texts, stems, telling_stems
+from arreio.extensions.file_names import is_named, meant
+from arreio.finding.words import plain, quoted_texts
 
 COMMIT_AS_A_VERB = (
     r"(^|[,.;:] |\b(and|then|please|you|to|just|now|git|it|new|a|e|um|depois|pode|fa[zc]\w* o) )"
@@ -19,6 +19,8 @@ COMMIT_AS_A_VERB = (
 _UNDO = r"\b(undo|desfa\w+|take back|cancel\w*)\b"
 _LAST_COMMIT = r"\b(last|latest|previous|ultimo|that) commit"
 _REMOVE = r"\b(delete|remove|drop|get rid|apag\w+|delet\w+|remov\w+|exclu\w+)"
+_NEW_BRANCH = r".*\b(create|new|make|start|cri\w+|nov[oa]|abr\w+) .*branch|.*branch off"
+_STAYS = r"\b(stay|(n.t|not|without) (switch|check)|fica|sem (mudar|trocar))"
 _MESSAGE = re.compile(r"(?i)\b(?:message|mensagem|msg):\s*(.+)")
 
 
@@ -65,11 +67,14 @@ HINTS = (
     Hint(r"cherry", "git cherry-pick {commit}", True),
     Hint(rf"{_UNDO}.*commit|\buncommit\b", "git reset --soft HEAD~1", True),
     Hint(rf"\brevert.*{_LAST_COMMIT}", "git revert --no-edit HEAD", True),
+    Hint(rf"(?=.*\btag).*{_REMOVE}", "git tag -d {tag}", True),
     Hint(rf"(?=.*branch).*{_REMOVE}", "git branch -d {branch}", True),
     Hint(r"\b(rename|renome\w+) .*branch", "git branch -m {new_name}", True),
     Hint(r"\bstash|\b(set|put) .*aside", "git stash"),
     Hint(r"\b(merg|mescl|junt)", "git merge {branch}", True),
-    Hint(r"\b(create|new|make|start|cri\w+|nov[oa]|abr\w+) .*branch|branch off", "git switch -c {new_name}"),
+    Hint(_NEW_BRANCH, "git switch -c {new_name} {tag}", True),
+    Hint(rf"(?=.*{_STAYS})({_NEW_BRANCH})", "git branch {new_name}", True),
+    Hint(_NEW_BRANCH, "git switch -c {new_name}"),
     Hint(r"\b(switch|check ?out|go|move|mud\w+|troc\w+|volt\w+|vai)\b", "git switch {branch}"),
     Hint(r"\bstage\b", "git add {files_or_all}"),
     Hint(
@@ -81,7 +86,12 @@ HINTS = (
 
 
 def hints_for(
-    request: str, changed: Sequence[str], branches: Sequence[str], files: Sequence[str], commit: str = ""
+    request: str,
+    changed: Sequence[str],
+    branches: Sequence[str],
+    files: Sequence[str],
+    commit: str = "",
+    tags: Sequence[str] = (),
 ) -> list[str]:
     """`branches` are those that are not checked out. `commit` is the one that the request describes."""
     quoted = quoted_texts(request)
@@ -91,16 +101,17 @@ def hints_for(
     message = _MESSAGE.search(request)
     said = max(quoted, key=len, default=message[1].strip() if message else "")
     bare = bare.replace(said, "") if " " in said else bare
-    meant = _meant(bare, changed)
+    chosen = _wanted(bare, changed)
     values = {
-        "files": shlex.join(meant),
-        "files_or_all": shlex.join(meant) or "-A",
+        "files": shlex.join(chosen),
+        "files_or_all": shlex.join(chosen) or "-A",
         "paths": shlex.join(each for each in files if is_named(each, bare)),
-        "branch": shlex.join(_meant(bare, branches)[:1]),
+        "branch": shlex.join(_wanted(bare, branches)[:1]),
         "commit": commit,
+        "tag": shlex.join([each for each in tags if is_named(each, bare)][:1]),
         "message": shlex.quote(said) if said else "",
         "any_message": shlex.quote(said) if said else '"MESSAGE"',
-        "new_name": _new_name(bare, [*branches, *changed]),
+        "new_name": _new_name(bare, [*branches, *changed, *tags]),
     }
     words, found = plain(bare).lower(), []
     for hint in HINTS:
@@ -113,21 +124,12 @@ def hints_for(
     return found
 
 
-def _meant(request: str, names: Sequence[str]) -> list[str]:
-    """Those that it spells out or, failing that, that share most words with it. Not those it spares."""
+def _wanted(request: str, names: Sequence[str]) -> list[str]:
+    """Those that it means, and not those that it spares."""
     wanted, *spared = re.split(r"(?i)\b(?:except|but not|leave|keep|menos|exceto|deix\w+|mant\w+)\b", request)
-    if spared and not _best(wanted, names) and (left := _best(" ".join(spared), names)):
+    if spared and not meant(wanted, names) and (left := meant(" ".join(spared), names)):
         return [each for each in names if each not in left]
-    return _best(wanted, names)
-
-
-def _best(text: str, names: Sequence[str]) -> list[str]:
-    if named := [each for each in names if is_named(each.rstrip("/"), text)]:
-        return named
-    words = telling_stems(text)
-    shared = {each: len(words & stems(re.sub(r"\.\w+$", "", each))) for each in names}
-    most = max(shared.values(), default=0)
-    return [each for each in names if most and shared[each] == most]
+    return meant(wanted, names)
 
 
 def _new_name(request: str, known: Sequence[str]) -> str:

@@ -9,6 +9,7 @@ from arreio.core.question import Question
 from arreio.finding.outline import language_of
 from arreio.finding.passages import Passage
 from arreio.finding.search import Match, widened
+from arreio.finding.words import asks_for_remarks
 from arreio.rewriting.anatomy import anatomy
 from arreio.rewriting.blocks import code_in, fence_for, fenced, opening
 from arreio.rewriting.functions import indent_of, reindented
@@ -58,7 +59,7 @@ class Approach(Struct, frozen=True):
         return f"\n{parts.head}", f"\n{indent_of(parts.body[0])}{mark} {' '.join(request.split())}"
 
 
-def approaches(project: Path, matches: Sequence[Match]) -> Iterator[Approach]:
+def approaches(project: Path, matches: Sequence[Match], request: str) -> Iterator[Approach]:
     """A model will change something wherever it is sent, so a second place must match nearly as well."""
     if not matches:
         return
@@ -66,6 +67,8 @@ def approaches(project: Path, matches: Sequence[Match]) -> Iterator[Approach]:
     close = [each.passage for each in matches if each.score >= CLOSE * matches[0].score]
     first, *others = dict.fromkeys(widened(project, each, WHOLE_CHARACTERS) for each in close)
     functions = [each for each in close if each.name]
+    if best.name and asks_for_remarks(request):  # It would copy those of a neighbour.
+        first = best
     yield Approach(first)
     if best.name and best.text != first.text:
         yield Approach(best)

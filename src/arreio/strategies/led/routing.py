@@ -3,11 +3,14 @@
 import re
 
 from arreio.core.question import Question
-from arreio.finding.outline import language_of
-from arreio.finding.words import asks_for_change, asks_for_facts, plain
+from arreio.extensions.survey import Survey
+from arreio.finding.search import named_files
+from arreio.finding.words import asks_for_a_release, asks_for_change, asks_for_facts, plain, stems
+from arreio.strategies.led.shell_hints import best_fits
 from arreio.strategies.led.workbench import STRONG, Workbench
 
 READ, EDIT, GIT, SHELL, DEBUG = KINDS = ("read", "edit", "git", "shell", "debug")
+CLOSE_FIT = 2
 
 SYSTEM = (
     "Sort each request. read: a question that the project's code, settings or docs answer. "
@@ -47,8 +50,16 @@ _ABOUT_FILES = re.compile(
 )
 _FILE_NAME = re.compile(r"\w\.[a-z]\w{0,4}\b|\w/")
 _HOLDS_CODE_OR_SETTINGS = re.compile(r"(?i)\.(?!(txt|log|csv)$)\w+$|file$")
+_HOLDS_RECORDS = re.compile(r"(?i)\.(log|[ct]sv)$")
 _RUNS = re.compile(r"(?i)(please |por favor,? )?(run|execute|rod[ae]|execut[ae]) ")
-_SPEAKS_OF_GIT = re.compile(r"(?i)(?<![\w./-])(git|commit\w*|unstag\w+|stash\w*)(?![\w/-]|\.\w)")
+_SPEAKS_OF_GIT = re.compile(
+    r"(?i)(?<![\w./-])(git|commit\w*|unstag\w+|stash\w*|tag(ged)? v?\d\S*|v\d\S* tag)(?![\w/-]|\.\w)"
+    r"|(?<!else )(?<!if )(?<![\w./'\"-])branch(es)?(?![\w/(-]|\.\w)"
+)
+_ASKS_FOR_AN_AUTHOR = re.compile(
+    r"(?i)\b(who (last )?(wrote|added|changed|created|edited|modified|touched)"
+    r"|quem (escreveu|adicionou|mudou|criou|editou|alterou|mexeu))\b"
+)
 
 
 def question(request: str) -> Question:
@@ -57,7 +68,21 @@ def question(request: str) -> Question:
 
 def kind_of_work(bench: Workbench) -> str:
     kind = overruled(bench.choose(question(bench.request)), bench.request)
-    return by_the_project(kind, bench) if kind in (EDIT, SHELL) else kind
+    kind = by_the_project(kind, bench) if kind in (EDIT, SHELL) else kind
+    return SHELL if kind in (READ, EDIT) and needs_a_command(kind, bench) else kind
+
+
+def needs_a_command(kind: str, bench: Workbench) -> bool:
+    """Whether words that the best passage does not explain fit a shell command. Code needs a closer fit."""
+    best = next((each.passage for each in bench.find(to_change=kind == EDIT)), None)
+    if best and _HOLDS_RECORDS.search(best.path) and bench.read(best.path).strip() != best.text.strip():
+        return True
+    is_data = not best or not _HOLDS_CODE_OR_SETTINGS.search(best.path)
+    if not is_data and not named_files(bench.request, bench.files):
+        return False
+    present = bench.turn.extension(Survey).at_start
+    fits = best_fits(bench.request, present, bench.read, stems(best.text if best else ""))
+    return bool(fits) and (is_data or fits[0][0] >= CLOSE_FIT)
 
 
 def by_the_project(kind: str, bench: Workbench) -> str:
@@ -69,14 +94,19 @@ def by_the_project(kind: str, bench: Workbench) -> str:
     if kind == EDIT and not is_about_files:
         return kind
     best = next(iter(bench.find(to_change=True)), None)
-    if kind == SHELL:
-        return EDIT if best and best.score >= STRONG and language_of(best.passage.path) else SHELL
-    return EDIT if best and _HOLDS_CODE_OR_SETTINGS.search(best.passage.path) else SHELL
+    fits = (
+        best and _HOLDS_CODE_OR_SETTINGS.search(best.passage.path) and (kind == EDIT or best.score >= STRONG)
+    )
+    return EDIT if fits else SHELL
 
 
 def overruled(kind: str, request: str) -> str:
     if kind == READ and _COUNTS.search(request):  # No small model can count what it reads.
         return SHELL
+    if kind == READ and _ASKS_FOR_AN_AUTHOR.search(request):
+        return GIT
+    if kind == GIT and asks_for_a_release(request):
+        return READ
     if kind in (READ, EDIT) and _RUNS.match(request):
         kind = SHELL
     # A wrong edit does harm, so the request's own words can overrule that choice.

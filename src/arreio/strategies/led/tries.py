@@ -19,6 +19,8 @@ WARM = 0.7
 MAX_TOKENS = 100
 ERROR_CHARACTERS = 300
 _SEARCH = re.compile(r"grep [^|;&>]*")
+_COMPARISON = re.compile(r"(diff|cmp) [^|;&]*")
+"""Like a search, it answers with exit code 1."""
 _SPANS_LINES = re.compile(r"(?m)<<|[\\|&{]$|\b(do|then|else|in)$")
 
 
@@ -34,11 +36,15 @@ class Tries:
         """One line as it is to run. An empty one is dropped."""
         return line
 
+    def chosen(self, lines: list[str]) -> list[str]:
+        """Those that are meant to run."""
+        return lines
+
     def flaw(self, command: str) -> str | None:
         """Why it must not run."""
         return None
 
-    def shortfall(self, command: str) -> str | None:
+    def shortfall(self, command: str, result: ToolResult) -> str | None:
         """Why it has not done the job, though it ran without an error."""
         return None
 
@@ -55,9 +61,9 @@ class Tries:
             elif doubt := self._doubt(command):
                 self._failures[command] = doubt
                 doubtful.append(command)
-            elif result := self._run(command):
+            elif result := self.attempt(command):
                 return command, result
-        if doubtful and (result := self._run(doubtful[0])):
+        if doubtful and (result := self.attempt(doubtful[0])):
             return doubtful[0], result
         raise Stopped("failed", " ".join(self._told()[-2:]) or "The model wrote no command for the request.")
 
@@ -87,6 +93,7 @@ class Tries:
         if _SPANS_LINES.search(code) or has_open_quote:
             return code if all(map(self.repaired, lines)) else ""
         bare = [re.sub(r"""\s+#[^'"]*$""", "", line) for line in lines]
+        bare = self.chosen(bare)
         parts = [self.repaired(part) for line in bare for part in line.split(" && ")]
         return " && ".join(filter(None, parts))
 
@@ -97,17 +104,20 @@ class Tries:
         check = self.bench.turn.extension(DeletionCheck)
         return check.doubt(ToolCall("", "Bash", {"command": command})) if check.applies() else None
 
-    def _run(self, command: str) -> ToolResult | None:
+    def attempt(self, command: str) -> ToolResult | None:
+        """`None` if it failed."""
         result = self.bench.call("Bash", {"command": command})
         self.bench.turn.require_no_halt()
         found_nothing = _SEARCH.fullmatch(command) and re.fullmatch(r"(0\n)?Exit code 1", result.output)
         if found_nothing:
             return replace(result, output="Nothing matches.")
+        if _COMPARISON.fullmatch(command) and result.details.get("exit_code") == 1:
+            return replace(result, output=result.output.removesuffix("Exit code 1").rstrip())
         if result.is_error or result.details.get(CAN_RETRY):
             self._failures[command] = shorten(result.output, ERROR_CHARACTERS)
             if not result.details.keys() & {"exit_code", CAN_RETRY}:  # It was refused, or ran out of time.
                 raise Stopped("failed", f"`{command}` failed: {self._failures[command]}")
-        elif shortfall := self.shortfall(command):
+        elif shortfall := self.shortfall(command, result):
             self._failures[command] = shortfall
         else:
             return result

@@ -61,6 +61,10 @@ class GitState:
         names = self.lines_of("branch", "--sort=-committerdate", "--format=- %(refname:short)")
         return [each for each in names if each != self.branch]
 
+    def tags(self) -> list[str]:
+        """Newest first."""
+        return self.lines_of("tag", "--sort=-creatordate", "--format=- %(refname:short)")
+
     def commit_meant(self) -> str:
         """The hash of that whose subject and author share most words with the request, if only one does."""
         log = self.lines_of("log", "--branches", f"-{COMMITS_SEARCHED}", "--format=- %h %s %an")
@@ -97,7 +101,8 @@ def _change(bench: Workbench, repository: GitState) -> str:
     request, branches = bench.request, repository.other_branches()
     state = repository.described(branches)
     commit = repository.commit_meant() if re.search("(?i)revert|cherry", request) else ""
-    if hints := hints_for(request, list(repository.changes), branches, bench.files, commit):
+    tags = repository.tags() if re.search(r"(?i)\btag|\d", request) else []
+    if hints := hints_for(request, list(repository.changes), branches, bench.files, commit, tags):
         state += "\n\nCommands that may fit:\n" + "\n".join(hints)
     return report(bench, *_GitTries(bench, Question(SYSTEM, state), hints).first_that_works())
 
@@ -141,7 +146,7 @@ def _answer(bench: Workbench, repository: GitState) -> str:
     facts = [repository.described(repository.other_branches())]
     pending = ", ".join(list(repository.changes)[:MAX_LISTED]) or "none"
     facts.append(f"Files changed and not yet committed: {pending}")
-    if tags := repository.lines_of("tag", "--sort=-creatordate", "--format=- %(refname:short)"):
+    if tags := repository.tags():
         facts.append(f"Tags, newest first: {', '.join(tags[:MAX_LISTED])}")
     if telling:
         facts.append("\n".join([f"Earlier commits{about}:", *telling]))

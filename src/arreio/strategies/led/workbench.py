@@ -59,6 +59,7 @@ class Workbench:
         self.project = actor.equipment.project.folder
         self.questions_spent = 0
         """On the work that was kept, where no check says that it is right."""
+        self._found: dict[bool, list[Match]] = {}
         self._steps = Steps(actor, turn)
         self._gate = ToolGate(actor, turn)
 
@@ -82,6 +83,11 @@ class Workbench:
         return result.details.get("exit_code") not in (None, 0, NOT_INSTALLED)
 
     def find(self, to_change: bool) -> list[Match]:
+        if to_change not in self._found:
+            self._found[to_change] = self._search(to_change)
+        return self._found[to_change]
+
+    def _search(self, to_change: bool) -> list[Match]:
         # Git ignores the local settings. They hold secrets, so they are shown only to be changed here.
         is_private = to_change and self.actor.info.is_local and ".env" not in self.files
         local = self.actor.workspace.searchable(self.project, [".env"]) if is_private else []
