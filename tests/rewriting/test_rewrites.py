@@ -13,7 +13,7 @@ from arreio.rewriting.modules import with_changes
 from arreio.rewriting.rewording import reworded
 from arreio.rewriting.syntax import syntax_error
 from arreio.rewriting.unbound import unbound_names
-from arreio.rewriting.values import missing_value
+from arreio.rewriting.values import lacks_dictated_text, missing_value
 
 MODULE = 'LIMITS = [1]\n\n\ndef low(n):\n    """Least."""\n    return n\n\n\ndef high(n):\n    return n + 1\n'
 
@@ -189,3 +189,14 @@ def test_a_name_that_nothing_provides_is_noticed(text, names):
 def test_two_quotations_are_not_always_a_replacement(request_text):
     text = 'print("hot")'
     assert reworded(text, Passage("a.py", 1, 1, text), request_text) is None
+
+
+def test_the_old_number_is_not_the_one_to_bring_in():
+    assert missing_value("a.py", "", "heat = 900", "it is 900, make it 7", found="top = 900") == "7"
+
+
+@pytest.mark.parametrize(
+    ("request_text", "lacks"), [("it should say 'warm'", True), ("kilns say 'warm'", False)]
+)
+def test_a_symptom_dictates_no_text(request_text, lacks):
+    assert lacks_dictated_text("a = 1", "a = 2", request_text) == lacks

@@ -13,7 +13,8 @@ _AN_AMOUNT = re.compile(
     r"(?i)\b(by|more|less|fewer|twice|double|half|mais|menos|dobr\w+|metade|line|linha)\b"
 )
 _DICTATES = re.compile(
-    r"(?i)\b(say|print|dizer|diga|default(s|ing)?( value)?( to| of| is)?|padrão( de)?):? .$"
+    r"(?i)\b((should|must|to|(make|have)( \w+){1,3}) (say|print)|dizer|diga"
+    r"|default(s|ing)?( value)?( to| of| is)?|padrão( de)?):? .$"
 )
 _INTRODUCED = re.compile(
     r"(?<![\w./-])(?:[^\W\d]\w+(?=\((?!s\)))|[A-Z][A-Z\d]*(?:_[A-Z\d]+)+\b|[^\W\d]\w+(?==))"
@@ -35,12 +36,13 @@ def lacks_dictated_text(old: str, new: str, request: str) -> bool:
     return bool(wanted) and not asks_for_removal(request) and not wanted & stems("\n".join(changed))
 
 
-def missing_value(path: str, old: str, new: str, request: str) -> str | None:
-    """One that the request gives, if the change has none of them."""
+def missing_value(path: str, old: str, new: str, request: str, found: str = "") -> str | None:
+    """One that the request gives, if the change has none of them. Those `found` already are the old ones."""
     quoted, bare = quoted_texts(request), re.sub(r"\w\(.*?\)", "", request)
     for text in quoted:
         bare = bare.replace(text, "")
     numbers = [] if _AN_AMOUNT.search(bare) else [int(each) for each in _STANDS_ALONE.findall(bare)]
+    numbers = [each for each in numbers if each not in _numbers(found)] or numbers
     # About code, a quotation is as often an example or a symptom.
     texts = [] if language_of(path) else quoted
     if not (numbers or texts) or asks_for_removal(request):
@@ -50,9 +52,9 @@ def missing_value(path: str, old: str, new: str, request: str) -> str | None:
         return None
     gained = _numbers(new) - _numbers(old)
     has_a_number = any(
-        wanted * unit == found or found * unit == wanted
+        wanted * unit == each or each * unit == wanted
         for wanted in numbers
-        for found in gained
+        for each in gained
         for unit in _UNITS
     )
     if has_a_number or any(

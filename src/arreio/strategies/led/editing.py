@@ -75,7 +75,7 @@ def _first_change(bench: Workbench, ways: Iterable[Approach], found: Sequence[Pa
             continue
         if not old:
             bench.create(path, f"{new.strip()}\n")
-        elif value := missing_value(*change, bench.request):
+        elif value := missing_value(*change, bench.request, found[0].text if found else ""):
             doubts[change] = f"but {value} is not in the change. Check it"
             continue
         elif _spoils_the_tests(bench, change, tests_pass):
