@@ -127,3 +127,9 @@ def test_a_commit_is_found_by_its_subject(led, user, server, repository):
     hint = f"git revert --no-edit {git(user.project, 'rev-parse', '--short', 'HEAD')}"
     led("revert the glaze commit", "git", "\ngit status")
     assert f"may fit:\n{hint}\n\n" in everything(server.requests[-1])
+
+
+def test_a_branch_is_gits_unless_a_setting_has_that_name(led, user, repository):
+    assert led("open the branch wip", "edit", "\ngit switch -c wip").answer.startswith("Ran: git switch")
+    user.write("ship.toml", 'branch = "main"\n')
+    assert led("ship from the branch wip", "edit", '\nbranch = "wip"').answer == "Changed ship.toml."

@@ -48,7 +48,7 @@ def missing_value(path: str, old: str, new: str, request: str, found: str = "") 
     if not (numbers or texts) or asks_for_removal(request):
         return None
     # A version or a time may share each of its parts with the one before.
-    if any(new.count(each) > old.count(each) for each in re.findall(r"\d[\d.:]*\d", bare)):
+    if any(new.count(each) > old.count(each) for each in re.findall(r"\d+[.:][\d.:]*\d", bare)):
         return None
     gained = _numbers(new) - _numbers(old)
     has_a_number = any(

@@ -61,13 +61,12 @@ class NewLine(Approach, frozen=True):
         last = lines[end - 1]
         comma = "," if self.passage.path.lower().endswith(".json") and last[-1:] not in ",{[" else ""
         marked = re.match(r"""\s*([-*"']|\d+\.)""", last)
-        return "\n".join(
-            [*lines[: end - 1], last + comma, marked[0] if marked else indent_of(last)]
-        ), "\n".join(lines[end:])
+        begun = [*lines[: end - 1], last + comma, marked[0] if marked else indent_of(last)]
+        return "\n".join(begun), "\n".join(lines[end:])
 
 
-def new_line(passage: Passage, temperature: float = 0) -> list[Approach]:
-    return [NewLine(passage, temperature)] if passage.text.strip() and not language_of(passage.path) else []
+def new_line(passage: Passage) -> list[Approach]:
+    return [NewLine(passage)] if passage.text.strip() and not language_of(passage.path) else []
 
 
 def _end_of_section(lines: list[str], request: str) -> int:

@@ -115,17 +115,10 @@ def _changes(bench: Workbench, ways: Iterable[Approach], found: Sequence[Passage
         likeliest = [each.name for each in found if each.path == path]
         code = approach.code_in(reply.text, bench.request)
         new = rewritten(old, approach.passage, code, bench.request, likeliest)
-        misses = (names and not any(mentions(new, name) for name in names)) or lacks_dictated_text(
-            old, new, bench.request
-        )
+        lacks_a_name = names and not any(mentions(new, name) for name in names)
+        is_wrong = lacks_a_name or lacks_dictated_text(old, new, bench.request) or _breaks(path, old, new)
         is_unreadable = not old and os.path.lexists(bench.project / path)
-        if (
-            reply.stop == "end"
-            and new != old
-            and not misses
-            and not _breaks(path, old, new)
-            and not is_unreadable
-        ):
+        if reply.stop == "end" and new != old and not is_wrong and not is_unreadable:
             yield path, old, new
 
 

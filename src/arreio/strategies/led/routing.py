@@ -54,8 +54,9 @@ _HOLDS_RECORDS = re.compile(r"(?i)\.(log|[ct]sv)$")
 _RUNS = re.compile(r"(?i)(please |por favor,? )?(run|execute|rod[ae]|execut[ae]) ")
 _SPEAKS_OF_GIT = re.compile(
     r"(?i)(?<![\w./-])(git|commit\w*|unstag\w+|stash\w*|tag(ged)? v?\d\S*|v\d\S* tag)(?![\w/-]|\.\w)"
-    r"|(?<!else )(?<!if )(?<![\w./'\"-])branch(es)?(?![\w/(-]|\.\w)"
 )
+_BRANCH = re.compile(r"(?i)(?<!else )(?<!if )(?<![\w./'\"-])branch(es)?(?![\w/(-]|\.\w)")
+_AGGREGATES = re.compile(r"\b(most|least|total|sum|average|many|\w+est|mais|menos|media|soma|maior|menor)\b")
 _ASKS_FOR_AN_AUTHOR = re.compile(
     r"(?i)\b(who (last )?(wrote|added|changed|created|edited|modified|touched)"
     r"|quem (escreveu|adicionou|mudou|criou|editou|alterou|mexeu))\b"
@@ -68,14 +69,25 @@ def question(request: str) -> Question:
 
 def kind_of_work(bench: Workbench) -> str:
     kind = overruled(bench.choose(question(bench.request)), bench.request)
+    if kind in (EDIT, SHELL) and _BRANCH.search(bench.request) and not _has_a_branch_setting(bench):
+        return GIT
     kind = by_the_project(kind, bench) if kind in (EDIT, SHELL) else kind
     return SHELL if kind in (READ, EDIT) and needs_a_command(kind, bench) else kind
+
+
+def _has_a_branch_setting(bench: Workbench) -> bool:
+    return any(
+        re.search(r"(?i)branch\w*['\"]? ?[:=]", each.passage.text) for each in bench.find(to_change=True)[:1]
+    )
 
 
 def needs_a_command(kind: str, bench: Workbench) -> bool:
     """Whether words that the best passage does not explain fit a shell command. Code needs a closer fit."""
     best = next((each.passage for each in bench.find(to_change=kind == EDIT)), None)
-    if best and _HOLDS_RECORDS.search(best.path) and bench.read(best.path).strip() != best.text.strip():
+    is_over_records = (
+        best and _HOLDS_RECORDS.search(best.path) and _AGGREGATES.search(plain(bench.request).lower())
+    )
+    if kind == READ and is_over_records:  # No small model can add up what it reads.
         return True
     is_data = not best or not _HOLDS_CODE_OR_SETTINGS.search(best.path)
     if not is_data and not named_files(bench.request, bench.files):
