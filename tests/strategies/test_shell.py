@@ -90,10 +90,13 @@ def test_a_search_that_finds_nothing_is_an_answer(led, log):
     assert (result.exit_code, result.answer) == (0, "Ran: grep -r cold .\nNothing matches.")
 
 
-def test_a_command_that_fits_the_request_is_shown_with_real_names(led, user, server, log):
-    user.write("takes.csv", "song,length\nTide,3\n")
+@pytest.mark.parametrize(
+    ("text", "flag"), [("song,length\nTide,3\n", "-F,"), ("\ufeffSong;Length\r\nTide;3\r\n", "-F';'")]
+)
+def test_a_command_that_fits_the_request_is_shown_with_real_names(led, user, server, text, flag):
+    user.write("takes.csv", text)
     led("what is the average length in takes.csv?", "read", "\necho 3", "3.")
-    assert "awk -F, 'NR>1{s+=$2;c++} END{print s/c}' takes.csv" in everything(server.requests[1])
+    assert f"awk {flag} 'NR>1{{s+=$2;c++}} END{{print s/c}}' takes.csv" in everything(server.requests[1])
 
 
 @pytest.mark.parametrize(

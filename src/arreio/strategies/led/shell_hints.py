@@ -53,6 +53,7 @@ _NAME = re.compile(r"(?<![\w/.*-])[\w/-]+((?:\.tar)?\.[a-z]\w{0,4})(?![\w(]|\.\w
 _PLACEHOLDER = re.compile(r"\b(FILE2?|NEW|DIR|TEXT|OTHER|EXT|N|M)\b|(?<=[+-])N(?=[kc]\b)")
 _CALLED = re.compile(r"(?i)\b(?:called|named|chamad[oa])\s+([\w/-]+)(?![\w/-]|\.\w)")
 _KNOWN = re.compile(r"\n(mkdir|touch|cp|mv|rm) ")
+_SEPARATOR = re.compile(r"(?<= -[Fdt]),")
 _PLAIN = re.compile(r"[\w ,.:!?-]+")
 _DELETES = re.compile(r"^rm |-delete")
 
@@ -89,7 +90,10 @@ def best_fits(
     """
     hints, weights = _reference()
     wanted, values = stems(_without_names(request)).difference(beside), _values(request, present)
-    if columns := _columns(request, values, read):
+    path = "".join(shlex.split(values.get("FILE", "")))
+    header = read(path).lstrip("\n").partition("\n")[0] if path.lower().endswith(".csv") else ""
+    comma = max(",;", key=header.count)
+    if columns := _columns(request, values, header.split(comma)):
         values = {slot: value for slot, value in values.items() if slot not in ("N", "M")} | columns
         wanted.add("csv")
     verb = stems(request.partition(" ")[0])
@@ -101,7 +105,7 @@ def best_fits(
     ]
     scored.sort(key=lambda each: -each[0])
     return [
-        (score, _filled(f"# {hint.purpose}\n{command}", values))
+        (score, _filled(f"# {hint.purpose}\n{_SEPARATOR.sub(shlex.quote(comma), command)}", values))
         for score, command, hint in scored[:MAX_SHOWN]
         if score >= max(WEAKEST, NEARLY * scored[0][0])
     ]
@@ -180,10 +184,8 @@ def _values(request: str, present: Sequence[str]) -> dict[str, str]:
     return {slot: value for slot, value in values.items() if value}
 
 
-def _columns(request: str, values: dict[str, str], read: Callable[[str], str]) -> dict[str, str]:
+def _columns(request: str, values: dict[str, str], heads: list[str]) -> dict[str, str]:
     """The numbers of the CSV columns that the request names, and then any number that it gives."""
-    path = "".join(shlex.split(values.get("FILE", "")))
-    heads = read(path).partition("\n")[0].split(",") if path.lower().endswith(".csv") else []
     wanted = stems(_without_names(request))
     numbers = [str(at) for at, head in enumerate(heads, 1) if stems(head) & wanted]
     given = [values["N"]] if numbers and "N" in values else []
