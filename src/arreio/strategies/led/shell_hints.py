@@ -58,7 +58,7 @@ _PLAIN = re.compile(r"[\w ,.:!?-]+")
 _DELETES = re.compile(r"^rm |-delete")
 
 
-class Hint(Struct, frozen=True):
+class ShellHint(Struct, frozen=True):
     """One line of `shell_reference.txt`."""
 
     command: str
@@ -68,14 +68,14 @@ class Hint(Struct, frozen=True):
 
 
 @cache
-def _reference() -> tuple[list[Hint], dict[str, float]]:
+def _reference() -> tuple[list[ShellHint], dict[str, float]]:
     """With the weight of each cue."""
     hints = []
     for line in files(__package__).joinpath("shell_reference.txt").read_text("utf-8").splitlines():
         if line and not line.startswith("#"):
             command, kind, purpose, cues = line.split(" ¦ ")
             words = stems(cues) | telling_stems(_PLACEHOLDER.sub("", purpose))
-            hints.append(Hint(command, kind == "changes", purpose, frozenset(words)))
+            hints.append(ShellHint(command, kind == "changes", purpose, frozenset(words)))
     uses = Counter(cue for hint in hints for cue in hint.cues)
     weights = {cue: math.sqrt(1 - math.log(count, len(hints))) for cue, count in uses.items()}
     return hints, weights | dict.fromkeys(stems(" ".join([*FILLERS, *_VAGUE])), VAGUE_WEIGHT)
@@ -124,7 +124,7 @@ def placeholder_in(command: str, request: str) -> str | None:
     return min((each for each in copied if each not in request), default=None)
 
 
-def _adapted(hint: Hint, request: str, values: dict[str, str]) -> str | None:
+def _adapted(hint: ShellHint, request: str, values: dict[str, str]) -> str | None:
     """The command, saving its result where the request says. `None` if it is of the wrong sort."""
     if asks_for_facts(request):
         return None if hint.changes else hint.command
