@@ -28,6 +28,7 @@ def places(user):
         ("Qual é a temperatura máxima?", ["forno é.ini"]),
         ("what does the readme say?", ["README.md"]),
         ("what is a zebra?", []),
+        ("what is the upper temperature limit?", ["forno é.ini"]),
     ],
 )
 def test_a_request_finds_its_passage_or_nothing(places, request_text, expected):
@@ -51,9 +52,10 @@ def test_a_damaged_index_is_made_again(places, user):
 def test_every_line_with_text_is_in_exactly_one_passage():
     chance = random.Random(4)
     pieces = ["def f():", "    return 1", "", "# A", "[b]", "x = 1", "word " * 60, "class C:", "  ("]
+    pieces += ["a:", "  b:", "  - c", "    d: 1", "{", "  },"]
     for _ in range(300):
         lines = chance.choices(pieces, k=chance.randint(1, 25))
-        passages = cut(chance.choice(["a.py", "a.md"]), "\n".join(lines))
+        passages = cut(chance.choice(["a.py", "a.md", "a.yaml", "a.json"]), "\n".join(lines))
         covered = [at for each in passages for at in range(each.first - 1, each.last) if lines[at].strip()]
         assert covered == [at for at, line in enumerate(lines) if line.strip()], lines
 

@@ -108,11 +108,15 @@ def test_nothing_is_pushed_unasked(led, repository):
         ("drop the tag v1", ["git tag -d v1"]),
         ("start a branch wip/fire from v1", ["git switch -c wip/fire v1"]),
         ("create a branch wip/fire, but stay here", ["git branch wip/fire"]),
+        ("stage the kiln work, and leave the rest unstaged", ["git add kiln.py"]),
+        ('stash it all as "half done"', ["git stash push -u -m 'half done'"]),
+        ("put kiln.py back as it was in v1", ["git restore --source v1 kiln.py"]),
+        ('tag v2 with the message "Two glazes"', ["git tag -a v2 -m 'Two glazes'"]),
         ("bisect this", []),
     ],
 )
 def test_hints_follow_the_request(request_text, hints):
-    assert hints_for(request_text, ["kiln.py", "glaze.md"], ["blue-glaze"], [], tags=["v1"]) == hints
+    assert hints_for(request_text, ["kiln.py", "glaze.md"], ["blue-glaze"], ["kiln.py"], tags=["v1"]) == hints
 
 
 def test_a_hint_that_the_model_adds_a_commit_to_runs_as_it_was_given(led, user, repository):
@@ -133,3 +137,26 @@ def test_a_branch_is_gits_unless_a_setting_has_that_name(led, user, repository):
     assert led("open the branch wip", "edit", "\ngit switch -c wip").answer.startswith("Ran: git switch")
     user.write("ship.toml", 'branch = "main"\n')
     assert led("ship from the branch wip", "edit", '\nbranch = "wip"').answer == "Changed ship.toml."
+
+
+@pytest.mark.parametrize("which", ['the commit "Start"', "the commit before the last"])
+def test_an_earlier_commit_is_found_for_the_model(led, user, server, repository, which):
+    git(user.project, "commit", "-qm", "More", "--allow-empty")
+    led(f"tag {which} as v1.0", "git", "\ngit tag v1.0 HEAD~1")
+    hinted = everything(server.requests[-1]).partition("git tag v1.0 ")[2].split()[0]
+    assert git(user.project, "rev-parse", hinted) == git(user.project, "rev-parse", "HEAD~1")
+
+
+def test_who_changed_a_setting_is_read_from_the_history_of_its_line(led, user, server, settings, repository):
+    for text, message in (("max_heat = 950\n", "Hotter"), ("max_heat = 950\nshelves = 2\n", "Roomier")):
+        settings.write_text(text)
+        git(user.project, "commit", "-qam", message)
+    led("who raised max_heat?", "read", "Ana.")
+    assert 'max_heat in forno é.toml was last changed in the commit "Hotter"' in everything(
+        server.requests[-1]
+    )
+
+
+def test_a_commit_that_was_not_asked_for_is_left_out(led, user, repository):
+    user.write("b.txt", "")
+    assert led("track b.txt", "git", "\ngit add b.txt\ngit commit -m x").answer == "Ran: git add b.txt"

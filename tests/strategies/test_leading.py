@@ -52,43 +52,43 @@ def test_an_attachment_is_left_to_the_model(user, server, settings):
 @pytest.mark.parametrize(("start", "newline"), [("", "\n"), ("\ufeff", "\r\n")])
 def test_an_edit_keeps_only_the_change_that_was_asked_for(led, settings, start, newline):
     settings.write_bytes((start + SETTINGS.replace("\n", newline)).encode())
-    result = led("raise the max heat to 950", "edit", "\n[kiln]\nshelves = 4\nmax_heat = 950\n```")
+    result = led("raise the max heat by 50", "edit", "\n[kiln]\nshelves = 4\nmax_heat = 950\n```")
     assert result.answer == "Changed forno é.toml."
     assert settings.read_bytes().decode() == start + SETTINGS.replace("900", "950").replace("\n", newline)
 
 
 def test_an_edit_can_be_undone(led, user, settings):
-    led("raise the max heat to 950", "edit", "\nmax_heat = 950")
+    led("raise the max heat by 50", "edit", "\nmax_heat = 950")
     assert "950" in settings.read_text()
     user.run("undo")
     assert settings.read_text() == SETTINGS
 
 
 def test_an_edit_obeys_the_rules(led, settings):
-    result = led("raise the max heat to 950", "edit", "\nmax_heat = 950", deny=["Edit(*.toml)"])
+    result = led("raise the max heat by 50", "edit", "\nmax_heat = 950", deny=["Edit(*.toml)"])
     assert result.exit_code == 10
     assert settings.read_text() == SETTINGS
 
 
 def test_a_rewrite_that_does_not_parse_is_asked_for_again(led, settings):
-    led("raise the max heat to 950", "edit", "\nmax_heat = 950 degrees", "\nmax_heat = 950")
+    led("raise the max heat by 50", "edit", "\nmax_heat = 950 degrees", " 950")
     assert settings.read_text() == SETTINGS.replace("900", "950")
 
 
 def test_plan_mode_changes_nothing(led, settings):
-    led("raise the max heat to 950", "edit", *FREE_LOOP, permission_mode="plan")
+    led("raise the max heat by 50", "edit", *FREE_LOOP, permission_mode="plan")
     assert settings.read_text() == SETTINGS
 
 
 def test_a_small_question_can_be_replayed(led, user, server, settings):
-    led("raise the max heat to 950", "edit", "\nmax_heat = 950")
+    led("raise the max heat by 50", "edit", "\nmax_heat = 950")
     assert json.loads(user.run("trace", "--request", "2").stdout) == server.requests[1]
 
 
 def test_a_later_turn_knows_what_was_done(user, server, settings):
     server.script = ['"edit"', "\nmax_heat = 950", *FREE_LOOP]
     with Agent(base_url=server.url, cwd=user.project) as agent:
-        agent.run("raise the max heat to 950")
+        agent.run("raise the max heat by 50")
         agent.run("copy it")
     assert "Changed forno é.toml." in everything(server.requests[-1])
 
@@ -151,17 +151,19 @@ def test_code_that_the_model_only_copies_exits_10(led, tested):
 
 
 def test_a_change_without_the_value_that_was_given_is_asked_for_again(led, settings):
-    assert led("raise the max heat to 950", "edit", "\nmax_heat = 905", "\nmax_heat = 950").status == "done"
+    assert led("firing 12 needs the max heat at 950", "edit", "\nmax_heat = 905", " 950").status == "done"
     assert "max_heat = 950" in settings.read_text()
 
 
 def test_a_change_that_never_has_the_value_exits_10(led, settings):
-    result = led("raise the max heat to 950", "edit", *["\nmax_heat = 905"] * 2)
+    result = led(
+        "firing 12 needs the max heat at 950", "edit", "\nmax_heat = 905", " 905", "\nmax_heat = 905"
+    )
     assert "but 950 is not in the change" in result.reason
 
 
 def test_an_order_is_no_question(led, settings):
-    led("it is too cold, set the max heat to 950", "read", "\nmax_heat = 950")
+    led("it is too cold, set the max heat to 950", "read")
     assert "max_heat = 950" in settings.read_text()
 
 
@@ -178,7 +180,7 @@ def test_a_script_that_is_said_to_fail_is_the_check(led, user):
 
 
 def test_a_request_in_portuguese_finds_english_text(led, server, settings):
-    led("qual o calor máximo que dá pra usar?", "read", " What is the max heat?", "900.")
+    led("qual o ardor extremo que dá pra usar?", "read", " What is the max heat?", "900.")
     assert "max_heat = 900" in everything(server.requests[2])
 
 
@@ -251,3 +253,47 @@ def test_the_changelog_tells_which_release_brought_something(led, user):
     user.write("CHANGELOG.md", "## 1.2\n\n- Raku firing.\n")
     user.write("kiln.toml", "version = 3\nraku = true\n")
     assert led("which version added raku?", "git", "1.2").answer == "1.2\n\n(Read: CHANGELOG.md:1)"
+
+
+def test_a_model_that_repeats_the_question_is_asked_again(led, settings):
+    result = led("what is the max heat?", "read", "What is the max heat?", " it is 900.")
+    assert result.answer.startswith("According to the files, it is 900.")
+
+
+def test_a_model_that_finds_no_answer_exits_10(led, settings):
+    assert led("what is the max heat?", "read", "I cannot tell.", " there is no information.").exit_code == 10
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "body", "new"),
+    [
+        (
+            "a.py",
+            "class Pot:\n    size = 1\n\n\nclass Kiln:\n    def fire(self):\n        pass\n",
+            "\n        return self.size * n",
+            "    size = 1\n\n    def scaled(self, n):\n        return self.size * n\n\n\nclass Kiln",
+        ),
+        (
+            "a.js",
+            "export class Pot {\n  size = 1;\n}\n",
+            "\n    return this.size * n;",
+            "  size = 1;\n\n  scaled(n) {\n    return this.size * n;\n  }\n}\n",
+        ),
+    ],
+)
+def test_a_new_method_goes_into_the_class_that_is_named(led, user, name, old, body, new):
+    path = user.write(name, old)
+    assert led("give Pot a method scaled(n), its size times n", "edit", body).exit_code == 0
+    assert new in path.read_text()
+
+
+def test_a_flag_that_is_read_and_not_declared_exits_10(led, user):
+    user.write("a.py", 'parser.add_argument("pot")\n\n\ndef fire(args):\n    print(args.pot)\n')
+    reply = "\ndef fire(args):\n    print(args.pot, args.slow)"
+    result = led("add a --slow flag to fire", "edit", reply, *[""] * 3)
+    assert "--slow is not both declared and used" in result.reason
+
+
+def test_a_setting_that_the_model_cannot_rewrite_is_not_left_to_the_shell(led, settings):
+    result = led("raise the max heat a little", "edit", "\nmax_heat = 900", " 900", "\nmax_heat = 900")
+    assert "found no sound change to forno é.toml" in result.reason

@@ -3,7 +3,8 @@
 import os
 import stat
 from collections import deque
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from itertools import islice
 
@@ -44,9 +45,7 @@ class Survey(ActorExtension):
         """The command's own output, before any aid added to it."""
         self.unlisted: set[str] = set()
         """Names that exist, and that the model is not shown."""
-        self.wants_checkpoint = False
-        self.checkpoint: Snapshot | None = None
-        """The files just before the command, and after any wait for approval."""
+        self._checkpoints: list[Snapshot] | None = None
         self._project = actor.equipment.project.folder
         self._named_contents: dict[str, str | None] = {}
 
@@ -65,11 +64,21 @@ class Survey(ActorExtension):
     def applies(self) -> bool:
         return any(each.applies() for each in self._aids)
 
+    @contextmanager
+    def checkpoints(self) -> Iterator[list[Snapshot]]:
+        """The list gains the files as they are just before each command, after any wait for approval."""
+        self._checkpoints = []
+        try:
+            yield self._checkpoints
+        finally:
+            self._checkpoints = None
+
     def before_call(self, call: ToolCall) -> None:
         if command := command_of(call):
             self.before, self.was_whole = self._scan()
-            if self.wants_checkpoint and self.turn.recorder:
-                self.checkpoint = self.turn.recorder.checkpoint()
+            recorder = self.turn.recorder
+            if self._checkpoints is not None and recorder and (checkpoint := recorder.checkpoint()):
+                self._checkpoints.append(checkpoint)
             named = [name for name in self.before if is_named(name, command)][:MAX_PREVIEWS]
             self._named_contents = {name: self.content(name) for name in named}
 

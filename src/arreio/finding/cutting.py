@@ -2,27 +2,51 @@
 
 import re
 from collections.abc import Iterator
+from itertools import takewhile
 
+from msgspec.structs import replace
+
+from arreio.finding.nesting import is_nested, sections
 from arreio.finding.outline import functions
 from arreio.finding.passages import Passage
+from arreio.finding.words import TOKEN
 
 PASSAGE_CHARACTERS = 450
+LONGEST_BLOCK = PASSAGE_CHARACTERS * 3 // 2
+MAX_COMMENT_LINES = 10
 FUNCTION_CHARACTERS = 2400
 """A longer function is cut like plain text."""
 
+_COMMENT = re.compile(r"\s*(#|//|/?\*|@)")
+_CONSTANT = re.compile(r"(?m)^(?:export )?(?:const )?([A-Z][A-Z\d_]+) = .{1,200}")
 _HEADING = re.compile(r"#{1,6} \S|\[[^\]]+\]+\s*$")
 
 
 def cut(path: str, text: str) -> list[Passage]:
     """Every line that is not blank is in exactly one passage."""
     lines = text.removesuffix("\n").split("\n")
+    if is_nested(path) and len(text) > PASSAGE_CHARACTERS // 2:
+        return [
+            replace(passage, under=under)
+            for first, last, under in sections(lines, 0, len(lines), LONGEST_BLOCK)
+            for passage in _runs(path, lines, first, last)
+        ]
     passages: list[Passage] = []
     done = 0
+    constants = {found[1]: found[0] for found in _CONSTANT.finditer(text)}
     for function in functions(path, text):
         if len(function.text) <= FUNCTION_CHARACTERS:
-            passages += [*_runs(path, lines, done, function.first - 1), function]
+            above = comment_above(lines[done : function.first - 1])
+            above += [constants[name] for name in TOKEN.findall(function.text) if name in constants]
+            passages += _runs(path, lines, done, function.first - 1)
+            passages.append(replace(function, under=" ".join(dict.fromkeys(above))))
             done = function.last
     return [*passages, *_runs(path, lines, done, len(lines))]
+
+
+def comment_above(lines: list[str]) -> list[str]:
+    """The last of them, as far as they are comments or decorators."""
+    return [*takewhile(_COMMENT.match, reversed(lines[-MAX_COMMENT_LINES:]))][::-1]
 
 
 def _runs(path: str, lines: list[str], start: int, end: int) -> Iterator[Passage]:
@@ -48,7 +72,7 @@ def _blocks(lines: list[str], start: int, end: int) -> Iterator[tuple[int, int]]
     first, size = start, 0
     for at in range(start, end):
         is_blank = not lines[at].strip()
-        if size and (is_blank or size + len(lines[at]) > PASSAGE_CHARACTERS * 3 // 2):
+        if size and (is_blank or size + len(lines[at]) > LONGEST_BLOCK):
             yield first, at
             size = 0
         if not is_blank:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from arreio.core.cancel import Cancel
 from arreio.finding.index import files_with
+from arreio.finding.outline import language_of
 from arreio.finding.passages import Passage, read_text
 from arreio.finding.words import stems, telling_stems
 from arreio.safety.checks.patterns import is_test
@@ -21,10 +22,13 @@ def definitions(
 ) -> list[Passage]:
     """For constants, and names that start like a word of the request, if one place alone defines them."""
     text = "\n".join(each.text for each in shown)
+    code = "\n".join(each.text for each in shown if language_of(each.path))
     starts = {each[:3] for each in telling_stems(request)}
     used = [name for name in dict.fromkeys(_NAME.findall(text)) if not _definition(name).search(text)]
     alike = [name for name in used if starts & {each[:3] for each in stems(name)}]
-    names = list(dict.fromkeys([*alike, *filter(str.isupper, used)]))[:MAX_NAMES]
+    names = list(dict.fromkeys([*alike, *(name for name in used if name.isupper() and name in code)]))[
+        :MAX_NAMES
+    ]
     keys = {name: [f"{each} " for each in stems(name)] for name in names}
     holders = (
         files_with(project, files, {key for each in keys.values() for key in each}, cancel) if keys else {}

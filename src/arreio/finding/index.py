@@ -28,7 +28,8 @@ def files_with(
 ) -> dict[str, set[str]]:
     """For each of `roots`, those of `files` whose name or text has a stem that starts with it.
 
-    A root that ends in a space must be the whole stem. Files that are not given are dropped from the index.
+    One that ends in a space is a list of whole stems, any of which will do. Files that are not given are
+    dropped from the index.
     """
     # Not in the cache folder, where another project's sandbox could read it.
     folder = make_private(state_folder() / f"index{FORMAT_VERSION}")
@@ -49,7 +50,8 @@ def _look_up(
         names = _refresh(database, project, files, cancel)
         found = {}
         for root in roots:
-            query = f'"{root.strip()}"' if root.endswith(" ") else f'"{root}"*'
+            whole = " OR ".join(f'"{each}"' for each in root.split())
+            query = whole if root.endswith(" ") else f'"{root}"*'
             rows = database.execute("SELECT rowid FROM words WHERE words MATCH ?", (query,))
             found[root] = {names[number] for (number,) in rows if number in names}
         return found

@@ -57,6 +57,19 @@ def functions(path: str, text: str) -> list[Passage]:
     return found
 
 
+def classes(path: str, text: str) -> list[Passage]:
+    """Those at the top level."""
+    root, lines = syntax_tree(path, text), text.split("\n")
+    found = []
+    for outer in root.named_children if root else ():
+        for node in (each for each in (outer, *outer.named_children) if each.type in _CLASSES):
+            first, last = outer.start_point.row + 1, outer.end_point.row + 1
+            found.append(
+                Passage(path, first, last, "\n".join(lines[first - 1 : last]), _field_text(node, "name"))
+            )
+    return found
+
+
 @cache
 def _grammar(language: str) -> "Language":
     from tree_sitter import Language

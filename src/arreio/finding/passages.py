@@ -22,6 +22,11 @@ class Passage(Struct, frozen=True):
     """With LF endings, and none after the last line."""
     name: str = ""
     """Of the function, if it is one. A method is `Class.method`."""
+    under: str = ""
+    """Text elsewhere that is about it: a function's comment and constants, or a section's outer keys."""
+
+    def holds(self, path: str, line: int) -> bool:
+        return path == self.path and self.first <= line <= self.last
 
     @property
     def place(self) -> str:

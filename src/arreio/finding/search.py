@@ -1,53 +1,72 @@
 """The passages that a request is about. One that is beside the point misleads, so a weak match gives none."""
 
-import math
 import os
 import re
 import unicodedata
-from collections import Counter
 from collections.abc import Sequence
+from itertools import islice
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from arreio.core.cancel import Cancel
-from arreio.finding.cutting import FUNCTION_CHARACTERS, PASSAGE_CHARACTERS, cut
-from arreio.finding.index import files_with
+from arreio.finding.cutting import FUNCTION_CHARACTERS, comment_above, cut
+from arreio.finding.entries import Entry, entries
 from arreio.finding.outline import language_of
 from arreio.finding.passages import Passage, read_text
-from arreio.finding.words import ROOT_LETTERS, asks_for_a_release, quoted_texts, stems, telling_stems
+from arreio.finding.scoring import Scorer
+from arreio.finding.words import asks_for_a_release, stems
 from arreio.safety.checks.patterns import is_test
 
 MAX_REQUEST_CHARACTERS = 2000
 MAX_FILES_READ = 20
 MAX_PASSAGES = 8
+MAX_SETTINGS = 20
+MAX_SETTINGS_READ = 1000
 MAX_SHOWN = 3
+MAX_SETTINGS_SHOWN = 2
 SHOWN_CHARACTERS = 1500
 WHOLE_CHARACTERS = 600
 NEARLY = 0.6
-ROOT_WEIGHT = 0.5
-OLD_NUMBER_WEIGHT = 1.5
-SHORTEST_ROOT = 3
-WEAKEST = 0.9
-WEAKEST_TO_CHANGE = 0.6
-"""Both in units of one word that only one file has. The model can leave a wrong passage unchanged."""
+SETTING_NEARLY = 0.35
+WEAKEST = 0.6
+"""In units of one word that only one file has."""
+IN_CODE = 0.8
+"""People change a settings file more often than a constant."""
 
 _IS_PROSE = re.compile(r"(?i)\.(md|rst|txt|adoc)$")
 _IS_NOISE = re.compile(
     r"(?i)(\.lock|-lock\.\w+|\.min\.\w+|\.map|\.svg|\.log|\.example|\.sample)$|(^|/)(changelog|licen[sc]e)[^/]*$"
 )
-_PLUMBING = re.compile(r'(?s:""".*?""")|(?m:^(import|from|module\.exports|const .* = require\().*)')
+_SPECIAL_FILES = (
+    (
+        re.compile(r"(^|/)\.(github|gitlab|circleci)"),
+        re.compile(r"(?i)\b(ci|workflow|actions?|pipeline|git(hub|lab)|jobs?|matri[xz]|template)\b"),
+    ),
+    (
+        re.compile(r"(?i)(^|/)(locales?|i18n|lang|translations)/"),
+        re.compile(r"""(?i)["“]|\b(messag|text|word|say|label|translat|mensage|aviso|frase|diz|tradu)"""),
+    ),
+)
+"""Files that are full of everyday words, and what a request says when it is about them."""
+_IMPORTS = re.compile(r"(?m)^(import |from |module\.exports = .*\}|const .* = require\().*")
+_REMARKS = re.compile(r'''(?s:""".*?""")|(?m:^\s*(#|//|/?\*|@|\}|.use strict|(export )?class .*[:{]$).*)''')
 _LINKS = re.compile(r"(?m)^(#+ .*|[-*] \[.*\]\(.*\))$")
 _HEADING = re.compile(r'(?:"""|/\*+|//|#(?!!))\s*.{0,200}')
-_NUMBER = re.compile(r"(?<![\w.])\d+(?!\w|\.\d)")
 _FOR_A_TEST = re.compile(
     r"(?i)\b(add|write|new|need|update|change|which|what|in the|adicion\w+|escrev\w+|cri[ae]|qua\w+|nos?) "
     r"(\w+ ){0,3}test|\btest_"
 )
-_CRASH = re.compile(r"(?i:\b(crash|traceback|exception|throws|raises|quebra|estoura))|[a-z]Error\b")
-_IDENTIFIER = re.compile(r"\b(?:\w+_\w+|[a-z]+[A-Z]\w*|[A-Z]{3,})\b")
-_DEFINED = re.compile(
-    r"""(?m)^[ \t]*(?:export |const |let |class |#+ |\[+|- )*["']?([\w. -]{1,60})["']?[ \t]*[:=\](]"""
+_FOR_A_FUNCTION = re.compile(r"(?i)\b(wh(at|ich)|qual|que) (function|method|fun[cç][aã]o|m[eé]todo)\b")
+_FOR_SETTINGS = re.compile(r"(?i)config|settings|constants")
+_CRASH = re.compile(
+    r"(?i:\b(crash|traceback|exception|throws|raises|quebra|estoura|bug\b|fix (it|that|this)|consert))"
+    r"|[a-z]Error\b"
+)
+_SPARED = re.compile(
+    r"(?i)\b(leave [^,.;]{1,60} (alone|as (it |they )?(is|are)|untouched)"
+    r"|(don.?t (touch|change)|sem mexer|n[aã]o mex[ae]r?) [^,.;]+|I.ll do [^,.;]+)"
 )
 
 
@@ -56,6 +75,22 @@ class Match(Struct, frozen=True):
 
     passage: Passage
     score: float
+
+
+class SettingMatch(Struct, frozen=True):
+    """A setting, and how well it fits."""
+
+    entry: Entry
+    score: float
+    is_named: bool
+    """The request has a word of its own key, comment or value, and not only of its section."""
+
+
+class Found(Struct, frozen=True):
+    """Each best first."""
+
+    passages: list[Match]
+    settings: list[SettingMatch]
 
 
 def named_files(request: str, files: Sequence[str]) -> list[str]:
@@ -79,29 +114,47 @@ def named_files(request: str, files: Sequence[str]) -> list[str]:
 
 def search(
     project: Path, files: Sequence[str], request: str, cancel: Cancel, to_change: bool = False
-) -> list[Match]:
-    """Best first. A change is seldom meant for the docs or the tests, unless it says so."""
+) -> Found:
+    """A change is seldom meant for the docs or the tests, unless it says so."""
     request = request[:MAX_REQUEST_CHARACTERS]
-    named = named_files(request + " CHANGELOG" * asks_for_a_release(request), files)[:MAX_FILES_READ]
-    scorer = _Scorer(project, files, request, named, cancel)
-    matches = []
-    for path in named or scorer.likely_files():
+    words = _SPARED.sub("", request)
+    named = named_files(words + " CHANGELOG" * asks_for_a_release(request), files)[:MAX_FILES_READ]
+    for path in named:  # The name has done its work, and would favour passages that mention it.
+        words = words.replace(path, " ").replace(os.path.basename(path), " ")
+    scorer = Scorer(project, files, words, cancel)
+    matches, settings = [], []
+    for path in named or scorer.likely_files(MAX_FILES_READ):
         weight = 1 if named else _prior(path, request, scorer.wanted, to_change)
         text = read_text(project, path) or ""
         heading = _HEADING.match(text) if language_of(path) else None
         title = os.path.splitext(path)[0] + (f" {heading[0]}" if heading else "")
+        worth = weight * (IN_CODE if language_of(path) and not _FOR_SETTINGS.search(path) else 1)
+        settings += [
+            SettingMatch(entry, scorer.score_of_setting(entry, title) * worth, scorer.names(entry))
+            for entry in islice(entries(path, text), MAX_SETTINGS_READ)
+        ]
         for passage in cut(path, text):
             if len(passage.text) <= FUNCTION_CHARACTERS:
-                plumbing = _PLUMBING if language_of(path) else _LINKS
-                substance = 1 if plumbing.sub("", passage.text).strip() else 0.4
-                matches.append(Match(passage, scorer.score(passage, title) * weight * substance))
+                kind = 0.5 if _FOR_A_FUNCTION.search(request) and not passage.name else 1
+                matches.append(Match(passage, _score(passage, title, scorer) * weight * kind))
     matches.sort(key=lambda each: -each.score)
     matches = _with_callees(matches, scorer)
-    weakest = WEAKEST_TO_CHANGE if to_change else WEAKEST
-    return [each for each in matches[:MAX_PASSAGES] if named or each.score >= weakest]
+    settings.sort(key=lambda each: -each.score)
+    return Found(
+        [each for each in matches[:MAX_PASSAGES] if named or each.score >= WEAKEST],
+        [each for each in settings[:MAX_SETTINGS] if each.score >= WEAKEST],
+    )
 
 
-def _with_callees(matches: list[Match], scorer: "_Scorer") -> list[Match]:
+def _score(passage: Passage, title: str, scorer: Scorer) -> float:
+    """An import only mentions a name, and a comment or a heading alone is about something else."""
+    is_code = language_of(passage.path)
+    text = _IMPORTS.sub("", passage.text) if is_code else passage.text
+    substance = 1 if (_REMARKS if is_code else _LINKS).sub("", text).strip() else 0.4
+    return scorer.score(replace(passage, text=text), title) * substance
+
+
+def _with_callees(matches: list[Match], scorer: Scorer) -> list[Match]:
     """The words are often in a line that only shows a result. The function that it calls does the work."""
     if not matches or not matches[0].passage.name:
         return matches
@@ -120,74 +173,14 @@ def _with_callees(matches: list[Match], scorer: "_Scorer") -> list[Match]:
 def _prior(path: str, request: str, wanted: set[str], to_change: bool) -> float:
     if is_test(path):
         return 1 if _FOR_A_TEST.search(request) else 0.4
+    for pattern, subject in _SPECIAL_FILES:
+        if pattern.search(path):
+            return 1 if subject.search(request) else 0.6
     if _IS_NOISE.search(path):
         return 1 if wanted & stems(os.path.basename(path)) else 0.4
     if _IS_PROSE.search(path) and to_change:
         return 1 if wanted & {"doc", "documentation", "documentaca"} else 0.3
     return 0.6 if to_change and not language_of(path) and _CRASH.search(request) else 1
-
-
-class _Scorer:
-    """Weighs each word of the request by how few files have it, and by where a passage has it."""
-
-    def __init__(
-        self, project: Path, files: Sequence[str], request: str, named: list[str], cancel: Cancel
-    ) -> None:
-        for path in named:  # The name has done its work, and would favour passages that mention it.
-            request = request.replace(path, " ").replace(os.path.basename(path), " ")
-        self.wanted = telling_stems(request)
-        self._literals = {*quoted_texts(request), *_IDENTIFIER.findall(request)}
-        # Of several numbers, the last is usually the new value. The others are in the text now.
-        self._old_numbers = {each for each in _NUMBER.findall(request)[:-1] if len(each) > 1}
-        keys = {key for each in self.wanted for key in (f"{each} ", _root(each))}
-        self._holders = files_with(project, files, sorted(keys), cancel)
-        rarest = math.log(1 + len(files))
-        self._rarity = {
-            key: math.log(1 + len(files) / len(holders)) / rarest if holders else 0
-            for key, holders in self._holders.items()
-        }
-
-    def likely_files(self) -> list[str]:
-        totals: Counter[str] = Counter()
-        weights = {key: round(1000 * rarity) for key, rarity in self._rarity.items()}
-        for key, holders in self._holders.items():
-            for path in holders:
-                totals[path] += weights[key]
-        best = sorted(totals, key=lambda path: (-totals[path], path))[: MAX_FILES_READ * 10]
-        # A long file has more words by chance, so its name counts for more than they do.
-        best.sort(key=lambda path: -totals[path] / 1000 - 2 * self.weight_of(stems(path)))
-        return best[:MAX_FILES_READ]
-
-    def score(self, passage: Passage, title: str) -> float:
-        """`title` says what its file is about."""
-        text = passage.text
-        names = [passage.name] if passage.name else _DEFINED.findall(text)
-        best_name = max((self._fit(stems(name)) for name in names), default=0)
-        literals: float = sum(literal in text for literal in self._literals)
-        literals += OLD_NUMBER_WEIGHT * len(self._old_numbers.intersection(_NUMBER.findall(text)))
-        defines = sum(name.strip().rpartition(".")[2] in self._literals for name in names)
-        total = self.weight_of(stems(f"{text} {passage.name} {title}")) + 0.3 * self.weight_of(stems(title))
-        return (total + best_name + literals + min(defines, 1)) / (1 + len(text) / PASSAGE_CHARACTERS / 12)
-
-    def _fit(self, name: set[str]) -> float:
-        """High for a name that the request spells out whole."""
-        roots = {_root(each) for each in self.wanted}
-        return self.weight_of(name) * sum(_root(each) in roots for each in name) / max(len(name), 1)
-
-    def weight_of(self, present: set[str]) -> float:
-        roots = {_root(each) for each in present}
-        starts = {each[:SHORTEST_ROOT] for each in present}
-        total = 0.0
-        for each in sorted(self.wanted):
-            if each in present:
-                total += self._rarity[f"{each} "] * (0.5 if each.isdigit() else 1)
-            elif _root(each) in roots or _root(each) in starts:
-                total += ROOT_WEIGHT * self._rarity[_root(each)]
-        return total
-
-
-def _root(stem: str) -> str:
-    return stem[:ROOT_LETTERS] if len(stem) >= SHORTEST_ROOT and not stem.isdigit() else f"{stem} "
 
 
 def widened(project: Path, passage: Passage, most_characters: int) -> Passage:
@@ -197,8 +190,9 @@ def widened(project: Path, passage: Passage, most_characters: int) -> Passage:
     return Passage(passage.path, 1, text.count("\n") + 1, text) if is_whole else passage
 
 
-def worth_showing(project: Path, matches: Sequence[Match]) -> list[Passage]:
-    """The best, and those nearly as good while they fit."""
+def worth_showing(project: Path, found: Found) -> list[Passage]:
+    """The best, and those nearly as good while they fit. Then the lines of settings that fit as well."""
+    matches = found.passages
     close = [each.passage for each in matches if each.score >= NEARLY * matches[0].score]
     shown: list[Passage] = []
     room = SHOWN_CHARACTERS
@@ -206,5 +200,17 @@ def worth_showing(project: Path, matches: Sequence[Match]) -> list[Passage]:
         room -= len(passage.text)
         if shown and (room < 0 or len(shown) == MAX_SHOWN):
             break
-        shown.append(passage)
+        shown.append(_with_comment(project, passage))
+    for match in found.settings[:MAX_SETTINGS_SHOWN]:
+        entry, number = match.entry, match.entry.value.line + 1
+        is_shown = any(each.holds(entry.path, number) for each in shown)
+        if shown and match.is_named and match.score >= SETTING_NEARLY * matches[0].score and not is_shown:
+            value = ", ".join(each.text for each in entry.items or [entry.value])
+            shown.append(Passage(entry.path, number, number, f"{entry.name} = {value}"))
     return shown
+
+
+def _with_comment(project: Path, passage: Passage) -> Passage:
+    lines = (read_text(project, passage.path) or "").split("\n")[: passage.first - 1] if passage.name else []
+    above = comment_above(lines)
+    return replace(passage, first=passage.first - len(above), text="\n".join([*above, passage.text]))

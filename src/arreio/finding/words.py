@@ -9,12 +9,13 @@ ROOT_LETTERS = 4
 MAX_TOKEN_CHARACTERS = 60
 
 TOKEN = re.compile(r"\w+")
-_PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\d_]+")
+_PART = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\d_]+")
 _ENDING = re.compile(r"(?<=\w{3})(ing|ed|es|os|as|[aeo]|(?<!s)s)$")
 _REMOVAL = re.compile(
     r"(?P<denial>\b(not|never|without|nao|sem|nunca) (\w+ )?|n['\u2019]?t (\w+ )?)?"
-    r"\b(delet|remov|eras|clean|clear|drop|purg|wipe|discard|prune|trash|rm\b|get rid|throw away"
-    r"|take (\w+ ){0,3}out|apag|exclu[ai]|limp[ae]|elimin|descart|tir[ae]\b|retir[ae]|jog\w+ fora)"
+    r"\b(delet|remov|eras|clean|clear"
+    r"|drop(?!\w* (below|under|to|by)\b)|purg|wipe|discard|prune|trash|rm\b|get rid|throw away"
+    r"|take (\w+ ){0,3}(out|off)|apag|exclu[ai]|limp[ae]|elimin|descart|tir[ae]\b|retir[ae]|jog\w+ fora)"
 )
 _QUESTION = re.compile(
     r"\b(wh(at|o|om|en|ich|ere|y)|how|qua(l|is|ndo|nt[oa]s?)|quem|como|onde|o que|por que)\b[^.!]*\?"
@@ -38,7 +39,12 @@ _REPLACEMENT = re.compile(
 )
 _REMARK = re.compile(r"\b(docstrings?|jsdoc|comments?|comentarios?|document[ae]?)\b")
 _RELEASE = re.compile(
-    r"\b(wh(at|ich) (version|release)|qu(e|al) versao)\b.*\b(add|introduc|fix|remov|adicion|entr|corrig)"
+    r"\b(wh(at|ich) (version|release)|qu(e|al) versao)\b.*\b(add|introduc|fix|drop|remov|adicion|entr|corrig)"
+)
+_HISTORY = re.compile(
+    r"\b((who|(when|what date|which commit|what commit) (did|was|were)( [\w.'-]+){1,6}|(which|what) commit)"
+    r" (last )?(chang|bump|rais|lower|increas|reduc|set|disabl|enabl|switch|turn)"
+    r"|(quem|quando|qu(e|al) (dia|data|commit))( \w+){0,3} (mudou|alterou|aumentou|baixou|diminuiu|trocou))"
 )
 _QUOTED = re.compile(
     r"""(?<!\w)(?:'([^'\n]{2,200})'|"([^"\n]{2,200})"|`([^`\n]{2,200})`|“([^”\n]{2,200})”)(?!\w)"""
@@ -125,6 +131,11 @@ def asks_for_a_release(request: str) -> bool:
     return asks_for_facts(request) and _RELEASE.search(plain(request).lower()) is not None
 
 
+def asks_about_a_change(request: str) -> bool:
+    """Whether it asks who made one, or when."""
+    return asks_for_facts(request) and _HISTORY.search(plain(request).lower()) is not None
+
+
 def refers_back(request: str) -> bool:
     """Whether it leans on an earlier one: it points at something, and says little of its own."""
     return _POINTER.search(plain(request).lower()) is not None and len(telling_stems(request)) <= 3
@@ -137,6 +148,12 @@ def asks_for_change(request: str) -> bool:
 
 def quoted_texts(request: str) -> list[str]:
     return ["".join(each) for each in _QUOTED.findall(request)]
+
+
+def without_quotations(request: str) -> str:
+    for text in quoted_texts(request):
+        request = request.replace(text, "")
+    return request
 
 
 def file_kinds(request: str) -> list[str]:

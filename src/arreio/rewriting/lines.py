@@ -8,13 +8,22 @@ from collections.abc import Iterator
 from difflib import SequenceMatcher
 from itertools import pairwise
 
-from arreio.finding.words import ROOT_LETTERS, asks_for_addition, asks_for_removal, stems, telling_stems
+from arreio.finding.words import (
+    ROOT_LETTERS,
+    asks_for_addition,
+    asks_for_removal,
+    quoted_texts,
+    stems,
+    telling_stems,
+    without_quotations,
+)
 from arreio.rewriting.functions import indent_of
 
 ALIKE = 0.6
 _PROOFREADS = re.compile(r"(?i)\b(typos?|spelling|grammar|accents|proofread|acent\w+|ortogr\w+|digitação)\b")
 _FORMATS = re.compile(r"(?i)format|indent|pretty")
 _ADDS = re.compile(r"(?i)\b(add|put|replace|instead|adicion|coloc|coloq|inclu|tro[cq]|p[oõ]e|bot[ae])")
+_GOES_ON = re.compile(r"(?i)\b(and|also|e|também)\b")
 _ITEM = re.compile(r"""\s*(- \S+|"[^"\s]+",?)""")
 _KEY = re.compile(r"""\s*(?:export |const |let |var )?["']?([\w.-]+)["']?\s*[:=]""")
 
@@ -33,7 +42,18 @@ def merged_lines(old: str, new: str, request: str) -> str:
             lines += were if kind == "equal" else judge.settle(were, are, sections[old_start:old_end])
         if lines != before:
             break
-    return "\n".join(lines)
+    return "\n".join(_with_one_change(before, lines, request))
+
+
+def _with_one_change(before: list[str], after: list[str], request: str) -> list[str]:
+    """Where the request dictates one text, only the lines that have it change."""
+    texts = [each for each in quoted_texts(request) if each not in "\n".join(before)]
+    if len(before) != len(after) or len(texts) != 1 or not any(texts[0] in line for line in after):
+        return after
+    is_one_wish = not _GOES_ON.search(without_quotations(request))
+    return [
+        old if is_one_wish and texts[0] not in new else new for old, new in zip(before, after, strict=True)
+    ]
 
 
 def _sections(lines: list[str]) -> list[str]:

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 
 from arreio.finding.outline import language_of
-from arreio.finding.words import asks_for_removal, quoted_texts, stems
+from arreio.finding.words import asks_for_removal, quoted_texts, stems, without_quotations
 
 _UNITS = (1, 10, 60, 100, 1000, 1024, 3600, 24, 7, 60_000, 86_400, 1024**2, 10**6)
 """The file may count in another unit than the request."""
@@ -16,6 +16,8 @@ _DICTATES = re.compile(
     r"(?i)\b((should|must|to|(make|have)( \w+){1,3}) (say|print)|dizer|diga"
     r"|default(s|ing)?( value)?( to| of| is)?|padrão( de)?):? .$"
 )
+_FLAG = re.compile(r"(?<![\w-])--([a-z][a-z-]+)")
+_DECLARES_FLAGS = re.compile(r"\.add_argument\(|parseArgs\(")
 _INTRODUCED = re.compile(
     r"(?<![\w./-])(?:[^\W\d]\w+(?=\((?!s\)))|[A-Z][A-Z\d]*(?:_[A-Z\d]+)+\b|[^\W\d]\w+(?==))"
 )
@@ -28,6 +30,17 @@ def introduced_names(request: str) -> list[str]:
     return list(dict.fromkeys(_INTRODUCED.findall(request)))
 
 
+def half_made_flag(old: str, new: str, request: str) -> str | None:
+    """A new one of the request's, if a file that declares its flags does not both declare and read it."""
+    for flag in _FLAG.findall(request) if _DECLARES_FLAGS.search(old) else ():
+        name = flag.replace("-", "[-_]?")
+        is_declared = re.search(rf"""['"]--{flag}['"]|\b{name}['"]?: *{{""", new)
+        is_read = re.search(rf"""(?i)(?<=\w)(\.|\[['"]){name}\b|dest=|[{{,] {name}[ ,]""", new)
+        if flag not in old and not (is_declared and is_read):
+            return f"--{flag}"
+    return None
+
+
 def lacks_dictated_text(old: str, new: str, request: str) -> bool:
     """Whether the request says what to print, or a default, and the changed lines have no word of it."""
     dictated = [each for each in quoted_texts(request) if _DICTATES.search(request.partition(each)[0])]
@@ -38,9 +51,7 @@ def lacks_dictated_text(old: str, new: str, request: str) -> bool:
 
 def missing_value(path: str, old: str, new: str, request: str, found: str = "") -> str | None:
     """One that the request gives, if the change has none of them. Those `found` already are the old ones."""
-    quoted, bare = quoted_texts(request), re.sub(r"\w\(.*?\)", "", request)
-    for text in quoted:
-        bare = bare.replace(text, "")
+    quoted, bare = quoted_texts(request), re.sub(r"\w\(.*?\)", "", without_quotations(request))
     numbers = [] if _AN_AMOUNT.search(bare) else [int(each) for each in _STANDS_ALONE.findall(bare)]
     numbers = [each for each in numbers if each not in _numbers(found)] or numbers
     # About code, a quotation is as often an example or a symptom.

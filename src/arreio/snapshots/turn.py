@@ -45,9 +45,7 @@ class TurnRecorder:
         """So far in this turn, by commands too."""
         with self._lock, suppress(ArreioError, OSError):
             if self._open:
-                with self._store.working_index() as index:
-                    now = self._store.take(index, also=self._store.files(self._open[0]))
-                return self._differences(self._open[2].before, now)
+                return self._differences(self._open[2].before, self._now(self._open[0]))
         return []
 
     def checkpoint(self) -> Snapshot | None:
@@ -55,8 +53,7 @@ class TurnRecorder:
         self.before_change(None)
         with self._lock, suppress(ArreioError, OSError):
             if self._open:
-                with self._store.working_index() as index:
-                    return self._store.take(index, also=self._store.files(self._open[0]))
+                return self._now(self._open[0])
         return None
 
     def go_back(self, checkpoint: Snapshot) -> None:
@@ -83,6 +80,10 @@ class TurnRecorder:
             except (ArreioError, OSError) as error:
                 self._emit(Notice(f"Could not finish this turn's snapshot: {error}."))
             return self._changed
+
+    def _now(self, first_index: Path) -> Snapshot:
+        with self._store.working_index() as index:
+            return self._store.take(index, also=self._store.files(first_index))
 
     def _differences(self, before: Snapshot, after: Snapshot) -> list[str]:
         names = self._store.git("diff-tree", "-r", "-z", "--name-only", before.tree, after.tree)

@@ -13,12 +13,18 @@ from arreio.strategies.led.workbench import Workbench
 
 SYSTEM = "Answer the question from the files shown, in one or two sentences. Give exact names and values."
 MAX_TOKENS = 160
+BEGUN = "According to the files,"
+_GIVES_UP = re.compile(
+    r"(?i)\b(do(es)?( not|n.t) (contain|provide|mention|specify|say|include|have access)"
+    r"|no (information|mention)|not (specified|provided|mentioned)"
+    r"|I( can.?t| cannot|.m sorry)|não (há|tem|tenho|contém) informaç)"
+)
 _TABLE = re.compile(r"(?m)^(\|[-:| ]+\n)((?:\|.*\n?)+)")
 
 
 def answer(bench: Workbench) -> str | None:
     """`None` if nothing in the project seems to be about it."""
-    passages = worth_showing(bench.project, bench.find(to_change=False))
+    passages = worth_showing(bench.project, bench.found(to_change=False))
     if not passages:
         return None
     passages += definitions(bench.project, bench.files, passages, bench.request, bench.turn.cancel)
@@ -31,13 +37,22 @@ def answer(bench: Workbench) -> str | None:
     ]
     text = "\n\n".join([*shown, bench.request])
     said = bench.ask(Question(SYSTEM, text, max_tokens=MAX_TOKENS)).text.strip()
-    if not said:
-        return None
+    if _is_no_answer(said, bench.request):
+        again = Question(SYSTEM, f"{text}\n{bench.in_english}".rstrip(), start=BEGUN, max_tokens=MAX_TOKENS)
+        said = bench.ask(again).text.strip()
+    if _is_no_answer(said, bench.request):
+        bench.say(f"{said}\n\n(Read: {places})".strip())
+        raise Stopped("failed", "The model found no answer in what it read. Name the file to look in.")
     said = f"{said}\n\n(Read: {places})"
     if invented := _numbers(said.rpartition("\n")[0]) - _numbers(text):
         bench.say(said)
         raise Stopped("failed", f"The answer gives {min(invented)}, which is not in what was read. Check it.")
     return said
+
+
+def _is_no_answer(said: str, request: str) -> bool:
+    """The model only repeats the question, or gives up."""
+    return stems(said) <= stems(request) or _GIVES_UP.search(said) is not None
 
 
 def _with_telling_rows(text: str, request: str) -> str:
@@ -46,7 +61,8 @@ def _with_telling_rows(text: str, request: str) -> str:
 
     def narrowed(table: re.Match[str]) -> str:
         shared = {row: len(wanted & stems(row)) for row in table[2].splitlines(keepends=True)}
-        return table[1] + "".join(row for row in shared if shared[row] == max(shared.values()))
+        most = max(shared.values())
+        return table[1] + "".join(row for row in shared if shared[row] == most)
 
     return _TABLE.sub(narrowed, text)
 

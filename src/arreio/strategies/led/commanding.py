@@ -52,12 +52,13 @@ class _ShellTries(Tries):
         self._survey = bench.turn.extension(Survey)
 
     def attempt(self, command: str) -> ToolResult | None:
+        if not only_handles_files(command):
+            return super().attempt(command)
         survey, recorder = self._survey, self.bench.turn.recorder
-        survey.wants_checkpoint, survey.checkpoint = only_handles_files(command), None
-        result = super().attempt(command)
-        survey.wants_checkpoint = False
-        if recorder and survey.checkpoint and not result and survey.before != survey.after:
-            recorder.go_back(survey.checkpoint)
+        with survey.checkpoints() as checkpoints:
+            result = super().attempt(command)
+        if recorder and checkpoints and not result and survey.before != survey.after:
+            recorder.go_back(checkpoints[0])
             self.bench.tell("That command did not do the job, so the files were put back.")
         return result
 

@@ -4,24 +4,35 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 
 from arreio.core.stopping import Stopped
-from arreio.finding.outline import functions, language_of
+from arreio.finding.entries import holds_settings
+from arreio.finding.outline import language_of
 from arreio.finding.passages import Passage
 from arreio.finding.search import Match
 from arreio.finding.words import asks_for_addition
-from arreio.rewriting.functions import mentions, replaced
-from arreio.rewriting.lines import merged_lines, with_commas
-from arreio.rewriting.modules import with_changes
+from arreio.rewriting.functions import mentions
+from arreio.rewriting.given import given_values
 from arreio.rewriting.rewording import reworded
+from arreio.rewriting.setting_changes import SettingChange
+from arreio.rewriting.setting_choice import likely_settings
 from arreio.rewriting.syntax import syntax_error
 from arreio.rewriting.unbound import unbound_names
-from arreio.rewriting.values import introduced_names, lacks_dictated_text, missing_value
-from arreio.strategies.led.additions import NewFunction, new_line, signature_in
+from arreio.rewriting.values import half_made_flag, introduced_names, lacks_dictated_text, missing_value
+from arreio.strategies.led.additions import (
+    NewFunction,
+    NewMethod,
+    class_for,
+    new_line,
+    new_value,
+    signature_in,
+)
 from arreio.strategies.led.renaming import texts_with
 from arreio.strategies.led.rewrites import WARM, Approach, approaches
+from arreio.strategies.led.setting import setting_change
 from arreio.strategies.led.workbench import Workbench
 
 END_LINES = 15
 TEST_SECONDS = 30
+TESTS_FAIL = "and now the tests fail. Update them"
 
 Change = tuple[str, str, str]
 """A file, with its text as it is and as it would be."""
@@ -29,57 +40,85 @@ Change = tuple[str, str, str]
 
 def edit(bench: Workbench) -> str | None:
     """Says what was changed. `None` if no passage fits the request, or the model should run a command."""
-    matches = bench.find(to_change=True)
-    changed = _first_change(bench, _ways(bench, matches), [each.passage for each in matches])
-    if changed or not matches or not language_of(matches[0].passage.path):
+    if setting := setting_change(bench):
+        return _set(bench, setting)
+    matches = _best_places(bench)
+    names = [name for name in introduced_names(bench.request) if not texts_with(bench, name)]
+    changes = _changes(bench, _ways(bench, matches, names), [each.passage for each in matches], names)
+    changed = _first_change(bench, changes, matches[0].passage.text if matches else "")
+    if changed or not matches or not holds_settings(matches[0].passage.path):
         return changed
-    # Left to itself, a model that could not rewrite the code only damages it.
+    # Left to itself, a model that could not rewrite code or settings only does damage.
     place = matches[0].passage.place
     raise Stopped("failed", f"No file was changed: the model found no sound change to {place}. Say more.")
 
 
-def _ways(bench: Workbench, matches: Sequence[Match]) -> list[Approach]:
+def _set(bench: Workbench, setting: SettingChange) -> str:
+    path = setting.entry.path
+    change, said = (path, bench.read(path), setting.text), f"{setting.said} in {path}"
+    if _spoils_the_tests(bench, change, are_known_to_pass=False):
+        bench.change(*change)
+        raise Stopped("failed", f"{said}, {TESTS_FAIL}, or run: arreio undo")
+    return f"{said}."
+
+
+def _best_places(bench: Workbench) -> list[Match]:
+    """Code that reads a setting has its words too. If the request gives a value, the setting goes first."""
+    found = bench.found(to_change=True)
+    settings = likely_settings(found, bench.request) if given_values(bench.request) else []
+    for entry in settings[:1]:
+        for match in found.passages:
+            if match.passage.holds(entry.path, entry.value.line + 1):
+                others = [each for each in found.passages if each != match]
+                return [Match(match.passage, found.passages[0].score), *others]
+    return found.passages
+
+
+def _ways(bench: Workbench, matches: Sequence[Match], names: Sequence[str]) -> list[Approach]:
+    settings = likely_settings(bench.found(to_change=True), bench.request)
     ways = list(approaches(bench.project, matches, bench.request))
     if not ways:
         return []
     first = ways[0].passage
-    if language_of(first.path) and (signature := signature_in(bench.request, _new_names(bench))):
+    signature = signature_in(bench.request, names) if language_of(first.path) else None
+    if signature and (holder := class_for(first.path, bench.read(first.path), bench.request)):
+        return [NewMethod(holder, heat, signature=signature) for heat in (0, WARM, WARM)]
+    if signature and "()" not in signature:
         return [
             NewFunction(first, signature=signature),
             ways[0],
             NewFunction(first, WARM, signature=signature),
         ]
-    return [ways[0], *(new_line(first) if asks_for_addition(bench.request) else ()), *ways[1:]]
-
-
-def _new_names(bench: Workbench) -> list[str]:
-    """Those of the request that no file has yet."""
-    return [name for name in introduced_names(bench.request) if not texts_with(bench, name)]
+    begun = new_line(first) if asks_for_addition(bench.request) else new_value(first, settings)
+    return [ways[0], *begun, *ways[1:]]
 
 
 def edit_file(bench: Workbench, path: str) -> str | None:
     """Of a list that is added to at its end. It need not exist."""
     lines = bench.read(path).rstrip("\n").split("\n")
     end = Passage(path, max(len(lines) - END_LINES, 0) + 1, len(lines), "\n".join(lines[-END_LINES:]))
-    return _first_change(bench, [Approach(end), Approach(end, WARM)], [])
+    return _first_change(bench, _changes(bench, [Approach(end), Approach(end, WARM)], [], []), "")
 
 
-def _first_change(bench: Workbench, ways: Iterable[Approach], found: Sequence[Passage]) -> str | None:
+def _first_change(bench: Workbench, changes: Iterable[Change], shown: str) -> str | None:
     """One that raises no doubt. Failing that, the first reply's stays: the doubt may be what is wrong."""
     doubts: dict[Change, str] = {}
     tests_pass, first = False, ("", "", "")
-    for change in _changes(bench, ways, found):
+    for change in changes:
         path, old, new = change
         first = change if bench.questions_spent == 1 else first
         if change in doubts:
             continue
         if not old:
             bench.create(path, f"{new.strip()}\n")
-        elif value := missing_value(*change, bench.request, found[0].text if found else ""):
+        elif value := missing_value(*change, bench.request, shown):
             doubts[change] = f"but {value} is not in the change. Check it"
             continue
+        elif flag := half_made_flag(old, new, bench.request):
+            doubts[change] = f"but {flag} is not both declared and used. Check it"
+            continue
         elif _spoils_the_tests(bench, change, tests_pass):
-            doubts[change], tests_pass = "and now the tests fail. Update them", True
+            doubts[change], tests_pass = TESTS_FAIL, True
             continue
         return f"Changed {path}."
     if first in doubts:
@@ -100,21 +139,22 @@ def _spoils_the_tests(bench: Workbench, change: Change, are_known_to_pass: bool)
     return False
 
 
-def _changes(bench: Workbench, ways: Iterable[Approach], found: Sequence[Passage]) -> Iterator[Change]:
+def _changes(
+    bench: Workbench, ways: Iterable[Approach], found: Sequence[Passage], names: Sequence[str]
+) -> Iterator[Change]:
+    """`names` are those of the request that no file has yet."""
     for passage in found[:1]:
         old = bench.read(passage.path)
         if new := reworded(old, passage, bench.request):
             bench.questions_spent = 1
             yield passage.path, old, new
             return
-    names = _new_names(bench)
     for seed, approach in enumerate(ways):
         path, old = approach.passage.path, bench.read(approach.passage.path)
         reply = bench.ask(approach.question(bench.request, seed))
         bench.questions_spent = seed + 1
         likeliest = [each.name for each in found if each.path == path]
-        code = approach.code_in(reply.text, bench.request)
-        new = rewritten(old, approach.passage, code, bench.request, likeliest)
+        new = approach.applied(old, reply.text, bench.request, likeliest)
         lacks_a_name = names and not any(mentions(new, name) for name in names)
         is_wrong = lacks_a_name or lacks_dictated_text(old, new, bench.request) or _breaks(path, old, new)
         is_unreadable = not old and os.path.lexists(bench.project / path)
@@ -126,15 +166,3 @@ def _breaks(path: str, old: str, new: str) -> bool:
     if syntax_error(path, old):
         return False
     return bool(syntax_error(path, new) or unbound_names(path, new) - unbound_names(path, old))
-
-
-def rewritten(text: str, passage: Passage, code: str, request: str, likeliest: Sequence[str] = ()) -> str:
-    if not code:
-        return text
-    if language_of(passage.path):
-        new = with_changes(text, passage.path, code, request, likeliest)
-        if new != text or functions(passage.path, passage.text):
-            return new
-    new = replaced(text, passage, merged_lines(passage.text, code, request))
-    needs_commas = passage.path.lower().endswith(".json") and syntax_error(passage.path, new)
-    return with_commas(new) if needs_commas else new

@@ -17,10 +17,14 @@ COMMIT_AS_A_VERB = (
     r"comm?it(a|ar|e)?\b"
 )
 _UNDO = r"\b(undo|desfa\w+|take back|cancel\w*)\b"
+_RESTORE = rf"{_UNDO}|\b(rest[oa]u?r|recover|recuper|discard|descart|revert|reset|throw|volt|back\b)"
+_FROM_A_REVISION = "git restore --source {revision} {paths}"
+_STASH = r"\bstash|\b(set|put) .*aside"
 _LAST_COMMIT = r"\b(last|latest|previous|ultimo|that) commit"
 _REMOVE = r"\b(delete|remove|drop|get rid|apag\w+|delet\w+|remov\w+|exclu\w+)"
 _NEW_BRANCH = r".*\b(create|new|make|start|cri\w+|nov[oa]|abr\w+) .*branch|.*branch off"
 _STAYS = r"\b(stay|(n.t|not|without) (switch|check)|fica|sem (mudar|trocar))"
+_WITH_NEW_FILES = re.compile(r"(?i)\b(untracked|new|everything|all|includ\w+|tudo|nov[oa]s?|inclu\w+)\b")
 _MESSAGE = re.compile(r"(?i)\b(?:message|mensagem|msg):\s*(.+)")
 
 
@@ -35,7 +39,7 @@ class Hint(Struct, frozen=True):
 
 HINTS = (
     Hint(
-        r"\bunstag|\btir\w+ .*\b(stag|index)",
+        r"\bunstag(e|ing)\b|\btir\w+ .*\b(stag|index)",
         "git restore --staged {files}",
         True,
     ),
@@ -53,11 +57,8 @@ HINTS = (
         "git stash pop",
         True,
     ),
-    Hint(
-        rf"{_UNDO}|\b(rest[oa]u?r|recover|recuper|discard|descart|revert|reset|throw|volt|back\b)",
-        "git restore {files}",
-        True,
-    ),
+    Hint(rf"(?=.*\b(was|were|from|version|estava|era|versao)\b).*({_RESTORE})", _FROM_A_REVISION, True),
+    Hint(_RESTORE, "git restore {files}", True),
     Hint(r"\brevert", "git revert --no-edit {commit}", True),
     Hint(
         r"cherry|\bcommit (of|from|on|d[aoe]) .*\b(here|too|onto|aqui|tambem)",
@@ -70,17 +71,19 @@ HINTS = (
     Hint(rf"(?=.*\btag).*{_REMOVE}", "git tag -d {tag}", True),
     Hint(rf"(?=.*branch).*{_REMOVE}", "git branch -d {branch}", True),
     Hint(r"\b(rename|renome\w+) .*branch", "git branch -m {new_name}", True),
-    Hint(r"\bstash|\b(set|put) .*aside", "git stash"),
+    Hint(_STASH, "git stash{stash_options}"),
     Hint(r"\b(merg|mescl|junt)", "git merge {branch}", True),
-    Hint(_NEW_BRANCH, "git switch -c {new_name} {tag}", True),
+    Hint(_NEW_BRANCH, "git switch -c {new_name} {revision}", True),
     Hint(rf"(?=.*{_STAYS})({_NEW_BRANCH})", "git branch {new_name}", True),
     Hint(_NEW_BRANCH, "git switch -c {new_name}"),
+    Hint(r"\btag\b", "git tag {new_name} {commit}", True),
     Hint(r"\b(switch|check ?out|go|move|mud\w+|troc\w+|volt\w+|vai)\b", "git switch {branch}"),
     Hint(r"\bstage\b", "git add {files_or_all}"),
     Hint(
         COMMIT_AS_A_VERB,
         "git add {files_or_all} && git commit -m {any_message}",
     ),
+    Hint(r"\btag\b.*\b(message|mensagem)|annotated|anotada", "git tag -a {new_name} -m {message}", True),
     Hint(r"\btag\b", "git tag {new_name}"),
 )
 
@@ -102,13 +105,17 @@ def hints_for(
     said = max(quoted, key=len, default=message[1].strip() if message else "")
     bare = bare.replace(said, "") if " " in said else bare
     chosen = _wanted(bare, changed)
+    tag = shlex.join([each for each in tags if is_named(each, bare)][:1])
+    stash_options = " -u" * bool(_WITH_NEW_FILES.search(bare)) + f" -m {shlex.quote(said)}" * bool(said)
     values = {
         "files": shlex.join(chosen),
         "files_or_all": shlex.join(chosen) or "-A",
         "paths": shlex.join(each for each in files if is_named(each, bare)),
         "branch": shlex.join(_wanted(bare, branches)[:1]),
         "commit": commit,
-        "tag": shlex.join([each for each in tags if is_named(each, bare)][:1]),
+        "tag": tag,
+        "revision": tag or commit,
+        "stash_options": f" push{stash_options}" if stash_options else " ",
         "message": shlex.quote(said) if said else "",
         "any_message": shlex.quote(said) if said else '"MESSAGE"',
         "new_name": _new_name(bare, [*branches, *changed, *tags]),
@@ -118,7 +125,7 @@ def hints_for(
         if re.search(hint.cue, words) and all(
             values[each] for each in re.findall(r"\{(\w+)\}", hint.command)
         ):
-            found.append(hint.command.format_map(values))
+            found.append(hint.command.format_map(values).rstrip())
             if hint.is_final:
                 break
     return found
@@ -127,6 +134,9 @@ def hints_for(
 def _wanted(request: str, names: Sequence[str]) -> list[str]:
     """Those that it means, and not those that it spares."""
     wanted, *spared = re.split(r"(?i)\b(?:except|but not|leave|keep|menos|exceto|deix\w+|mant\w+)\b", request)
+    folders = tuple(re.findall(r"(?<![\w./-])[\w./-]+/(?![\w.*-])", wanted))
+    if inside := [each for each in names if each.startswith(folders)]:
+        return inside
     if spared and not meant(wanted, names) and (left := meant(" ".join(spared), names)):
         return [each for each in names if each not in left]
     return meant(wanted, names)

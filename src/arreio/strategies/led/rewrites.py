@@ -13,6 +13,8 @@ from arreio.finding.words import asks_for_remarks
 from arreio.rewriting.anatomy import anatomy
 from arreio.rewriting.blocks import code_in, fence_for, fenced, opening
 from arreio.rewriting.functions import indent_of, reindented
+from arreio.rewriting.quantities import with_conversion
+from arreio.rewriting.taking import rewritten
 
 SYSTEM = "You edit files. Make the change that is asked for, and no other. Reply with the new text."
 CLOSE = 0.85
@@ -33,6 +35,7 @@ class Approach(Struct, frozen=True):
     def question(self, request: str, seed: int) -> Question:
         passage = self.passage
         text = reindented(passage.text, "") if passage.name else passage.text
+        request = request if passage.name else with_conversion(request, f"{passage.under} {text}")
         examples = _EXAMPLES_BEGIN if language_of(passage.path) else ()
         return Question(
             SYSTEM,
@@ -43,6 +46,10 @@ class Approach(Struct, frozen=True):
             temperature=self.temperature,
             seed=seed if self.temperature else None,
         )
+
+    def applied(self, text: str, reply: str, request: str, likeliest: Sequence[str]) -> str:
+        """The file's text, with the reply's change. `likeliest` are the functions that it may be in."""
+        return rewritten(text, self.passage, self.code_in(reply, request), request, likeliest)
 
     def code_in(self, reply: str, request: str) -> str:
         head, reminder = self._beginning(request)

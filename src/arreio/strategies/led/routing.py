@@ -5,7 +5,14 @@ import re
 from arreio.core.question import Question
 from arreio.extensions.survey import Survey
 from arreio.finding.search import named_files
-from arreio.finding.words import asks_for_a_release, asks_for_change, asks_for_facts, plain, stems
+from arreio.finding.words import (
+    asks_about_a_change,
+    asks_for_a_release,
+    asks_for_change,
+    asks_for_facts,
+    plain,
+    stems,
+)
 from arreio.strategies.led.shell_hints import best_fits
 from arreio.strategies.led.workbench import STRONG, Workbench
 
@@ -51,9 +58,11 @@ _ABOUT_FILES = re.compile(
 _FILE_NAME = re.compile(r"\w\.[a-z]\w{0,4}\b|\w/")
 _HOLDS_CODE_OR_SETTINGS = re.compile(r"(?i)\.(?!(txt|log|csv)$)\w+$|file$")
 _HOLDS_RECORDS = re.compile(r"(?i)\.(log|[ct]sv)$")
+_ABOUT_CI = re.compile(r"\bCI\b")
 _RUNS = re.compile(r"(?i)(please |por favor,? )?(run|execute|rod[ae]|execut[ae]) ")
 _SPEAKS_OF_GIT = re.compile(
-    r"(?i)(?<![\w./-])(git|commit\w*|unstag\w+|stash\w*|tag(ged)? v?\d\S*|v\d\S* tag)(?![\w/-]|\.\w)"
+    r"(?i)(?<![\w./-])(git|commit\w*|unstag\w+|stash\w*|tag(ged)? (it |as )*v?\d\S*|v\d\S* tag"
+    r"|gitignore|(was|estava) (in|at|n[ao]) v\d\S*)(?![\w/-]|\.\w)"
 )
 _BRANCH = re.compile(r"(?i)(?<!else )(?<!if )(?<![\w./'\"-])branch(es)?(?![\w/(-]|\.\w)")
 _AGGREGATES = re.compile(r"\b(most|least|total|sum|average|many|\w+est|mais|menos|media|soma|maior|menor)\b")
@@ -115,11 +124,13 @@ def by_the_project(kind: str, bench: Workbench) -> str:
 def overruled(kind: str, request: str) -> str:
     if kind == READ and _COUNTS.search(request):  # No small model can count what it reads.
         return SHELL
-    if kind == READ and _ASKS_FOR_AN_AUTHOR.search(request):
+    if kind == READ and (_ASKS_FOR_AN_AUTHOR.search(request) or asks_about_a_change(request)):
         return GIT
     if kind == GIT and asks_for_a_release(request):
         return READ
-    if kind in (READ, EDIT) and _RUNS.match(request):
+    if kind == SHELL and _ABOUT_CI.search(request) and not asks_for_facts(request):
+        return EDIT
+    if kind in (READ, EDIT) and _RUNS.match(request) and not _ABOUT_CI.search(request):
         kind = SHELL
     # A wrong edit does harm, so the request's own words can overrule that choice.
     if kind == EDIT and asks_for_facts(request):

@@ -23,6 +23,7 @@ from arreio.finding.words import (
     quoted_texts,
     stems,
     telling_stems,
+    without_quotations,
 )
 
 MAX_SHOWN = 2
@@ -152,9 +153,7 @@ def _fit(command: str, values: dict[str, str]) -> float:
 
 def _without_names(request: str) -> str:
     """A file's suffix says what can be done to it. Its name, like a quotation, only misleads."""
-    for text in quoted_texts(request):
-        request = request.replace(text, "")
-    return _NAME.sub(r"\1", request)
+    return _NAME.sub(r"\1", without_quotations(request))
 
 
 def _values(request: str, present: Sequence[str]) -> dict[str, str]:

@@ -1,26 +1,32 @@
 """A request about git: the model sees the state of the repository, and answers or writes the commands."""
 
 import re
-import shlex
 
 from arreio.core.question import Question
 from arreio.core.stopping import Stopped
 from arreio.extensions.file_names import is_named
 from arreio.finding.search import named_files
-from arreio.finding.words import asks_for_facts, file_kinds, plain, telling_stems
+from arreio.finding.words import (
+    asks_about_a_change,
+    asks_for_facts,
+    file_kinds,
+    plain,
+    telling_stems,
+)
 from arreio.strategies.led import answering, editing
 from arreio.strategies.led.commanding import report
 from arreio.strategies.led.git_hints import COMMIT_AS_A_VERB, hints_for
+from arreio.strategies.led.git_state import COMMITS_SEARCHED, MAX_LISTED, GitState
 from arreio.strategies.led.tries import Tries
-from arreio.strategies.led.workbench import Workbench
+from arreio.strategies.led.workbench import STRONG, Workbench
 
 SYSTEM = "You are a git expert. Reply with the fewest commands that do what is asked, and nothing else."
 ANSWERING = "Answer the question from the facts shown, in one sentence."
-MAX_LISTED = 12
 COMMITS_SHOWN = 6
-COMMITS_SEARCHED = 50
+LOG_FORMAT = '--format=- "%s", by %an on %as (%h)'
 IGNORE_FILE = ".gitignore"
 _SHARING = re.compile(r"(?i)push|pull|remot|origin|publi|sync|sincr|upload|\b(envi|sobe|suba|puxa)")
+_KIND_IN_WORDS = re.compile(r"(?<![\w./*])\w+(?= files?\b)|(?<=arquivos )\w+\b(?![./])")
 _HOW_TO = re.compile(r"(?i)\b(how (do|can|should|to)|como (eu )?(fa[çcz]|posso)|what.{0,12} command)")
 _ASKED_WITH = {
     "commit": f"{COMMIT_AS_A_VERB}|check in|amend|reword|message|mensagem|save|salv|grav",
@@ -30,58 +36,6 @@ _ASKED_WITH = {
     "reset": "reset|undo|desfa|unstag|uncommit|back|discard|descart|throw|volt|tir[ae]",
     "stash": "stash|aside|guard",
 }
-_CHANGE = re.compile(r"[ A-Z?]{2} .")
-_STATES = {
-    "?": "untracked",
-    "D": "deleted",
-    "A": "added",
-    "M": "modified",
-    "R": "renamed",
-    "U": "in conflict",
-}
-
-
-class GitState:
-    """What git says of it now. Every command passes the gate."""
-
-    def __init__(self, bench: Workbench, status: str) -> None:
-        self._bench = bench
-        head, *lines = status.split("\n")
-        self.branch = head[3:].partition("...")[0]
-        self.changes = {
-            line[3:].rpartition(" -> ")[2].strip('"'): line[:2] for line in lines if _CHANGE.match(line)
-        }
-
-    def lines_of(self, *arguments: str) -> list[str]:
-        """Without what the aids add to an output."""
-        result = self._bench.call("Bash", {"command": shlex.join(["git", *arguments])})
-        return re.findall(r"(?m)^- (.+)", "" if result.is_error else result.output)
-
-    def other_branches(self) -> list[str]:
-        names = self.lines_of("branch", "--sort=-committerdate", "--format=- %(refname:short)")
-        return [each for each in names if each != self.branch]
-
-    def tags(self) -> list[str]:
-        """Newest first."""
-        return self.lines_of("tag", "--sort=-creatordate", "--format=- %(refname:short)")
-
-    def commit_meant(self) -> str:
-        """The hash of that whose subject and author share most words with the request, if only one does."""
-        log = self.lines_of("log", "--branches", f"-{COMMITS_SEARCHED}", "--format=- %h %s %an")
-        wanted = telling_stems(self._bench.request)
-        shared = [len(wanted & telling_stems(line)) for line in log]
-        most = max(shared, default=0)
-        return log[shared.index(most)].split()[0] if most and shared.count(most) == 1 else ""
-
-    def described(self, branches: list[str]) -> str:
-        """In words, since a small model cannot read git's letters."""
-        lines = [f"On branch {self.branch}."]
-        if branches:
-            lines.append(f"Other branches: {', '.join(branches[:MAX_LISTED])}")
-        for path, letters in list(self.changes.items())[:MAX_LISTED]:
-            staged = "" if letters[0] in " ?" else ", staged"
-            lines.append(f"{_STATES.get(letters.strip()[0], 'changed')}{staged}: {path}")
-        return "\n".join(lines)
 
 
 def use_git(bench: Workbench) -> str | None:
@@ -100,7 +54,7 @@ def use_git(bench: Workbench) -> str | None:
 def _change(bench: Workbench, repository: GitState) -> str:
     request, branches = bench.request, repository.other_branches()
     state = repository.described(branches)
-    commit = repository.commit_meant() if re.search("(?i)revert|cherry", request) else ""
+    commit = repository.commit_meant()
     tags = repository.tags() if re.search(r"(?i)\btag|\d", request) else []
     if hints := hints_for(request, list(repository.changes), branches, bench.files, commit, tags):
         state += "\n\nCommands that may fit:\n" + "\n".join(hints)
@@ -121,13 +75,15 @@ class _GitTries(Tries):
 
     def repaired(self, line: str) -> str:
         is_a_habit = line.startswith(("git push", "git pull")) and not _SHARING.search(self.bench.request)
-        return "" if is_a_habit else line
+        return "" if is_a_habit or (line.startswith("git commit") and not self._asks_for("commit")) else line
+
+    def _asks_for(self, verb: str) -> bool:
+        words = plain(self.bench.request).lower()
+        return f"git {verb}" in self._hinted or re.search(_ASKED_WITH[verb], words) is not None
 
     def flaw(self, command: str) -> str | None:
         for verb in re.findall(rf"\bgit ({'|'.join(_ASKED_WITH)})\b", command):
-            if f"git {verb}" not in self._hinted and not re.search(
-                _ASKED_WITH[verb], plain(self.bench.request).lower()
-            ):
+            if not self._asks_for(verb):
                 return f"The request does not ask for git {verb}."
         return "Write a real name or message." if re.search(r"\b(NAME|MESSAGE)\b", command) else None
 
@@ -135,9 +91,7 @@ class _GitTries(Tries):
 def _answer(bench: Workbench, repository: GitState) -> str:
     """Code gathers the facts, since a model's own commands seldom show them."""
     named = named_files(bench.request, bench.files)[:MAX_LISTED]
-    log = repository.lines_of(
-        "log", f"-{COMMITS_SEARCHED}", '--format=- "%s", by %an on %as (%h)', "--", *named
-    )
+    log = repository.lines_of("log", f"-{COMMITS_SEARCHED}", LOG_FORMAT, "--", *named)
     wanted = telling_stems(bench.request)
     shared = {line: len(wanted & telling_stems(line)) for line in log}
     # Where some commits have the question's words, the others would only mislead.
@@ -154,8 +108,19 @@ def _answer(bench: Workbench, repository: GitState) -> str:
         facts.append(f"Commits{about} in all: {len(log)}")
     if log:
         facts.append(f"The last commit{about}: {log[0]}")
-    text = "\n\n".join([*facts, bench.request])
+    text = "\n\n".join([*(_history_of_a_line(bench, repository) or facts), bench.request])
     return bench.ask(Question(ANSWERING, text, max_tokens=100)).text.strip()
+
+
+def _history_of_a_line(bench: Workbench, repository: GitState) -> list[str]:
+    """Of the setting that the request is about, if it asks who changed that, or when."""
+    settings = bench.found(to_change=True).settings if asks_about_a_change(bench.request) else []
+    if not settings or settings[0].score < STRONG:
+        return []
+    entry = settings[0].entry
+    lines = f"{entry.value.line + 1},{(entry.items or [entry.value])[-1].line + 1}"
+    log = repository.lines_of("log", "-1", "-s", LOG_FORMAT, f"-L{lines}:{entry.path}")
+    return [f"{entry.name} in {entry.path} was last changed in the commit {each}" for each in log]
 
 
 def _ignore(bench: Workbench, repository: GitState) -> str:
@@ -168,6 +133,8 @@ def _ignore(bench: Workbench, repository: GitState) -> str:
     patterns += [
         f"*.{each}" for each in file_kinds(bench.request) if each in suffixes or "*" in bench.request
     ]
+    kinds = sorted(suffixes.intersection(_KIND_IN_WORDS.findall(bench.request.lower())))
+    patterns = [f"*.{each}" for each in kinds] or patterns
     old = bench.read(IGNORE_FILE)
     if patterns and old:
         bench.change(IGNORE_FILE, old, "\n".join([old.rstrip("\n"), *patterns, ""]))

@@ -28,7 +28,7 @@ from arreio.core.stopping import Stopped
 from arreio.core.text import shorten
 from arreio.finding.own_tests import NOT_INSTALLED, own_test_command
 from arreio.finding.passages import read_text
-from arreio.finding.search import Match, named_files, search
+from arreio.finding.search import Found, Match, named_files, search
 from arreio.finding.words import is_portuguese
 from arreio.loop.calls import run_calls
 from arreio.rewriting.edits import edit_strings
@@ -59,7 +59,7 @@ class Workbench:
         self.project = actor.equipment.project.folder
         self.questions_spent = 0
         """On the work that was kept, where no check says that it is right."""
-        self._found: dict[bool, list[Match]] = {}
+        self._found: dict[bool, Found] = {}
         self._steps = Steps(actor, turn)
         self._gate = ToolGate(actor, turn)
 
@@ -83,23 +83,27 @@ class Workbench:
         return result.details.get("exit_code") not in (None, 0, NOT_INSTALLED)
 
     def find(self, to_change: bool) -> list[Match]:
+        return self.found(to_change).passages
+
+    def found(self, to_change: bool) -> Found:
         if to_change not in self._found:
             self._found[to_change] = self._search(to_change)
         return self._found[to_change]
 
-    def _search(self, to_change: bool) -> list[Match]:
+    def _search(self, to_change: bool) -> Found:
         # Git ignores the local settings. They hold secrets, so they are shown only to be changed here.
         is_private = to_change and self.actor.info.is_local and ".env" not in self.files
         local = self.actor.workspace.searchable(self.project, [".env"]) if is_private else []
         files, cancel = [*self.files, *local], self.turn.cancel
-        matches = search(self.project, files, self.request, cancel, to_change)
+        found = search(self.project, files, self.request, cancel, to_change)
+        matches = found.passages
         is_weak = not matches or (matches[0].score < STRONG and not named_files(self.request, files))
-        if is_weak and self._in_english:
-            return search(self.project, files, f"{self.request}\n{self._in_english}", cancel, to_change)
-        return matches
+        if is_weak and self.in_english:
+            return search(self.project, files, f"{self.request}\n{self.in_english}", cancel, to_change)
+        return found
 
     @cached_property
-    def _in_english(self) -> str:
+    def in_english(self) -> str:
         """As most code is written. Empty if the request is not in Portuguese."""
         if not is_portuguese(self.request):
             return ""
