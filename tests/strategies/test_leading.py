@@ -297,3 +297,16 @@ def test_a_flag_that_is_read_and_not_declared_exits_10(led, user):
 def test_a_setting_that_the_model_cannot_rewrite_is_not_left_to_the_shell(led, settings):
     result = led("raise the max heat a little", "edit", "\nmax_heat = 900", " 900", "\nmax_heat = 900")
     assert "found no sound change to forno é.toml" in result.reason
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "rest", "new"),
+    [
+        ("a.toml", 'glazes = ["red"]\n', 'blue", "green"]', 'glazes = ["red", "blue"]\n'),
+        ("a.toml", 'glazes = [\n  "red",\n]\n', 'blue",', 'glazes = [\n  "red",\n  "blue",\n]\n'),
+    ],
+)
+def test_a_model_that_adds_nothing_to_a_list_is_asked_for_one_item(led, user, name, old, rest, new):
+    path = user.write(name, old)
+    assert led(f"add blue to the glazes in {name}", "edit", f"\n{old}", rest).exit_code == 0
+    assert path.read_text() == new

@@ -121,3 +121,12 @@ def test_every_value_is_where_its_entry_says():
         for entry in entries(chance.choice(["a.toml", "a.yaml", "a.py", "a.ini"]), "\n".join(lines)):
             for span in (entry.value, *entry.items):
                 assert lines[span.line][span.start : span.end] == span.text, lines
+
+
+@pytest.mark.parametrize(
+    ("asked", "kind"), [("the max heat should be 950", "read"), ("move the max heat to 950", "shell")]
+)
+def test_a_value_for_a_setting_overrules_the_kind_that_the_model_chose(led, user, asked, kind):
+    path = user.write("a.toml", TOML)
+    led(asked, kind)
+    assert path.read_text() == TOML.replace("900", "950")

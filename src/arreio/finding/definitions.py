@@ -43,7 +43,7 @@ def definitions(
             if len(line) <= MAX_LINE_CHARACTERS and _definition(name).match(line)
         ]
         found += places if len(places) == 1 else []
-    return found
+    return [place for place in found if not any(each.holds(place.path, place.first) for each in shown)]
 
 
 def _definition(name: str) -> re.Pattern[str]:

@@ -21,6 +21,7 @@ _TURNS_ON = re.compile(
     r"\b((turn|switch)\w* (\w+ ){0,4}on|enabl\w+|allow|true|again|(re)?lig(a|ue|ar)|(re)?ativ[ae]r?"
     r"|habilit\w+|permit\w+|volt[ae]r? a)\b"
 )
+_FLIPS = re.compile(r"\b(flip|toggle|switch|invert\w*)\b")
 _DENIES = re.compile(r"\b(no|disable|skip|hide|ignore|quiet|exclude|nao|sem|dry|pause)")
 _ALSO = re.compile(r"\b(too(?! \w)|also|as well|tambem|tb)\b")
 _NO_MORE = re.compile(r"\b(no (more|longer)|any ?more|stop|nao (\w+ ){0,3}mais|par[ae]r? de)\b")
@@ -97,6 +98,8 @@ def _switched(entry: Entry, words: str, values: list[str]) -> str | None:
     wants_on, wants_off = bool(_TURNS_ON.search(words)), bool(_TURNS_OFF.search(words))
     is_denial = _DENIES.search(" ".join(stems(entry.keys[-1])))
     if any(each not in entry.remark for each in values if shape_of(each) != "suffix"):
+        return None
+    if not (wants_on or wants_off or _FLIPS.search(words)):
         return None
     if wants_on != wants_off and wants_on == is_on and not is_denial:
         return None

@@ -9,9 +9,11 @@ from arreio.core.question import Question
 from arreio.finding.entries import Entry, Span
 from arreio.finding.outline import classes, language_of
 from arreio.finding.passages import Passage
-from arreio.finding.words import stems, telling_stems
+from arreio.finding.words import asks_for_addition, asks_for_removal, stems, telling_stems
 from arreio.rewriting.blocks import code_in
+from arreio.rewriting.entry_edits import with_item
 from arreio.rewriting.functions import indent_of, mentions, replaced
+from arreio.rewriting.given import given_values, shape_of
 from arreio.rewriting.lines import merged_lines
 from arreio.strategies.led.rewrites import Approach
 
@@ -21,6 +23,7 @@ _AFTER_THE_FUNCTION = (
     *("\ndef ", "\nclass ", "\nif ", "\n#"),
     *("\nfunction ", "\nconst ", "\nexport ", "\nmodule.", "\n//"),
 )
+_DICTATES_A_KEY = re.compile(r"""\w["']?(: | ?= ?)\S""")
 _HEADING = re.compile(r"#+ .*|\[.*\]")
 _OPENS = re.compile(r".*[:{\[]\s*")
 
@@ -122,12 +125,42 @@ class NewValue(Approach, frozen=True):
         return replaced(text, line, merged_lines(old, code_in(reply), f"{request} {old}"))
 
 
-def new_value(passage: Passage, settings: Sequence[Entry]) -> list[Approach]:
-    """For the likeliest setting, if it is in the passage and on one line."""
+class NewItem(Approach, frozen=True, kw_only=True):
+    """The model writes one more item of a list."""
+
+    entry: Entry
+
+    def question(self, request: str, seed: int) -> Question:
+        asked, last = super().question(request, seed), self.entry.items[-1]
+        lines = with_item("\n" * (self.passage.first - 1) + self.passage.text, self.entry, "X").split("\n")
+        longer = "\n".join(lines[self.entry.value.line : last.line + 1 + (last.line > self.entry.value.line)])
+        return replace(
+            asked, start=f"{asked.start}\n{longer.rpartition('X')[0].rstrip()}", stop=("\n",), max_tokens=30
+        )
+
+    def applied(self, text: str, reply: str, request: str, likeliest: Sequence[str]) -> str:
+        written = reply.removeprefix(self.question(request, 0).start)
+        item = re.split(r"""["',\]\n]""", written)[0].strip()
+        is_new = item and item not in [each.bare for each in self.entry.items]
+        return with_item(text, self.entry, item) if is_new and stems(item) & stems(request) else text
+
+
+def begun_answers(passage: Passage, settings: Sequence[Entry], request: str) -> list[Approach]:
+    """For one more item or line, or else for a new value of the likeliest setting."""
+    here = [
+        each
+        for each in settings
+        if all(passage.holds(each.path, span.line + 1) for span in (each.value, *each.items))
+    ]
+    if asks_for_addition(request):
+        lists = [] if _DICTATES_A_KEY.search(request) else [each for each in here if each.items]
+        return [*(NewItem(passage, entry=each) for each in lists[:1]), *new_line(passage)]
+    shapes = set(map(shape_of, given_values(request)))
+    fitting = [each for each in here if shape_of(each.value.bare) in shapes] or here
     return [
-        NewValue(passage, value=entry.value)
-        for entry in settings[:1]
-        if passage.holds(entry.path, entry.value.line + 1) and entry.value.text not in ("", "[", "(", "{")
+        NewValue(passage, value=each.value)
+        for each in fitting[:1]
+        if each.value.text not in ("", "[", "(", "{") and not asks_for_removal(request)
     ]
 
 

@@ -8,7 +8,6 @@ from arreio.finding.entries import holds_settings
 from arreio.finding.outline import language_of
 from arreio.finding.passages import Passage
 from arreio.finding.search import Match
-from arreio.finding.words import asks_for_addition
 from arreio.rewriting.functions import mentions
 from arreio.rewriting.given import given_values
 from arreio.rewriting.rewording import reworded
@@ -20,9 +19,8 @@ from arreio.rewriting.values import half_made_flag, introduced_names, lacks_dict
 from arreio.strategies.led.additions import (
     NewFunction,
     NewMethod,
+    begun_answers,
     class_for,
-    new_line,
-    new_value,
     signature_in,
 )
 from arreio.strategies.led.renaming import texts_with
@@ -75,7 +73,6 @@ def _best_places(bench: Workbench) -> list[Match]:
 
 
 def _ways(bench: Workbench, matches: Sequence[Match], names: Sequence[str]) -> list[Approach]:
-    settings = likely_settings(bench.found(to_change=True), bench.request)
     ways = list(approaches(bench.project, matches, bench.request))
     if not ways:
         return []
@@ -89,8 +86,8 @@ def _ways(bench: Workbench, matches: Sequence[Match], names: Sequence[str]) -> l
             ways[0],
             NewFunction(first, WARM, signature=signature),
         ]
-    begun = new_line(first) if asks_for_addition(bench.request) else new_value(first, settings)
-    return [ways[0], *begun, *ways[1:]]
+    settings = likely_settings(bench.found(to_change=True), bench.request)
+    return [ways[0], *begun_answers(first, settings, bench.request), *ways[1:]]
 
 
 def edit_file(bench: Workbench, path: str) -> str | None:

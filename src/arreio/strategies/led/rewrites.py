@@ -6,7 +6,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from arreio.core.question import Question
-from arreio.finding.outline import language_of
+from arreio.finding.outline import functions, language_of
 from arreio.finding.passages import Passage
 from arreio.finding.search import Match, widened
 from arreio.finding.words import asks_for_remarks
@@ -35,7 +35,7 @@ class Approach(Struct, frozen=True):
     def question(self, request: str, seed: int) -> Question:
         passage = self.passage
         text = reindented(passage.text, "") if passage.name else passage.text
-        request = request if passage.name else with_conversion(request, f"{passage.under} {text}")
+        request = self._with_conversion(request)
         examples = _EXAMPLES_BEGIN if language_of(passage.path) else ()
         return Question(
             SYSTEM,
@@ -49,7 +49,9 @@ class Approach(Struct, frozen=True):
 
     def applied(self, text: str, reply: str, request: str, likeliest: Sequence[str]) -> str:
         """The file's text, with the reply's change. `likeliest` are the functions that it may be in."""
-        return rewritten(text, self.passage, self.code_in(reply, request), request, likeliest)
+        return rewritten(
+            text, self.passage, self.code_in(reply, request), self._with_conversion(request), likeliest
+        )
 
     def code_in(self, reply: str, request: str) -> str:
         head, reminder = self._beginning(request)
@@ -57,6 +59,11 @@ class Approach(Struct, frozen=True):
             before, _, after = reply.partition(head + reminder)
             reply = before + head + "\n" + after.partition("\n")[2]
         return code_in(reply)
+
+    def _with_conversion(self, request: str) -> str:
+        passage = self.passage
+        is_code = passage.name or functions(passage.path, passage.text)
+        return request if is_code else with_conversion(request, f"{passage.under} {passage.text}")
 
     def _beginning(self, request: str) -> tuple[str, str]:
         parts = anatomy("", self.passage) if self.reminds else None
@@ -73,12 +80,12 @@ def approaches(project: Path, matches: Sequence[Match], request: str) -> Iterato
     best = matches[0].passage
     close = [each.passage for each in matches if each.score >= CLOSE * matches[0].score]
     first, *others = dict.fromkeys(widened(project, each, WHOLE_CHARACTERS) for each in close)
-    functions = [each for each in close if each.name]
+    named = [each for each in close if each.name]
     if best.name and asks_for_remarks(request):  # It would copy those of a neighbour.
         first = best
     yield Approach(first)
     if best.name and best.text != first.text:
         yield Approach(best)
     yield from map(Approach, others[:1])
-    yield from (Approach(each, reminds=True) for each in functions[:2])
+    yield from (Approach(each, reminds=True) for each in named[:2])
     yield Approach(best if best.name else first, WARM)

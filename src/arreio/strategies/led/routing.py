@@ -13,6 +13,8 @@ from arreio.finding.words import (
     plain,
     stems,
 )
+from arreio.rewriting.given import given_values
+from arreio.rewriting.setting_choice import setting_changes
 from arreio.strategies.led.shell_hints import best_fits
 from arreio.strategies.led.workbench import STRONG, Workbench
 
@@ -59,6 +61,10 @@ _FILE_NAME = re.compile(r"\w\.[a-z]\w{0,4}\b|\w/")
 _HOLDS_CODE_OR_SETTINGS = re.compile(r"(?i)\.(?!(txt|log|csv)$)\w+$|file$")
 _HOLDS_RECORDS = re.compile(r"(?i)\.(log|[ct]sv)$")
 _ABOUT_CI = re.compile(r"\bCI\b")
+_WISHES = re.compile(r"(?i)\b(should|must|needs? to|has to|from now on|deve|devia|tem que|passa a)\b")
+_WANTS_TO_KNOW = re.compile(
+    r"(?i)\b(know|tell|show|explain|wh(at|ich|ere|ether)|how|sab\w+|expli\w+|mostr\w+|diz|diga)\b"
+)
 _RUNS = re.compile(r"(?i)(please |por favor,? )?(run|execute|rod[ae]|execut[ae]) ")
 _SPEAKS_OF_GIT = re.compile(
     r"(?i)(?<![\w./-])(git|commit\w*|unstag\w+|stash\w*|tag(ged)? (it |as )*v?\d\S*|v\d\S* tag"
@@ -110,6 +116,8 @@ def by_the_project(kind: str, bench: Workbench) -> str:
     """A model confuses the two. Work on files says so, and a change fits some code or setting."""
     request = bench.request
     is_about_files = _ABOUT_FILES.search(plain(request)) is not None
+    if kind == SHELL and not is_about_files and _gives_a_setting_its_value(bench):
+        return EDIT
     if kind == SHELL and (is_about_files or _FILE_NAME.search(request) or asks_for_facts(request)):
         return kind
     if kind == EDIT and not is_about_files:
@@ -119,6 +127,14 @@ def by_the_project(kind: str, bench: Workbench) -> str:
         best and _HOLDS_CODE_OR_SETTINGS.search(best.passage.path) and (kind == EDIT or best.score >= STRONG)
     )
     return EDIT if fits else SHELL
+
+
+def _gives_a_setting_its_value(bench: Workbench) -> bool:
+    request = bench.request
+    if not given_values(request) or asks_for_facts(request) or named_files(request, bench.files):
+        return False
+    found = bench.found(to_change=True)
+    return bool(setting_changes(found, request, bench.read)) and found.settings[0].score >= STRONG
 
 
 def overruled(kind: str, request: str) -> str:
@@ -135,6 +151,7 @@ def overruled(kind: str, request: str) -> str:
     # A wrong edit does harm, so the request's own words can overrule that choice.
     if kind == EDIT and asks_for_facts(request):
         return READ
-    if kind == READ and "?" not in request and asks_for_change(request):
+    is_a_wish = _WISHES.search(request) and not _WANTS_TO_KNOW.search(request) and not asks_for_facts(request)
+    if kind == READ and "?" not in request and (is_a_wish or asks_for_change(request)):
         kind = EDIT
     return GIT if kind in (EDIT, SHELL) and _SPEAKS_OF_GIT.search(request) else kind
