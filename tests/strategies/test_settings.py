@@ -85,6 +85,12 @@ def test_anything_else_is_left_to_the_model(led, user, asked):
     assert path.read_text() == TOML
 
 
+def test_a_version_is_not_given_to_another_package(led, user):
+    path = user.write("package.json", '{\n  "dependencies": {\n    "glaze": "^1.2.0"\n  }\n}\n')
+    led("put kiln ^3.0.0 in the dependencies", "edit", *[""] * 4)
+    assert '"glaze": "^1.2.0"' in path.read_text()
+
+
 def test_the_model_settles_which_of_two_is_meant(led, user, server):
     path = user.write("a.yaml", YAML)
     result = led("the big kiln has 8 shelves", "edit", '"kilns.bourry.shelves"')

@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from arreio.core.cancel import Cancel
 from arreio.finding.cutting import FUNCTION_CHARACTERS, comment_above, cut
 from arreio.finding.entries import Entry, entries
+from arreio.finding.nesting import is_nested
 from arreio.finding.outline import language_of
 from arreio.finding.passages import Passage, read_text
 from arreio.finding.scoring import Scorer
@@ -183,10 +184,12 @@ def _prior(path: str, request: str, wanted: set[str], to_change: bool) -> float:
     return 0.6 if to_change and not language_of(path) and _CRASH.search(request) else 1
 
 
-def widened(project: Path, passage: Passage, most_characters: int) -> Passage:
+def widened(project: Path, passage: Passage, most_characters: int, with_data: bool = False) -> Passage:
     """The whole of a short source file, so that its constants and helpers are seen too."""
     text = (read_text(project, passage.path) or "").rstrip("\n")
-    is_whole = language_of(passage.path) and 0 < len(text) <= most_characters
+    is_whole = (language_of(passage.path) or (with_data and is_nested(passage.path))) and 0 < len(
+        text
+    ) <= most_characters
     return Passage(passage.path, 1, text.count("\n") + 1, text) if is_whole else passage
 
 
@@ -196,7 +199,7 @@ def worth_showing(project: Path, found: Found) -> list[Passage]:
     close = [each.passage for each in matches if each.score >= NEARLY * matches[0].score]
     shown: list[Passage] = []
     room = SHOWN_CHARACTERS
-    for passage in dict.fromkeys(widened(project, each, WHOLE_CHARACTERS) for each in close):
+    for passage in dict.fromkeys(widened(project, each, WHOLE_CHARACTERS, with_data=True) for each in close):
         room -= len(passage.text)
         if shown and (room < 0 or len(shown) == MAX_SHOWN):
             break

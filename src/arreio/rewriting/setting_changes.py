@@ -120,7 +120,8 @@ def _new_value(entry: Entry, request: str, values: list[str]) -> str | None:
             return None
     fitting = [each for each in values if shape_of(each) == shape and each.replace(",", ".") != old]
     if not fitting and shape in (TEXT, VERSION):
-        return _with_new_version(old, values)
+        is_named = telling_stems(re.sub(r"\d", "", f"{entry.keys[-1]} {old}")) & stems(request)
+        return _with_new_version(old, values) if is_named else None
     brought = [
         each for each in fitting if re.search(_BRINGS_THE_VALUE + f".?{re.escape(each.lower())}", words)
     ]
