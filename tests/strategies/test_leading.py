@@ -310,3 +310,9 @@ def test_a_model_that_adds_nothing_to_a_list_is_asked_for_one_item(led, user, na
     path = user.write(name, old)
     assert led(f"add blue to the glazes in {name}", "edit", f"\n{old}", rest).exit_code == 0
     assert path.read_text() == new
+
+
+def test_a_question_about_a_folder_is_not_answered_from_one_of_its_files(led, user):
+    for name in ("moulds/bowl.txt", "moulds/cup.txt"):
+        user.write(name, "plaster\n")
+    assert "bowl.txt\ncup.txt" in led("what's in the moulds folder?", "read", "\nls moulds", "Two.").answer

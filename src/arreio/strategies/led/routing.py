@@ -20,6 +20,8 @@ from arreio.strategies.led.workbench import STRONG, Workbench
 
 READ, EDIT, GIT, SHELL, DEBUG = KINDS = ("read", "edit", "git", "shell", "debug")
 CLOSE_FIT = 2
+FAINT = 0.9
+"""A passage below this score cannot outweigh a word such as "folder"."""
 
 SYSTEM = (
     "Sort each request. read: a question that the project's code, settings or docs answer. "
@@ -98,7 +100,10 @@ def _has_a_branch_setting(bench: Workbench) -> bool:
 
 def needs_a_command(kind: str, bench: Workbench) -> bool:
     """Whether words that the best passage does not explain fit a shell command. Code needs a closer fit."""
-    best = next((each.passage for each in bench.find(to_change=kind == EDIT)), None)
+    matches = bench.find(to_change=kind == EDIT)
+    if kind == READ and matches and matches[0].score < FAINT and _ABOUT_FILES.search(plain(bench.request)):
+        return True
+    best = matches[0].passage if matches else None
     is_over_records = (
         best and _HOLDS_RECORDS.search(best.path) and _AGGREGATES.search(plain(bench.request).lower())
     )
