@@ -27,7 +27,7 @@ _PAIR = re.compile(
 )
 _BARE_PAIR = re.compile(
     rf"^[ \t-]*(?:export )?{_KEY} *(?:[:?]?=|:(?!\S)) *"
-    rf"(?P<value>{_STRING}|[^#\s].*?|) *(?:(?<= )#.*)?$"
+    rf"(?P<value>{_STRING}|[^#\s].*?(?<! )|) *+(?:(?<= )#.*)?$"
 )
 _FORMATS = (
     (_QUOTES_TEXT, _PAIR),
