@@ -288,6 +288,6 @@ def test_a_plan_is_offered_while_the_until_check_fails(start):
 def test_an_edit_that_the_harness_leads_is_shown_like_any_other(user, server, start):
     server.routes["/v1/models"]["data"][0]["meta"] = {"n_params": 10**9}
     user.write("a.toml", "heat = 1\n")
-    terminal = start('"edit"', "\nheat = 2")
-    terminal.enter("set the heat in a.toml to 2", then="Changed a.toml.")
+    terminal = start('"edit"')
+    terminal.enter("set the heat in a.toml to 2", then="Changed heat from 1 to 2 in a.toml.")
     assert "+heat = 2" in terminal.text.replace("+ ", "+")

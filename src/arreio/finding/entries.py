@@ -66,7 +66,7 @@ class Span(Struct, frozen=True):
         return self.text[1:-1] if self.text[:1] in ("'", '"') else self.text
 
 
-class Entry(Struct, frozen=True):
+class SettingEntry(Struct, frozen=True):
     """One setting."""
 
     path: str
@@ -90,7 +90,7 @@ def holds_settings(path: str) -> bool:
     return bool(language_of(path)) or any(name.search(path) for name, _ in _FORMATS)
 
 
-def entries(path: str, text: str) -> Iterator[Entry]:
+def entries(path: str, text: str) -> Iterator[SettingEntry]:
     """In source code, those outside any function."""
     lines = [line if len(line) <= MAX_LINE_CHARACTERS else "" for line in text.split("\n")]
     for function in functions(path, text):
@@ -119,7 +119,9 @@ def entries(path: str, text: str) -> Iterator[Entry]:
             ):
                 break
             if items or value.text not in ("", "{", "[", "("):
-                yield Entry(path, keys, value, items, f"{remark} {line[pair.end() :].partition('#')[2]}")
+                yield SettingEntry(
+                    path, keys, value, items, f"{remark} {line[pair.end() :].partition('#')[2]}"
+                )
                 if key in _NAMING_KEYS and len(keys) > 1 and _starts_an_item(lines, at):
                     holders.append((depth(line) - (0 if line.lstrip()[0] in "-{" else 0.5), value.bare))
             elif line[value.end :].strip()[:1] in ("", "#", "/"):

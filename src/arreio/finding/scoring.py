@@ -8,7 +8,7 @@ from pathlib import Path
 
 from arreio.core.cancel import Cancel
 from arreio.finding.cutting import PASSAGE_CHARACTERS
-from arreio.finding.entries import Entry
+from arreio.finding.entries import SettingEntry
 from arreio.finding.index import files_with
 from arreio.finding.passages import Passage
 from arreio.finding.vocabulary import is_chatter, related_stems
@@ -90,7 +90,7 @@ class Scorer:
         total += best_name + literals + min(defines, 1)
         return total / (1 + len(text) / PASSAGE_CHARACTERS / 12)
 
-    def score_of_setting(self, entry: Entry, title: str) -> float:
+    def score_of_setting(self, entry: SettingEntry, title: str) -> float:
         """On the scale of a passage's."""
         values = [each.bare for each in entry.items or [entry.value]]
         own, outer = stems(entry.keys[-1]), stems(" ".join(entry.keys[:-1]))
@@ -99,7 +99,7 @@ class Scorer:
         total += OLD_NUMBER_WEIGHT * (not entry.items and values[0] in self._old_numbers)
         return total + 2 * (entry.keys[-1] in self._literals) + bool(self._literals.intersection(values))
 
-    def names(self, entry: Entry) -> bool:
+    def names(self, entry: SettingEntry) -> bool:
         values = [each.bare for each in entry.items or [entry.value]]
         outer = stems(" ".join(entry.keys[:-1]))
         own = stems(" ".join([entry.keys[-1], entry.remark, *values]))

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from arreio.core.cancel import Cancel
 from arreio.finding.cutting import FUNCTION_CHARACTERS, comment_above, cut
-from arreio.finding.entries import Entry, entries
+from arreio.finding.entries import SettingEntry, entries
 from arreio.finding.nesting import is_nested
 from arreio.finding.outline import language_of
 from arreio.finding.passages import Passage, read_text
@@ -81,7 +81,7 @@ class Match(Struct, frozen=True):
 class SettingMatch(Struct, frozen=True):
     """A setting, and how well it fits."""
 
-    entry: Entry
+    entry: SettingEntry
     score: float
     is_named: bool
     """The request has a word of its own key, comment or value, and not only of its section."""

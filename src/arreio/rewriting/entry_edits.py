@@ -2,15 +2,15 @@
 
 import json
 
-from arreio.finding.entries import Entry, Span
+from arreio.finding.entries import SettingEntry, Span
 from arreio.rewriting.lines import with_commas
 
 
-def with_value(text: str, entry: Entry, value: str) -> str:
+def with_value(text: str, entry: SettingEntry, value: str) -> str:
     return _spliced(text, entry.value, entry.value.start, entry.value.end, _like(entry.value, value))
 
 
-def with_item(text: str, entry: Entry, value: str) -> str:
+def with_item(text: str, entry: SettingEntry, value: str) -> str:
     last, lines = entry.items[-1], text.split("\n")
     if last.line == entry.value.line:
         gap = lines[last.line][entry.items[-2].end : last.start] if len(entry.items) > 1 else ", "
@@ -23,7 +23,7 @@ def with_item(text: str, entry: Entry, value: str) -> str:
     return "\n".join(lines)
 
 
-def without_item(text: str, entry: Entry, item: Span) -> str:
+def without_item(text: str, entry: SettingEntry, item: Span) -> str:
     """One of several."""
     if item.line != entry.value.line:
         return _without_line(text, entry.path, item.line)
@@ -34,7 +34,7 @@ def without_item(text: str, entry: Entry, item: Span) -> str:
     return _spliced(new, item, start, end, "")
 
 
-def without_entry(text: str, entry: Entry) -> str:
+def without_entry(text: str, entry: SettingEntry) -> str:
     """Unchanged unless it has one line to itself."""
     line = text.split("\n")[entry.value.line]
     is_alone = "{" not in line[: entry.value.start] and line[entry.value.end :].strip(",; ")[:1] in "#/"

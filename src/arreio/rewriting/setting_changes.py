@@ -4,7 +4,7 @@ import re
 
 from msgspec import Struct
 
-from arreio.finding.entries import Entry, Span
+from arreio.finding.entries import SettingEntry, Span
 from arreio.finding.vocabulary import related_stems
 from arreio.finding.words import asks_for_addition, asks_for_removal, plain, stems, telling_stems
 from arreio.rewriting.entry_edits import with_item, with_value, without_entry, without_item
@@ -41,12 +41,12 @@ _IN_A_TEXT = re.compile(r"(?<![\w.])\d+(?:\.\d+)*")
 class SettingChange(Struct, frozen=True):
     """A file's new text, and the change in words."""
 
-    entry: Entry
+    entry: SettingEntry
     text: str
     said: str
 
 
-def change_to(entry: Entry, text: str, request: str) -> SettingChange | None:
+def change_to(entry: SettingEntry, text: str, request: str) -> SettingChange | None:
     """`None` if the request does not fit this setting, or needs a writer."""
     words, values = plain(request).lower(), given_values(request)
     if entry.items:
@@ -64,13 +64,13 @@ def change_to(entry: Entry, text: str, request: str) -> SettingChange | None:
     return SettingChange(entry, with_value(text, entry, value), said)
 
 
-def _leaves_a_value(entry: Entry, values: list[str]) -> bool:
+def _leaves_a_value(entry: SettingEntry, values: list[str]) -> bool:
     """Whether it gives more than the old value and a new one. That is two changes, or the story of a bug."""
     known = f"{entry.name} {entry.remark} {entry.value.text}"
     return sum(not re.search(rf"(?<!\d){re.escape(each)}(?!\d)", known) for each in values) > 1
 
 
-def _to_a_list(entry: Entry, text: str, request: str, values: list[str]) -> SettingChange | None:
+def _to_a_list(entry: SettingEntry, text: str, request: str, values: list[str]) -> SettingChange | None:
     words = plain(request).lower()
     if not asks_for_addition(request) and (asks_for_removal(request) or _NO_MORE.search(words)):
         item = _item_meant(entry, request)
@@ -83,7 +83,7 @@ def _to_a_list(entry: Entry, text: str, request: str, values: list[str]) -> Sett
     return SettingChange(entry, with_item(text, entry, new[0]), f"Added {new[0]} to {entry.name}")
 
 
-def _item_meant(entry: Entry, request: str) -> Span | None:
+def _item_meant(entry: SettingEntry, request: str) -> Span | None:
     wanted = telling_stems(request)
     related = {each for word in wanted for each in related_stems(word)}
     shared = [len(stems(each.bare) & wanted) + len(stems(each.bare) & related) / 2 for each in entry.items]
@@ -91,7 +91,7 @@ def _item_meant(entry: Entry, request: str) -> Span | None:
     return entry.items[shared.index(max(shared))] if is_clear else None
 
 
-def _switched(entry: Entry, words: str, values: list[str]) -> str | None:
+def _switched(entry: SettingEntry, words: str, values: list[str]) -> str | None:
     """The opposite, unless the request asks for the state that it is in."""
     old = entry.value.bare
     is_on = old.lower() in _OPPOSITES
@@ -107,7 +107,7 @@ def _switched(entry: Entry, words: str, values: list[str]) -> str | None:
     return new.upper() if old.isupper() else new.title() if old.istitle() else new
 
 
-def _new_value(entry: Entry, request: str, values: list[str]) -> str | None:
+def _new_value(entry: SettingEntry, request: str, values: list[str]) -> str | None:
     old, words = entry.value.bare, plain(request).lower()
     shape = shape_of(old)
     if shape == NUMBER:

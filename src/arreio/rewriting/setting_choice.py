@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from arreio.finding.entries import Entry
+from arreio.finding.entries import SettingEntry
 from arreio.finding.search import Found
 from arreio.finding.words import plain
 from arreio.rewriting.given import NUMBER, TEXT, shape_of
@@ -20,7 +20,7 @@ _IS_ABOUT_CODE = re.compile(
 )
 
 
-def likely_settings(found: Found, request: str) -> list[Entry]:
+def likely_settings(found: Found, request: str) -> list[SettingEntry]:
     """Best first. None if the request is about what code does."""
     return [each.entry for each in found.settings if each.score >= _weakest(found, request)]
 
@@ -47,7 +47,7 @@ def _weakest(found: Found, request: str) -> float:
     return OF_THE_BEST * max(scores, default=0)
 
 
-def _stands_out(entry: Entry, found: Found) -> bool:
+def _stands_out(entry: SettingEntry, found: Found) -> bool:
     """As a list does, or the one switch or address of a section that the request names."""
     shape = shape_of(entry.value.bare)
     section = [each.entry for each in found.settings if each.entry.section == entry.section]

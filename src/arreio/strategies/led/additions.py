@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from arreio.core.question import Question
-from arreio.finding.entries import Entry, Span
+from arreio.finding.entries import SettingEntry, Span
 from arreio.finding.outline import classes, language_of
 from arreio.finding.passages import Passage
 from arreio.finding.words import asks_for_addition, asks_for_removal, stems, telling_stems
@@ -128,7 +128,7 @@ class NewValue(Approach, frozen=True):
 class NewItem(Approach, frozen=True, kw_only=True):
     """The model writes one more item of a list."""
 
-    entry: Entry
+    entry: SettingEntry
 
     def question(self, request: str, seed: int) -> Question:
         asked, last = super().question(request, seed), self.entry.items[-1]
@@ -145,7 +145,7 @@ class NewItem(Approach, frozen=True, kw_only=True):
         return with_item(text, self.entry, item) if is_new and stems(item) & stems(request) else text
 
 
-def begun_answers(passage: Passage, settings: Sequence[Entry], request: str) -> list[Approach]:
+def begun_answers(passage: Passage, settings: Sequence[SettingEntry], request: str) -> list[Approach]:
     """For one more item or line, or else for a new value of the likeliest setting."""
     here = [
         each
