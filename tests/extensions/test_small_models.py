@@ -135,6 +135,7 @@ def test_an_answer_without_the_result_is_sent_back_once(user, server, command, i
     [
         ("have git ignore the cache folder", "rm -r cache", True),
         ("do not delete the cache", "rm -r cache", True),
+        ("take the cache off the list", "rm -r cache", True),
         ("remove the blank lines from a.txt", "rm cache/a.txt", True),
         ("delete old.log", "find cache -delete", True),
         ("delete the .log files in cache", "rm -r cache", True),

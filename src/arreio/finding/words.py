@@ -15,7 +15,7 @@ _REMOVAL = re.compile(
     r"(?P<denial>\b(not|never|without|nao|sem|nunca) (\w+ )?|n['\u2019]?t (\w+ )?)?"
     r"\b(delet|remov|eras|clean|clear"
     r"|drop(?!\w* (below|under|to|by)\b)|purg|wipe|discard|prune|trash|rm\b|get rid|throw away"
-    r"|take (\w+ ){0,3}(out|off)|apag|exclu[ai]|limp[ae]|elimin|descart|tir[ae]\b|retir[ae]|jog\w+ fora)"
+    r"|take (\w+ ){0,3}out|apag|exclu[ai]|limp[ae]|elimin|descart|tir[ae]\b|retir[ae]|jog\w+ fora)"
 )
 _QUESTION = re.compile(
     r"\b(wh(at|o|om|en|ich|ere|y)|how|qua(l|is|ndo|nt[oa]s?)|quem|como|onde|o que|por que)\b[^.!]*\?"

@@ -24,7 +24,9 @@ _TURNS_ON = re.compile(
 _FLIPS = re.compile(r"\b(flip|toggle|switch|invert\w*)\b")
 _DENIES = re.compile(r"\b(no|disable|skip|hide|ignore|quiet|exclude|nao|sem|dry|pause)")
 _ALSO = re.compile(r"\b(too(?! \w)|also|as well|tambem|tb)\b")
-_NO_MORE = re.compile(r"\b(no (more|longer)|any ?more|stop|nao (\w+ ){0,3}mais|par[ae]r? de)\b")
+_NO_MORE = re.compile(
+    r"\b(no (more|longer)|any ?more|stop|take (\S+ ){0,3}off|nao (\w+ ){0,3}mais|par[ae]r? de)\b"
+)
 _NAMES_A_KEY = re.compile(
     r"\b(key|setting|option|entry|field|variable|dependency|chave|opcao|campo|variavel)\b"
 )
