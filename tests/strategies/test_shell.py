@@ -117,6 +117,15 @@ def test_shell_hints_follow_the_request(request_text, commands):
     assert [hint.partition("\n")[2] for hint in hints] == commands
 
 
+def test_a_folder_that_is_called_a_folder_is_not_a_wish_for_folders():
+    def commands(request):
+        return [hint.partition("\n")[2] for _, hint in best_fits(request, ["glazes/"], lambda name: "")]
+
+    assert commands("list the glazes folder") == ["ls glazes"]
+    assert "ls -d */" not in commands("what is in the glazes folder?")
+    assert "ls -d */" in commands("list only the folders")
+
+
 def test_no_request_makes_a_hint_run_another_program():
     chance = random.Random(2)
     parts = [

@@ -53,6 +53,7 @@ _VAGUE = (
 _NAME = re.compile(r"(?<![\w/.*-])[\w/-]+((?:\.tar)?\.[a-z]\w{0,4})(?![\w(]|\.\w)")
 _PLACEHOLDER = re.compile(r"\b(FILE2?|NEW|DIR|TEXT|OTHER|EXT|N|M)\b|(?<=[+-])N(?=[kc]\b)")
 _CALLED = re.compile(r"(?i)\b(?:called|named|chamad[oa])\s+([\w/-]+)(?![\w/-]|\.\w)")
+_ONE_FOLDER = re.compile(r"(?i)\b(?:folder|directory|pasta|diret[oó]rio)\b")
 _KNOWN = re.compile(r"\n(mkdir|touch|cp|mv|rm) ")
 _SEPARATOR = re.compile(r"(?<= -[Fdt]),")
 _PLAIN = re.compile(r"[\w ,.:!?-]+")
@@ -91,6 +92,8 @@ def best_fits(
     """
     hints, weights = _reference()
     wanted, values = stems(_without_names(request)).difference(beside), _values(request, present)
+    if "DIR" in values:  # In "the glazes folder", that word says what `glazes` is, and not what to do.
+        wanted -= stems(" ".join(_ONE_FOLDER.findall(request)))
     path = "".join(shlex.split(values.get("FILE", "")))
     header = read(path).lstrip("\n").partition("\n")[0] if path.lower().endswith(".csv") else ""
     comma = max(",;", key=header.count)
