@@ -26,9 +26,8 @@ def definitions(
     starts = {each[:3] for each in telling_stems(request)}
     used = [name for name in dict.fromkeys(_NAME.findall(text)) if not _definition(name).search(text)]
     alike = [name for name in used if starts & {each[:3] for each in stems(name)}]
-    names = list(dict.fromkeys([*alike, *(name for name in used if name.isupper() and name in code)]))[
-        :MAX_NAMES
-    ]
+    constants = [name for name in used if name.isupper() and name in code]
+    names = list(dict.fromkeys([*alike, *constants]))[:MAX_NAMES]
     keys = {name: [f"{each} " for each in stems(name)] for name in names}
     holders = (
         files_with(project, files, {key for each in keys.values() for key in each}, cancel) if keys else {}

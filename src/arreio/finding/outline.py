@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -39,6 +39,7 @@ def language_of(path: str) -> str | None:
     return LANGUAGES.get(os.path.splitext(path)[1].lower())
 
 
+@lru_cache(maxsize=1)  # A search asks twice in a row: for the settings of a file, and for its passages.
 def syntax_tree(path: str, text: str) -> "Node | None":
     from tree_sitter import Parser
 

@@ -187,9 +187,8 @@ def _prior(path: str, request: str, wanted: set[str], to_change: bool) -> float:
 def widened(project: Path, passage: Passage, most_characters: int, with_data: bool = False) -> Passage:
     """The whole of a short source file, so that its constants and helpers are seen too."""
     text = (read_text(project, passage.path) or "").rstrip("\n")
-    is_whole = (language_of(passage.path) or (with_data and is_nested(passage.path))) and 0 < len(
-        text
-    ) <= most_characters
+    hangs_together = language_of(passage.path) or (with_data and is_nested(passage.path))
+    is_whole = hangs_together and 0 < len(text) <= most_characters
     return Passage(passage.path, 1, text.count("\n") + 1, text) if is_whole else passage
 
 

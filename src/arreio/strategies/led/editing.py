@@ -16,13 +16,8 @@ from arreio.rewriting.setting_choice import likely_settings
 from arreio.rewriting.syntax import syntax_error
 from arreio.rewriting.unbound import unbound_names
 from arreio.rewriting.values import half_made_flag, introduced_names, lacks_dictated_text, missing_value
-from arreio.strategies.led.additions import (
-    NewFunction,
-    NewMethod,
-    begun_answers,
-    class_for,
-    signature_in,
-)
+from arreio.strategies.led.additions import begun_answers
+from arreio.strategies.led.new_functions import NewFunction, NewMethod, class_for, signature_in
 from arreio.strategies.led.renaming import texts_with
 from arreio.strategies.led.rewrites import WARM, Approach, approaches
 from arreio.strategies.led.setting import setting_change
