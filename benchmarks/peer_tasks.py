@@ -5,6 +5,7 @@ python benchmarks/peer_tasks.py MODEL [TASK…] [--tasks FOLDER] [--out FILE]
 
 import json
 import os
+import random
 import shutil
 import subprocess
 import sys
@@ -114,9 +115,15 @@ def kept_outcomes(path):
     return {(peer, task): Outcome(**outcome) for peer, task, outcome in rows}
 
 
+def warm_up_task(name):
+    return next(task for task in load_tasks(SHIPPED) if task.name == name)
+
+
 def compare(peers, tasks, root, server, options):
     outcomes, kept = {peer.name: [] for peer in peers}, kept_outcomes(options.out)
     for peer in peers:  # One after the other, so that each keeps its prompt in the server's cache.
+        if options.warm_up and any((peer.name, task.name) not in kept for task in tasks):
+            attempt(peer, warm_up_task(options.warm_up), root, server, options)
         for task in tasks:
             outcome = kept.get((peer.name, task.name))
             if outcome is None:
@@ -157,8 +164,10 @@ def parse_options(arguments=None):
     add("model", help="a GGUF file, or a model that `arreio models` lists")
     add("names", nargs="*", metavar="TASK", help="only tasks with these names; * matches anything")
     add("--held-out", action="store_true", help="only the held-out tasks")
-    add("--tag", help="only tasks with this tag")
+    add("--tag", action="append", help="only tasks with one of these tags")
     add("--tasks", type=Path, action="append", default=[], help="a folder of more tasks")
+    add("--sample", type=int, help="this many of the tasks, drawn with a fixed seed")
+    add("--warm-up", metavar="TASK", help="each peer first runs this task, unscored, to fill the cache")
     add("--peer", choices=[each.name for each in PEERS], help="only this peer")
     add("--native", action="store_true", help="mini-swe-agent calls native tools, in place of its text mode")
     add("--out", type=Path, help="keep the results there, and resume from them")
@@ -176,10 +185,12 @@ def main():
         for task in load_tasks(folder)
         if any(fnmatchcase(task.name, pattern) for pattern in options.names or ["*"])
         and (task.held_out or not options.held_out)
-        and options.tag in (None, *task.tags)
+        and (not options.tag or set(options.tag) & set(task.tags))
     ]
     if not tasks:
         sys.exit("No task matches.")
+    if options.sample:
+        tasks = sorted(random.Random(0).sample(tasks, options.sample), key=lambda task: task.name)
     is_file = os.path.isfile(options.model)
     entry = (
         store.StoredModel("model", os.path.abspath(options.model)) if is_file else store.find(options.model)
