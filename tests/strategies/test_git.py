@@ -2,7 +2,6 @@
 
 import pytest
 
-from arreio.strategies.led.git_hints import hints_for
 from harness import git
 from scripted import everything
 
@@ -16,6 +15,8 @@ def settings(user):
 @pytest.fixture
 def repository(user, settings):
     git(user.project, "init", "-qb", "main")
+    git(user.project, "config", "user.name", "A")
+    git(user.project, "config", "user.email", "a@example.com")
     git(user.project, "add", ".")
     git(user.project, "commit", "-qm", "Start")
 
@@ -73,7 +74,7 @@ def test_nothing_is_committed_unasked(led, user, settings, repository):
 def test_a_question_is_answered_from_the_history_of_the_file_that_it_names(led, user, server, repository):
     user.write("README.md", "More.\n")
     git(user.project, "commit", "-qam", "Say more")
-    assert led("who last changed forno é.toml?", "git", "A did.").answer == "A did."
+    assert led("who wrote forno é.toml?", "git", "A did.").answer == "A did."
     assert 'The last commit that changed forno é.toml: "Start", by A on ' in everything(server.requests[-1])
 
 
@@ -92,31 +93,6 @@ def test_the_model_is_shown_a_command_with_the_repositorys_own_names(led, server
 
 def test_nothing_is_pushed_unasked(led, repository):
     assert led("tag this as v1", "git", "\ngit tag v1 && git push --tags").answer == "Ran: git tag v1"
-
-
-@pytest.mark.parametrize(
-    ("request_text", "hints"),
-    [
-        ('commit all but not kiln.py as "Undo a tag"', ["git add glaze.md && git commit -m 'Undo a tag'"]),
-        (
-            "new branch wip/fire, then commit",
-            ["git switch -c wip/fire", 'git add -A && git commit -m "MESSAGE"'],
-        ),
-        ("go to the blue glaze branch", ["git switch blue-glaze"]),
-        ("tag the last commit v2", ["git tag v2"]),
-        ("commit, message: it's $(done)", ["git add -A && git commit -m 'it'\"'\"'s $(done)'"]),
-        ("drop the tag v1", ["git tag -d v1"]),
-        ("start a branch wip/fire from v1", ["git switch -c wip/fire v1"]),
-        ("create a branch wip/fire, but stay here", ["git branch wip/fire"]),
-        ("stage the kiln work, and leave the rest unstaged", ["git add kiln.py"]),
-        ('stash it all as "half done"', ["git stash push -u -m 'half done'"]),
-        ("put kiln.py back as it was in v1", ["git restore --source v1 kiln.py"]),
-        ('tag v2 with the message "Two glazes"', ["git tag -a v2 -m 'Two glazes'"]),
-        ("bisect this", []),
-    ],
-)
-def test_hints_follow_the_request(request_text, hints):
-    assert hints_for(request_text, ["kiln.py", "glaze.md"], ["blue-glaze"], ["kiln.py"], tags=["v1"]) == hints
 
 
 def test_a_hint_that_the_model_adds_a_commit_to_runs_as_it_was_given(led, user, repository):
@@ -160,3 +136,44 @@ def test_who_changed_a_setting_is_read_from_the_history_of_its_line(led, user, s
 def test_a_commit_that_was_not_asked_for_is_left_out(led, user, repository):
     user.write("b.txt", "")
     assert led("track b.txt", "git", "\ngit add b.txt\ngit commit -m x").answer == "Ran: git add b.txt"
+
+
+def test_a_model_that_takes_up_the_hint_may_not_widen_it(led, user, settings, repository):
+    settings.write_text("new = 1\n")
+    user.write("README.md", "More.\n")
+    led('commit only the README as "Say more"', "git", "\ngit add .\ngit commit -m 'Say more'")
+    assert git(user.project, "show", "--name-only", "--format=%s") == "Say more\n\nREADME.md"
+
+
+def test_an_option_that_the_request_spells_outweighs_the_hint(led, repository):
+    command = "git commit --allow-empty -m Nothing"
+    assert led('commit "Nothing" with --allow-empty', "git", f"\n{command}").answer.startswith(
+        f"Ran: {command}"
+    )
+
+
+def test_a_missing_message_is_written_from_the_changed_lines(led, user, server, repository):
+    user.write("README.md", "Glazes.\n")
+    led("commit my work", "git", "It's $(glazes)", "\ngit commit -am x")
+    assert "-Pottery tools.\n+Glazes." in everything(server.requests[1])
+    assert git(user.project, "log", "-1", "--format=%s") == "It's $(glazes)"
+
+
+@pytest.mark.parametrize(("wish", "is_tracked"), [("", True), (" and stop tracking it", False)])
+def test_a_tracked_file_is_untracked_only_if_that_is_asked(led, user, settings, repository, wish, is_tracked):
+    result = led(f"have git ignore forno é.toml{wish}", "git")
+    assert settings.exists()
+    assert ("forno" in git(user.project, "ls-files")) == is_tracked
+    assert ("still tracks" in result.answer) == is_tracked
+
+
+def test_staged_work_is_not_discarded_unasked(led, user, settings, repository):
+    user.write("README.md", "Mine.\n")
+    result = led("tag this as v1", "git", *["\ngit restore --staged --worktree README.md"] * 4)
+    assert result.exit_code == 10
+    assert (user.project / "README.md").read_text() == "Mine.\n"
+
+
+def test_a_question_about_branches_is_gits_and_needs_no_model(led, user, repository):
+    git(user.project, "branch", "wip")
+    assert led("which branches are there?", "read").answer == "Branches (2): main, wip"

@@ -43,9 +43,13 @@ def deletions(command: str, folder: Path) -> Iterator[Deletion]:
             yield from _existing(operands[1:], folder)
         elif program == "git" and _drops_work(texts):
             yield Deletion("", is_by_git=True)
-        elif program == "git" and texts[:1] in (["checkout"], ["restore"]) and "--staged" not in texts:
+        elif program == "git" and texts[:1] in (["checkout"], ["restore"]) and not _only_unstages(texts):
             files = (each for each in _existing(operands[1:], folder) if any(map(Path.is_file, each.paths)))
             yield from (Deletion(each.operand, each.paths, is_by_git=True) for each in files)
+
+
+def _only_unstages(words: Sequence[str]) -> bool:
+    return "--staged" in words and not {"--worktree", "-W"} & set(words)
 
 
 def overwritten(command: str, folder: Path) -> list[Path]:

@@ -10,9 +10,10 @@ from arreio.extensions.until import SECONDS, CommandGoal, GoalHold
 from arreio.finding.own_tests import shown
 from arreio.finding.words import asks_for_facts
 from arreio.strategies.free_loop import FreeLoop
-from arreio.strategies.led import answering, commanding, editing, renaming, routing, versioning, writing
+from arreio.strategies.led import answering, commanding, editing, renaming, routing, writing
 from arreio.strategies.led.deciding import decide
 from arreio.strategies.led.following import load_skill
+from arreio.strategies.led.git.versioning import use_git
 from arreio.strategies.led.mending import Search
 from arreio.strategies.led.removing import remove_function
 from arreio.strategies.led.skill_choice import likely_skills, typed_skill
@@ -54,7 +55,7 @@ def _work(bench: Workbench, kind: str) -> str | None:
     if kind != routing.GIT and bench.turn.goal is None:
         _adopt_a_failing_check(bench, is_about_tests=kind == routing.DEBUG)
     if kind == routing.GIT:
-        return versioning.use_git(bench)
+        return use_git(bench)
     if (
         done := renaming.rename(bench)
         or (kind != routing.READ and remove_function(bench))

@@ -70,7 +70,13 @@ _WANTS_TO_KNOW = re.compile(
 _RUNS = re.compile(r"(?i)(please |por favor,? )?(run|execute|rod[ae]|execut[ae]) ")
 _SPEAKS_OF_GIT = re.compile(
     r"(?i)(?<![\w./-])(git|commit\w*|unstag\w+|stash\w*|tag(ged)? (it |as )*v?\d\S*|v\d\S* tag"
+    r"|(discard|throw away|undo|revert) (all )?my (\w+ )?(changes|edits)|(descart|desfa)\w+ (as )?minhas"
+    r"|version control|controle de versão|stop tracking|untracked|cherry.pick"
     r"|gitignore|(was|estava) (in|at|n[ao]) v\d\S*)(?![\w/-]|\.\w)"
+)
+_ASKS_OF_GIT = re.compile(
+    r"(?i)(?<![\w./-])(commit(s|ted|ar|ad[oa]s?|ou|ei)?|stash\w*|(un)?staged|untracked|branch(es)?"
+    r"|(latest|last|newest|última) tag|git history)(?![\w/-]|\.\w)"
 )
 _BRANCH = re.compile(r"(?i)(?<!else )(?<!if )(?<![\w./'\"-])branch(es)?(?![\w/(-]|\.\w)")
 _AGGREGATES = re.compile(r"\b(most|least|total|sum|average|many|\w+est|mais|menos|media|soma|maior|menor)\b")
@@ -87,6 +93,8 @@ def question(request: str) -> Question:
 def kind_of_work(bench: Workbench) -> str:
     kind = overruled(bench.choose(question(bench.request)), bench.request)
     if kind in (EDIT, SHELL) and _BRANCH.search(bench.request) and not _has_a_branch_setting(bench):
+        return GIT
+    if kind == READ and _ASKS_OF_GIT.search(bench.request) and not _has_a_branch_setting(bench):
         return GIT
     kind = by_the_project(kind, bench) if kind in (EDIT, SHELL) else kind
     return SHELL if kind in (READ, EDIT) and needs_a_command(kind, bench) else kind

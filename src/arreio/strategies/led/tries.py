@@ -40,6 +40,10 @@ class Tries:
         """Those that are meant to run."""
         return lines
 
+    def settled(self, command: str) -> str:
+        """The whole of the first reply, as it is to run."""
+        return command
+
     def flaw(self, command: str) -> str | None:
         """Why it must not run."""
         return None
@@ -71,6 +75,7 @@ class Tries:
         """Each is asked for only once the one before has failed."""
         for seed in range(TRIES):
             command, self.bench.questions_spent = self._write(seed), seed + 1
+            command = command if seed else self.settled(command)
             if command and command not in self._failures:
                 yield command
                 amended = self.amended(command, self._failures[command])
