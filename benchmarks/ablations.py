@@ -3,6 +3,7 @@
 python benchmarks/ablations.py MODEL FOLDER [AID…] [--repairs FOLDER]
 
 FOLDER keeps the results and the replies, so a run resumes, and an aid costs only the requests it changes.
+The tasks come in a fixed, shuffled order, ten at a time, until the aid is three tasks ahead or none is left.
 """
 
 import argparse
@@ -12,14 +13,18 @@ import subprocess
 import sys
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from hashlib import sha256
 from pathlib import Path
 from unittest.mock import patch
 
 from arreio.evals.results import load_results
+from arreio.evals.tasks import SHIPPED, load_tasks
 from arreio.strategies.led import candidates, commanding, rewrites
 
 LED = "arreio.strategies.led"
 ALL, SHELL, EDITS = ("small", "everyday"), ("small",), ("code", "setting")
+BATCH = 10
+CLEAR_LEAD = 3
 DRIVES = {"leads": False}
 
 
@@ -99,20 +104,37 @@ AIDS = {
 }
 
 
-def evaluate(name, tags, options):
+def evaluate(name, tasks, options):
     """In a process of its own, so that no patch or cache outlives it."""
-    stem = options.folder / re.sub(r"\W+", "-", f"{name} {'repair' if 'repair' in tags else ''}".strip())
+    stem = options.folder / re.sub(r"\W+", "-", name)
     out, setup = stem.with_suffix(".jsonl"), stem / ".arreio"
     setup.mkdir(parents=True, exist_ok=True)
     (setup / "settings.json").write_text(json.dumps({"profile": AIDS[name].profile if name in AIDS else {}}))
-    words = [options.repairs] if "repair" in tags else []
-    words += ["--model", options.model, "--split", "tuning", "--timeout", options.timeout, "--trust"]
-    words += ["--reuse", options.folder / "replies", "--out", out, *(f"--only={tag}" for tag in tags)]
+    done = {trial.task: trial for trial in load_results(out).trials} if out.exists() else {}
+    if all(task.name in done for task in tasks):
+        return [done[task.name] for task in tasks]
+    words = [options.repairs] if "repair" in tasks[0].tags else []
+    words += ["--model", options.model, "--timeout", options.timeout, "--trust"]
+    words += ["--reuse", options.folder / "replies", "--out", out, *(f"--only={task.name}" for task in tasks)]
     words += ["--setup", stem] if name in AIDS and AIDS[name].profile else []
     subprocess.run(
         [sys.executable, __file__, "--without", name, *words], stdout=subprocess.DEVNULL, check=True
     )
-    return {trial.task: trial for trial in load_results(out).trials}
+    return evaluate(name, tasks, options)
+
+
+def compare(name, options):
+    """The trials with it and without it, up to the point where it has clearly paid."""
+    aid, base, without = AIDS[name], [], []
+    tasks = load_tasks(options.repairs if "repair" in aid.tags else SHIPPED)
+    tasks = [task for task in tasks if not task.held_out and set(aid.tags) & set(task.tags)]
+    tasks.sort(key=lambda task: sha256(task.name.encode()).digest())
+    for start in range(0, len(tasks), BATCH):
+        base += evaluate(aid.base, tasks[start : start + BATCH], options)
+        without += evaluate(name, tasks[start : start + BATCH], options)
+        if score(base)[0] - score(without)[0] >= CLEAR_LEAD:
+            break
+    return base, without
 
 
 def evaluate_here(name, words):
@@ -136,17 +158,15 @@ def main():
     parser.add_argument("model")
     parser.add_argument("folder", type=lambda text: Path(text).resolve())
     parser.add_argument("aids", nargs="*", metavar="AID", help=f"of: {', '.join(AIDS)}")
-    parser.add_argument("--repairs", help="tasks from repairs.py, for the aids of mending")
-    parser.add_argument("--timeout", default="120", help="seconds for one task")
+    parser.add_argument("--repairs", type=Path, help="tasks from repairs.py, for the aids of mending")
+    parser.add_argument("--timeout", default="300", help="seconds for one task")
     options = parser.parse_intermixed_args()
     print(f"{'Aid':<28}{'Tasks':>6}{'Solved with, without':>22}{'Silent failures with, without':>31}")
     for name in options.aids or AIDS:
-        aid = AIDS[name]
-        if "repair" in aid.tags and not options.repairs:
+        if "repair" in AIDS[name].tags and not options.repairs:
             continue
-        whole = aid.tags if "repair" in aid.tags or aid.base != "all" else ALL
-        base, without = evaluate(aid.base, whole, options), evaluate(name, aid.tags, options)
-        (solved, silent), (left, more) = score([base[task] for task in without]), score(without.values())
+        base, without = compare(name, options)
+        (solved, silent), (left, more) = score(base), score(without)
         print(f"{name:<28}{len(without):>6}{solved:>17}{left:>5}{silent:>26}{more:>5}", flush=True)
 
 

@@ -29,12 +29,12 @@ def test_a_git_command_that_fails_is_written_again(led, user, server, repository
 
 
 def test_git_commands_that_all_fail_exit_10(led, repository):
-    assert led("tag this as v1", "git", *["\ngit tga v1"] * 4).exit_code == 10
+    assert led("mark this as v1", "git", *["\ngit tga v1"] * 4).exit_code == 10
 
 
 def test_git_may_not_drop_work_unasked(led, settings, repository):
     settings.write_text("new = 1\n")
-    assert led("tag this as v1", "git", *["\ngit checkout -f"] * 4).exit_code == 10
+    assert led("mark this as v1", "git", *["\ngit checkout -f"] * 4).exit_code == 10
     assert settings.read_text() == "new = 1\n"
 
 
@@ -67,7 +67,7 @@ def test_an_untracked_folder_that_is_named_is_ignored_without_the_model(led, use
 
 def test_nothing_is_committed_unasked(led, user, settings, repository):
     settings.write_text("new = 1\n")
-    assert led("tag this as v1", "git", *["\ngit commit -am x"] * 4).exit_code == 10
+    assert led("mark this as v1", "git", *["\ngit commit -am x"] * 4).exit_code == 10
     assert git(user.project, "rev-list", "--count", "HEAD") == "1"
 
 
@@ -169,7 +169,7 @@ def test_a_tracked_file_is_untracked_only_if_that_is_asked(led, user, settings, 
 
 def test_staged_work_is_not_discarded_unasked(led, user, settings, repository):
     user.write("README.md", "Mine.\n")
-    result = led("tag this as v1", "git", *["\ngit restore --staged --worktree README.md"] * 4)
+    result = led("mark this as v1", "git", *["\ngit restore --staged --worktree README.md"] * 4)
     assert result.exit_code == 10
     assert (user.project / "README.md").read_text() == "Mine.\n"
 
@@ -177,3 +177,9 @@ def test_staged_work_is_not_discarded_unasked(led, user, settings, repository):
 def test_a_question_about_branches_is_gits_and_needs_no_model(led, user, repository):
     git(user.project, "branch", "wip")
     assert led("which branches are there?", "read").answer == "Branches (2): main, wip"
+
+
+def test_a_deleted_file_is_brought_back_by_git(led, user, repository):
+    (user.project / "README.md").unlink()
+    led("I deleted the README, get it back", "edit", "\ngit merge --abort")
+    assert (user.project / "README.md").read_text() == "Pottery tools.\n"

@@ -75,14 +75,22 @@ _SPEAKS_OF_GIT = re.compile(
     r"|gitignore|(was|estava) (in|at|n[ao]) v\d\S*)(?![\w/-]|\.\w)"
 )
 _ASKS_OF_GIT = re.compile(
-    r"(?i)(?<![\w./-])(commit(s|ted|ar|ad[oa]s?|ou|ei)?|stash\w*|(un)?staged|untracked|branch(es)?"
-    r"|(latest|last|newest|última) tag|git history)(?![\w/-]|\.\w)"
+    r"(?i)(?<![\w./-])(commit(s|ted|ar|ad[oa]s?|ou|ei)?|stash\w*|(un)?staged|untracked"
+    r"|(latest|last|newest|última) tag|git history|added to (the|this) repo\w*)(?![\w/-]|\.\w)"
 )
-_BRANCH = re.compile(r"(?i)(?<!else )(?<!if )(?<![\w./'\"-])branch(es)?(?![\w/(-]|\.\w)")
+_BRANCH = re.compile(
+    r"(?i)((?<!else )(?<!if )(?<![\w./'\"-])branch(es)?"
+    r"|\b(compared (to|with)|vs|back to|switch to|merge \S+ into|on|off|[nd]a|pra) "
+    r"(main|master)(?! [a-z]{5}))(?![\w/(-]|\.\w)"
+)
+_LOST_A_FILE = re.compile(
+    r"(?i)\b(deleted|removed|apaguei|deletei|removi|exclu[ií])\b.*"
+    r"\b((get|bring) \w+ back|restore|recover|recuper|restaur|de volta)"
+)
 _AGGREGATES = re.compile(r"\b(most|least|total|sum|average|many|\w+est|mais|menos|media|soma|maior|menor)\b")
 _ASKS_FOR_AN_AUTHOR = re.compile(
     r"(?i)\b(who (last )?(wrote|added|changed|created|edited|modified|touched)"
-    r"|quem (escreveu|adicionou|mudou|criou|editou|alterou|mexeu))\b"
+    r"|quem (foi que )?(escreveu|adicionou|mudou|criou|editou|alterou|mexeu))\b"
 )
 
 
@@ -92,9 +100,7 @@ def question(request: str) -> Question:
 
 def kind_of_work(bench: Workbench) -> str:
     kind = overruled(bench.choose(question(bench.request)), bench.request)
-    if kind in (EDIT, SHELL) and _BRANCH.search(bench.request) and not _has_a_branch_setting(bench):
-        return GIT
-    if kind == READ and _ASKS_OF_GIT.search(bench.request) and not _has_a_branch_setting(bench):
+    if kind not in (GIT, DEBUG) and _BRANCH.search(bench.request) and not _has_a_branch_setting(bench):
         return GIT
     kind = by_the_project(kind, bench) if kind in (EDIT, SHELL) else kind
     return SHELL if kind in (READ, EDIT) and needs_a_command(kind, bench) else kind
@@ -154,6 +160,10 @@ def overruled(kind: str, request: str) -> str:
     if kind == READ and _COUNTS.search(request):  # No small model can count what it reads.
         return SHELL
     if kind == READ and (_ASKS_FOR_AN_AUTHOR.search(request) or asks_about_a_change(request)):
+        return GIT
+    if kind == READ and _ASKS_OF_GIT.search(request) and not _ABOUT_CI.search(request):
+        return GIT
+    if _LOST_A_FILE.search(request) and not asks_for_facts(request):
         return GIT
     if kind == GIT and asks_for_a_release(request):
         return READ

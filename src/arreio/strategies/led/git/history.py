@@ -7,6 +7,7 @@ from arreio.core.question import Question
 from arreio.extensions.file_names import is_named
 from arreio.finding.search import named_files
 from arreio.finding.words import asks_about_a_change, plain, stems, telling_stems
+from arreio.safety.checks.patterns import is_test
 from arreio.strategies.led.git.references import commit_meant, last_few, named_in_order, standing_out
 from arreio.strategies.led.git.state import COMMITS_SEARCHED, MAX_LISTED, GitState
 from arreio.strategies.led.workbench import STRONG, Workbench
@@ -39,7 +40,8 @@ class _History:
         self._words = plain(bench.request).lower()
         self._paths = named_files(bench.request, bench.files)[:MAX_LISTED]
         if not self._paths and self._asks(r"\b(who|when|quem|quando)\b", r"\b(file|config|script|arquivo)\b"):
-            self._paths = list(filter(None, [standing_out(bench.request, bench.files)]))
+            sources = [each for each in bench.files if not is_test(each)]
+            self._paths = list(filter(None, [standing_out(bench.request, sources)]))
 
     def fact(self) -> str:
         return self._of_the_work() or self._of_names() or self._of_commits()

@@ -119,6 +119,9 @@ class _GitTries(Tries):
         is_ready = not _PLACEHOLDER.search(self._hinted)
         return self._hinted if verbs & hinted and is_ready and not brings_news else command
 
+    def amended(self, command: str, failure: str) -> str | None:
+        return None if _PLACEHOLDER.search(self._hinted) else self._hinted
+
     def repaired(self, line: str) -> str:
         is_a_habit = line.startswith(("git push", "git pull")) and not _SHARING.search(self.bench.request)
         return "" if is_a_habit or (line.startswith("git commit") and not self._asks_for("commit")) else line
