@@ -22,7 +22,7 @@ def repository(user, settings):
 
 
 def test_a_git_command_that_fails_is_written_again(led, user, server, repository):
-    result = led("tag this as v1", "git", "\ngit tga v1", "\ngit tag v1")
+    result = led("mark this as v1", "git", "\ngit tga v1", "\ngit tag v1")
     assert result.answer == "Ran: git tag v1"
     assert "`git tga v1` failed" in everything(server.requests[2])
     assert git(user.project, "tag") == "v1"
