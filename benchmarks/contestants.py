@@ -157,7 +157,9 @@ class Aider:
 
     def prepare(self, job):
         command = [self._folder / "bin/aider", "--model", f"openai/{MODEL}", "--edit-format", "whole"]
-        command += ["--yes-always", "--map-tokens", "1024", f"--message={job.prompt}"]
+        command += ["--yes-always", f"--message={job.prompt}"]
+        # On a processor, reading the default map would take most of a task's time.
+        command += ["--map-tokens", "512", "--map-multiplier-no-files", "1"]
         command += ["--no-pretty", "--no-stream", "--no-analytics", "--no-check-update"]
         command += ["--no-show-model-warnings", "--no-show-release-notes", "--no-detect-urls"]
         # The checks count a commit or a stray file as damage.
