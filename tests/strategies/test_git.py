@@ -183,3 +183,9 @@ def test_a_deleted_file_is_brought_back_by_git(led, user, repository):
     (user.project / "README.md").unlink()
     led("I deleted the README, get it back", "edit", "\ngit merge --abort")
     assert (user.project / "README.md").read_text() == "Pottery tools.\n"
+
+
+def test_a_new_option_of_the_projects_own_command_is_not_gits(led, user, repository):
+    path = user.write("log.py", "def log(args):\n    return 1\n")
+    led("give log.py a --short option", "git", *["\ndef log(args):\n    return 2"] * 4)
+    assert "return 2" in path.read_text()

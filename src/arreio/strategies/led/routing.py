@@ -83,6 +83,7 @@ _BRANCH = re.compile(
     r"|\b(compared (to|with)|vs|back to|switch to|merge \S+ into|on|off|[nd]a|pra) "
     r"(main|master)(?! [a-z]{5}))(?![\w/(-]|\.\w)"
 )
+_ADDS_TO_A_PROGRAM = re.compile(r"(?i)\b(an?|uma?) --\w[\w-]* (option|flag)|\buma? (opção|flag) --\w")
 _LOST_A_FILE = re.compile(
     r"(?i)\b(deleted|removed|apaguei|deletei|removi|exclu[ií])\b.*"
     r"\b((get|bring) \w+ back|restore|recover|recuper|restaur|de volta)"
@@ -165,6 +166,8 @@ def overruled(kind: str, request: str) -> str:
         return GIT
     if _LOST_A_FILE.search(request) and not asks_for_facts(request):
         return GIT
+    if kind == GIT and _ADDS_TO_A_PROGRAM.search(request) and not _SPEAKS_OF_GIT.search(request):
+        return EDIT
     if kind == GIT and asks_for_a_release(request):
         return READ
     if kind == SHELL and _ABOUT_CI.search(request) and not asks_for_facts(request):
