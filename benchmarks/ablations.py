@@ -63,7 +63,7 @@ AIDS = {
     "judging effects": Aid(SHELL, {f"{LED}.commanding._ShellTries.shortfall": nothing}),
     "new files": Aid(SHELL, {f"{LED}.writing.write_new_file": nothing}),
     "git hints": Aid(("git",), {f"{LED}.git.versioning.hints_for": lambda *_: []}),
-    "keeping to the git hint": Aid(("git",), {f"{LED}.git.versioning._GitTries.settled": lambda _, own: own}),
+    "keeping to the git hint": Aid(("git",), {f"{LED}.git.attempts.GitTries.settled": lambda _, own: own}),
     "git facts": Aid(("git", "question"), {f"{LED}.git.history._History.fact": nothing}),
     "definitions": Aid(("question",), {f"{LED}.answering.definitions": lambda *_: []}),
     "table rows": Aid(("question",), {f"{LED}.answering._with_telling_rows": lambda text, request: text}),

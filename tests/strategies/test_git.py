@@ -189,3 +189,20 @@ def test_a_new_option_of_the_projects_own_command_is_not_gits(led, user, reposit
     path = user.write("log.py", "def log(args):\n    return 1\n")
     led("give log.py a --short option", "git", *["\ndef log(args):\n    return 2"] * 4)
     assert "return 2" in path.read_text()
+
+
+def test_a_merge_that_meets_a_conflict_is_aborted(led, user, settings, repository):
+    for heat, switch in ((950, ["-c", "hot"]), (800, ["main"])):
+        git(user.project, "switch", "-q", *switch)
+        settings.write_text(f"max_heat = {heat}\n")
+        git(user.project, "commit", "-qam", "Set the heat")
+    result = led("merge hot", "git", "\ngit merge hot")
+    assert (result.exit_code, git(user.project, "status", "--short")) == (10, "")
+    assert "conflict in forno é.toml, so the merge was aborted" in result.reason
+
+
+def test_a_name_that_starts_with_a_dash_is_no_option(led, user, repository):
+    user.write("-A", "")
+    user.write("b.txt", "")
+    led("stage -A only", "git", "\ngit add .")
+    assert git(user.project, "diff", "--cached", "--name-only") == "-A"

@@ -82,6 +82,10 @@ def repository(bench):
         ("desfaz os dois últimos commits", "git reset --soft HEAD~2"),
         ("undo the last commit, it is already pushed", "git revert --no-edit HEAD"),
         ("move notes/cones.md to heat.md with git", "git mv notes/cones.md notes/heat.md"),
+        ("stash my edits so that I can go back to work", "git stash"),
+        ('commit the kiln as "Cool", I had to restore it', "git add kiln.py && git commit -m Cool"),
+        ("revert the last 2 commits", "git revert --no-edit HEAD~2..HEAD"),
+        ("squash the commits", ""),
         ("bisect this", ""),
     ],
 )

@@ -13,7 +13,7 @@ COMMIT_AS_A_VERB = (
 )
 _UNDO = r"\b(undo|desfa\w+|take back|cancel\w*|roll ?back)\b"
 _DISCARD = r"\b(discard|descart|throw|toss|scrap|jog\w+ (\w+ ){0,4}fora)"
-_RESTORE = rf"{_UNDO}|{_DISCARD}|\b(rest[oa]u?r|recover|recuper|rever[t]|reset|volt|back\b)"
+_RESTORE = rf"{_UNDO}|{_DISCARD}|\b(rest[oa]u?r|recover|recuper|revert|reset|volt|back\b)"
 _REMOVE = r"\b(delete|remove|drop|get rid|clean|apag\w+|delet\w+|remov\w+|exclu\w+)"
 _LAST_COMMIT = r"\b(last|latest|previous|recent|ultimos?|that) (\w+ )?commit|commit i just"
 _KEEPS = r"\b(keep|leav|mant|sem perder|(without|n.t) los|preserv|deix)"
@@ -21,6 +21,7 @@ _FOR_GOOD = r"\b(completely|entirely|for good|hard|(and|with) (all )?(its|the) c
 _IS_SHARED = (
     r"(?<!not )(?<!n.t )\b(already (been )?pushed|(no|without) rewrit|sem reescrever|ja (foi|fiz|dei) )"
 )
+_REVERT = rf"\brevert|{_UNDO}.*{_IS_SHARED}|{_IS_SHARED}.*{_UNDO}"
 _STASH = r"\bstash|\b(set|put) .*aside|\bshelve|\bguard\w+"
 _NEW_BRANCH = r"\b(create|new|make|start|open|fresh|cri\w+|nov[oa]|abr\w+) .*branch|branch (off|nov[oa])"
 _STAYS = r"\b(stay|remain|keep me|(n.t|not|without) (switch|check|mov)|continu\w+ n|sem (mudar|trocar|sair))"
@@ -32,6 +33,7 @@ _NEXT_STEP = re.compile(
     r"(?=(?:commit|merge|delete|remove|drop|tag|switch|check ?out|stash|stage|create|make|start|go|pop|push"
     r"|apag|mescl|cri[ae]|mud[ae]|volt[ae]|vai|troc|fa[zç]a? (?:o|um))[aer]{0,2}\b)"
 )
+_ORDER = re.compile(r"(?:please |can you |git )*(commit|stash|tag|merge) ")
 _SLOT = re.compile(r"\{(\w+)\}")
 
 HINTS = (
@@ -42,7 +44,10 @@ HINTS = (
         "git restore --staged {staged_files}",
     ),
     ((_UNTRACK,), "git rm -r --cached {paths}"),
-    ((r"\b(squash|combin|junt)", r"commits"), "git reset --soft HEAD~{count} && git commit -m {any_message}"),
+    (
+        (r"\b(squash|combin|junt)", r"commits"),
+        "git reset --soft HEAD~{several} && git commit -m {any_message}",
+    ),
     (
         (rf"\bamend|\breword|{_LAST_COMMIT}", r"amend|reword|message|mensagem|say"),
         "git commit --amend -m {message}",
@@ -58,7 +63,10 @@ HINTS = (
         (r"stash", r"\b(apply|aplic)|\b(keep|leave|mant\w+) (it|a copy|ele) (in|on|no)\b"),
         "git stash apply {stash}",
     ),
-    ((r"stash", r"\bunstash|\b(pop|back|restor\w*|recuper\w+|volt\w+)\b"), "git stash pop {stash}"),
+    (
+        (r"^(?!stash (?!pop)).*stash", r"\bunstash|\b(pop|back|restor\w*|recuper\w+|volt\w+)\b"),
+        "git stash pop {stash}",
+    ),
     ((rf"({_REMOVE}|{_DISCARD}) (\w+ ){{0,4}}stash",), "git stash drop {stash}"),
     (
         (_RESTORE, r"\b(was|were|from|version|as (in|at|of)|to v|estava|era|versao)"),
@@ -70,11 +78,9 @@ HINTS = (
     ),
     ((_RESTORE, r"^(?!.*\b(undo|revert|desfa\w+) (\w+ ){0,3}commit)"), "git restore {edited_files}"),
     ((_RESTORE, r"\b(delet|remov|apag|exclu|lost|gone|sumiu)"), "git restore --source {lost_file}"),
-    (
-        (rf"\brever[t]|({_UNDO}).*{_IS_SHARED}|{_IS_SHARED}.*{_UNDO}", _LAST_COMMIT),
-        "git revert --no-edit HEAD",
-    ),
-    ((rf"\brever[t]|{_UNDO}", r"^(?!.*(last|ultimo) commit)"), "git revert --no-edit {commit}"),
+    ((_REVERT,), "git revert --no-edit HEAD~{several}..HEAD"),
+    ((_REVERT, _LAST_COMMIT), "git revert --no-edit HEAD"),
+    ((rf"\brevert|{_UNDO}", r"^(?!.*(last|ultimo) commit)"), "git revert --no-edit {commit}"),
     ((_PICK, rf"^(?!.*({_LAST_COMMIT}))"), "git cherry-pick {commit}"),
     ((_PICK,), "git cherry-pick {branch}"),
     ((_LAST_COMMIT, rf"^(?!.*{_KEEPS})", rf"{_DISCARD}|{_FOR_GOOD}"), "git reset --keep HEAD~{count}"),
@@ -116,6 +122,7 @@ HINTS = (
         "git switch {branch}",
     ),
     ((r"\b(previous|anterior|was on before)\b", "branch"), "git switch -"),
+    ((r"^push\b",), "git push"),
 )
 
 
@@ -130,9 +137,7 @@ def hints_for(request: str, repository: GitState) -> list[str]:
         command = next(_fitting(slots), "")
         if command and ("NAME" not in command or at == len(parts)):
             if found and found[-1].startswith(("git add", "git rm", "git mv", "git merge --squash")):
-                command = re.sub(
-                    r"^git add -A && (?=git commit)", "", command
-                )  # That step chose what goes in.
+                command = command.removeprefix("git add -A && ")  # That step chose what goes in.
             found.append(command)
             current, step = [current, *re.findall(r"git switch (?:-c )?(\S+)", command)][-1], ""
     return found
@@ -150,9 +155,9 @@ def _steps(request: str) -> Iterator[str]:
 
 
 def _fitting(slots: Slots) -> Iterator[str]:
+    """If a step opens with an order, the words of its reasons cue nothing else."""
+    order = _ORDER.match(slots.words)
     for cues, command in HINTS:
-        if all(re.search(cue, slots.words) for cue in cues) and all(
-            map(slots.__getitem__, _SLOT.findall(command))
-        ):
-            filled = re.sub(r"\{(\w+)\}", lambda slot: slots[slot[1]].strip(), command)
-            yield filled.strip()
+        is_cued = all(re.search(cue, slots.words) for cue in cues) and (not order or order[1] in command)
+        if is_cued and all(slots[each] for each in _SLOT.findall(command)):
+            yield _SLOT.sub(lambda slot: slots[slot[1]].strip(), command).strip()

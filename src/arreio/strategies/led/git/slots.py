@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from arreio.extensions.file_names import is_named, meant
 from arreio.finding.words import FILLERS, plain, quoted_texts
@@ -68,7 +68,7 @@ class Slots:
 
     def files(self) -> str:
         """Changed ones."""
-        return shlex.join(self._chosen(list(self._repository.changes)))
+        return _paths(self._chosen(list(self._repository.changes)))
 
     def files_or_all(self) -> str:
         if _NO_NEW_FILES.search(self.words):
@@ -76,31 +76,31 @@ class Slots:
         return self.files() or ("" if _ONLY.search(self.words) else "-A")
 
     def staged_files(self) -> str:
-        return shlex.join(self._chosen(self._repository.staged)) or "."
+        return _paths(self._chosen(self._repository.staged)) or "."
 
     def edited_files(self) -> str:
         """With the options that discarding their changes needs."""
         repository = self._repository
         edited = [each for each in repository.changes if each not in repository.untracked]
         chosen = self._chosen(edited) or (edited if _EVERYTHING.search(self.words) else [])
-        options = ["--staged", "--worktree"] if set(chosen) & set(repository.staged) else []
-        return shlex.join([*options, *chosen])
+        options = "--staged --worktree " if set(chosen) & set(repository.staged) else ""
+        return options + _paths(chosen)
 
     def new_files(self) -> str:
         untracked = self._repository.untracked
-        return shlex.join(self._chosen(untracked) or untracked)
+        return _paths(self._chosen(untracked) or untracked)
 
     def paths(self) -> str:
         """Files or folders that it spells out."""
         files = self._repository.files
         folders = {each.rpartition("/")[0] for each in files if "/" in each}
         named = [each for each in files if is_named(each, self._bare)]
-        return shlex.join(named or sorted(each for each in folders if is_named(each, self._bare))[:1])
+        return _paths(named or sorted(each for each in folders if is_named(each, self._bare))[:1])
 
     def one_file(self) -> str:
         """One that it names, or else describes."""
         named = [each for each in self._repository.files if is_named(each, self._bare)]
-        return shlex.join(named or filter(None, [standing_out(self._whole, self._repository.files)]))
+        return _paths(named or filter(None, [standing_out(self._whole, self._repository.files)]))
 
     def from_to(self) -> str:
         """A file, and the place that it is to move to."""
@@ -109,13 +109,13 @@ class Slots:
         if not old or not places:
             return ""
         folder = old.rpartition("/")[0]
-        return shlex.join([old, places[-1] if "/" in places[-1] or not folder else f"{folder}/{places[-1]}"])
+        return _paths([old, places[-1] if "/" in places[-1] or not folder else f"{folder}/{places[-1]}"])
 
     def lost_file(self) -> str:
         """One that an earlier commit deleted, after the revision that still has it."""
         for path in meant(self._bare, self._repository.deleted_files)[:1]:
             for commit in self._repository.lines_of("log", "-1", "--format=- %h", "--", path):
-                return shlex.join([f"{commit}^", path])
+                return f"{commit}^ {_paths([path])}"
         return ""
 
     def only_staged(self) -> str:
@@ -126,7 +126,7 @@ class Slots:
     def apart(self) -> str:
         """What keeps other staged files out of a commit."""
         chosen = self._chosen(list(self._repository.changes))
-        return shlex.join(chosen) if set(self._repository.staged) - set(chosen) and chosen else NOTHING
+        return _paths(chosen) if set(self._repository.staged) - set(chosen) and chosen else NOTHING
 
     def stash_options(self) -> str:
         untracked = self._repository.untracked
@@ -136,7 +136,7 @@ class Slots:
         )
         options = ["-u"] if untracked and takes_new and not _NO_NEW_FILES.search(self.words) else []
         options += ["-m", self._said] if self._said else []
-        return shlex.join(["push", *options, *chosen]) if options or chosen else NOTHING
+        return f"{shlex.join(['push', *options])} {_paths(chosen)}" if options or chosen else NOTHING
 
     def stash(self) -> str:
         stashes = self._repository.stashes
@@ -202,6 +202,9 @@ class Slots:
     def count(self) -> str:
         return str(last_few(self._step) or 1)
 
+    def several(self) -> str:
+        return self.count() if last_few(self._step) > 1 else ""
+
     def message(self) -> str:
         return shlex.quote(self._said) if self._said else ""
 
@@ -240,6 +243,11 @@ class Slots:
     def _branches(self, text: str, but: str = "") -> list[str]:
         others = [each for each in self._others() if each != but]
         return named_in_order(text, others) or list(filter(None, [standing_out(text, others)]))
+
+
+def _paths(names: Iterable[str]) -> str:
+    """Git would take a name that starts with a dash for an option."""
+    return shlex.join(f"./{each}" if each.startswith("-") else each for each in names)
 
 
 def message_in(request: str) -> str:

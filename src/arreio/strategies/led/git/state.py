@@ -48,6 +48,10 @@ class GitState:
         output = self.output_of("-c", "core.quotePath=false", command, "--name-status", *arguments)
         return list(dict.fromkeys(re.findall(r"(?m)^[A-Z]\d*\t(?:.*\t)?(.+)", output)))
 
+    def in_conflict(self) -> list[str]:
+        """Now, and not when the request came."""
+        return self.files_of("diff", "--diff-filter=U")
+
     def tracked(self, patterns: list[str]) -> list[str]:
         """The files that these patterns of `.gitignore` would match, were they not tracked."""
         options = [f"--exclude={each}" for each in patterns]

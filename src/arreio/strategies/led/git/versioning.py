@@ -6,23 +6,22 @@ import shlex
 from arreio.core.question import Question
 from arreio.core.stopping import Stopped
 from arreio.core.text import shorten
-from arreio.finding.words import asks_for_facts, plain, stems
+from arreio.finding.words import asks_for_facts
 from arreio.rewriting.blocks import fenced
 from arreio.strategies.led import answering
 from arreio.strategies.led.commanding import report
 from arreio.strategies.led.git import history
+from arreio.strategies.led.git.attempts import GitTries
 from arreio.strategies.led.git.hints import COMMIT_AS_A_VERB, hints_for
 from arreio.strategies.led.git.ignoring import IGNORE_FILE, ignore, patterns_for
 from arreio.strategies.led.git.slots import UNKNOWN_MESSAGE, Slots, without_messages
 from arreio.strategies.led.git.state import GitState
-from arreio.strategies.led.tries import Tries
 from arreio.strategies.led.workbench import Workbench
 
 SYSTEM = "You are a git expert. Reply with the fewest commands that do what is asked, and nothing else."
 SUMMING_UP = "Write a commit message of one short line for this change."
 STATUS = "git -c core.quotePath=false status --short --branch"
 DIFF_CHARACTERS = 500
-_SHARING = re.compile(r"(?i)push|pull|remot|origin|publi|sync|sincr|upload|\b(envi|sobe|suba|puxa)")
 _HOW_TO = re.compile(r"(?i)\b(how (do|can|should|to)|como (eu )?(fa[çcz]|posso)|what.{0,12} command)")
 _WANTS_TO_SEE = re.compile(
     r"(?i)\W*(please |can you |pode )?(show|list|tell|me (mostr|di[zg])|mostr|list[ae])"
@@ -31,17 +30,6 @@ _IGNORES = re.compile(
     r"(?is)(?!\W*(commit|stage)).*(ignor|\b(never|n.t|nunca|n[aã]o) .*(version control|versiona))"
 )
 _UNTRACKS = re.compile(r"track|committed|commit(ei|ad)|rastre|versiona|out of|\b(remov|tir[ae])")
-_PLACEHOLDER = re.compile(r"\b(NAME|MESSAGE)\b")
-_MEANS = {"add", "branch", "checkout", "commit", "status"}
-"""A request has these words without asking for the commands."""
-_ASKED_WITH = {
-    "commit": f"{COMMIT_AS_A_VERB}|amend|reword|message|mensagem|save|salv|grav",
-    "merge": "merg|mescl|junt|bring|traz",
-    "rebase": "rebas|squash",
-    "revert": "rever",
-    "reset": "reset|undo|desfa|unstag|uncommit|back|discard|descart|throw|volt|tir[ae]",
-    "stash": "stash|aside|guard",
-}
 
 
 def use_git(bench: Workbench) -> str | None:
@@ -69,7 +57,7 @@ def _ignore(bench: Workbench, repository: GitState) -> str:
     patterns = patterns_for(without_messages(bench.request), repository)
     said, commands = [ignore(bench, patterns)], []
     if tracked := repository.tracked(patterns):
-        untrack = shlex.join(["git", "rm", "--cached", *tracked])
+        untrack = shlex.join(["git", "rm", "--cached", "--", *tracked])
         if _UNTRACKS.search(slots.words):
             commands.append(untrack)
         else:
@@ -87,7 +75,7 @@ def _ignore(bench: Workbench, repository: GitState) -> str:
 def _change(bench: Workbench, repository: GitState) -> str:
     hinted = _with_a_message(bench, repository, " && ".join(hints_for(bench.request, repository)))
     state = repository.described() + (f"\n\nCommands that may fit:\n{hinted}" if hinted else "")
-    return report(bench, *_GitTries(bench, Question(SYSTEM, state), hinted).first_that_works())
+    return report(bench, *GitTries(bench, Question(SYSTEM, state), hinted, repository).first_that_works())
 
 
 def _with_a_message(bench: Workbench, repository: GitState, command: str) -> str:
@@ -101,37 +89,3 @@ def _with_a_message(bench: Workbench, repository: GitState, command: str) -> str
     question = Question(SUMMING_UP, text, start='git commit -m "', stop=('"', "\n"), max_tokens=30)
     message = bench.ask(question).text.removeprefix(question.start).strip()
     return command.replace(UNKNOWN_MESSAGE, shlex.quote(message)) if message else command
-
-
-class _GitTries(Tries):
-    """Undo does not take back what git has done, so the request must ask for it."""
-
-    def __init__(self, bench: Workbench, question: Question, hinted: str) -> None:
-        super().__init__(bench, question)
-        self._hinted = hinted
-
-    def settled(self, command: str) -> str:
-        """A model that takes up the hint often spoils its names. Only what the request spells is news."""
-        verbs, hinted = (set(re.findall(r"\bgit ([\w-]+)", each)) for each in (command, self._hinted))
-        options = set(re.findall(r" --([\w-]+)", command)) - set(re.findall(r" --([\w-]+)", self._hinted))
-        asked = stems(without_messages(self.bench.request))
-        brings_news = any(stems(each) <= asked for each in (verbs - hinted - _MEANS) | options)
-        is_ready = not _PLACEHOLDER.search(self._hinted)
-        return self._hinted if verbs & hinted and is_ready and not brings_news else command
-
-    def amended(self, command: str, failure: str) -> str | None:
-        return None if _PLACEHOLDER.search(self._hinted) else self._hinted
-
-    def repaired(self, line: str) -> str:
-        is_a_habit = line.startswith(("git push", "git pull")) and not _SHARING.search(self.bench.request)
-        return "" if is_a_habit or (line.startswith("git commit") and not self._asks_for("commit")) else line
-
-    def _asks_for(self, verb: str) -> bool:
-        words = plain(self.bench.request).lower()
-        return f"git {verb}" in self._hinted or re.search(_ASKED_WITH[verb], words) is not None
-
-    def flaw(self, command: str) -> str | None:
-        for verb in re.findall(rf"\bgit ({'|'.join(_ASKED_WITH)})\b", command):
-            if not self._asks_for(verb):
-                return f"The request does not ask for git {verb}."
-        return "Write a real name or message." if _PLACEHOLDER.search(command) else None
