@@ -206,3 +206,7 @@ def test_a_name_that_starts_with_a_dash_is_no_option(led, user, repository):
     user.write("b.txt", "")
     led("stage -A only", "git", "\ngit add .")
     assert git(user.project, "diff", "--cached", "--name-only") == "-A"
+
+
+def test_a_question_about_commits_that_is_taken_for_an_edit_is_still_gits(led, repository):
+    assert led("who has the most commits?", "edit").answer == "A made the most commits: 1."

@@ -158,6 +158,9 @@ def _gives_a_setting_its_value(bench: Workbench) -> bool:
 
 
 def overruled(kind: str, request: str) -> str:
+    # A wrong edit does harm, so the request's own words can overrule that choice.
+    if kind == EDIT and asks_for_facts(request):
+        kind = READ
     if kind == READ and _COUNTS.search(request):  # No small model can count what it reads.
         return SHELL
     if kind == READ and (_ASKS_FOR_AN_AUTHOR.search(request) or asks_about_a_change(request)):
@@ -174,9 +177,6 @@ def overruled(kind: str, request: str) -> str:
         return EDIT
     if kind in (READ, EDIT) and _RUNS.match(request) and not _ABOUT_CI.search(request):
         kind = SHELL
-    # A wrong edit does harm, so the request's own words can overrule that choice.
-    if kind == EDIT and asks_for_facts(request):
-        return READ
     is_a_wish = _WISHES.search(request) and not _WANTS_TO_KNOW.search(request) and not asks_for_facts(request)
     if kind == READ and "?" not in request and (is_a_wish or asks_for_change(request)):
         kind = EDIT
