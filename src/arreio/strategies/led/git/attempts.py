@@ -53,7 +53,7 @@ class GitTries(Tries):
     def attempt(self, command: str) -> ToolResult | None:
         """A small model cannot settle a conflict, and would commit the markers."""
         result = super().attempt(command)
-        if result or not (paths := self._repository.in_conflict()) or self._had_conflicts:
+        if result or self._had_conflicts or not (paths := self._repository.in_conflict()):
             return result
         told = f"`{command}` met a conflict in {', '.join(paths[:MAX_LISTED])}"
         for action in sorted(set(_ACTION.findall(command)).intersection(_CAN_BE_ABORTED)):

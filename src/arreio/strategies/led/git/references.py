@@ -33,7 +33,7 @@ _OF_GIT = stems("git commit branch merge revert cherry pick stash main master la
 def files_meant(request: str, names: Sequence[str]) -> list[str]:
     """Those that it means, and not those that it spares."""
     wanted = _files_in(_SPARED.sub("", request), names)
-    spared = _files_in(" ".join(_SPARED.findall(request)), names)
+    spared = files_spared(request, names)
     return wanted or [each for each in names if spared and each not in spared]
 
 

@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 
 from arreio.extensions.file_names import is_named, meant
 from arreio.finding.words import FILLERS, plain, quoted_texts
@@ -58,13 +59,16 @@ class Slots:
         self._step, self._repository, self._current = step, repository, current
         self._said = message_in(step)
         self._whole = whole
+        self._values: dict[str, str] = {}
         self._bare = without_messages(step)
         self.words = _DENIED.sub(r"\1_", plain(self._bare).lower())
         """A verb that is denied is joined to its denial, so that it cues nothing."""
 
     def __getitem__(self, slot: str) -> str:
-        value: str = getattr(self, slot)()
-        return value
+        """Once, since some slots ask git."""
+        if slot not in self._values:
+            self._values[slot] = getattr(self, slot)()
+        return self._values[slot]
 
     def files(self) -> str:
         """Changed ones."""
@@ -92,19 +96,16 @@ class Slots:
 
     def paths(self) -> str:
         """Files or folders that it spells out."""
-        files = self._repository.files
-        folders = {each.rpartition("/")[0] for each in files if "/" in each}
-        named = [each for each in files if is_named(each, self._bare)]
-        return _paths(named or sorted(each for each in folders if is_named(each, self._bare))[:1])
+        folders = {each.rpartition("/")[0] for each in self._repository.files if "/" in each}
+        return _paths(self._named or sorted(each for each in folders if is_named(each, self._bare))[:1])
 
     def one_file(self) -> str:
         """One that it names, or else describes."""
-        named = [each for each in self._repository.files if is_named(each, self._bare)]
-        return _paths(named or filter(None, [standing_out(self._whole, self._repository.files)]))
+        return _paths(self._named or filter(None, [standing_out(self._whole, self._repository.files)]))
 
     def from_to(self) -> str:
         """A file, and the place that it is to move to."""
-        old = next((each for each in self._repository.files if is_named(each, self._bare)), "")
+        old = next(iter(self._named), "")
         places = [each for each in _INTO.findall(self._bare) if re.search(r"[./]", each)]
         if not old or not places:
             return ""
@@ -154,12 +155,13 @@ class Slots:
 
     def spent_branches(self) -> str:
         """The step may only point at one that an earlier step named."""
-        if re.search(r"(?<!n.t been )(?<!not )(?<!never )\bmerged\b|mesclad|mergead", self.words):
+        named = named_in_order(self._bare, self._others())
+        says_merged = re.search(r"(?<!n.t been )(?<!not )(?<!never )\bmerged\b|mesclad|mergead", self.words)
+        if says_merged and not named and "branches" in self.words:
             merged = self._repository.branches("--merged")
-            if not named_in_order(self._bare, self._others()) and "branches" in self.words:
-                return shlex.join(each for each in merged if each not in ("main", "master", "develop"))
+            return shlex.join(each for each in merged if each not in ("main", "master", "develop"))
         whole = without_messages(self._whole)
-        found = named_in_order(self._bare, self._others()) or named_in_order(whole, self._others())
+        found = named or named_in_order(whole, self._others())
         if not found and "branch" in whole.lower():
             found = self._branches(whole)
         return shlex.join(each for each in found if each not in ("main", "master"))
@@ -223,6 +225,10 @@ class Slots:
         names = [*_INTRODUCED.findall(bare), *(each for each in after if each in unusual), *unusual, *after]
         names += _BEFORE_ITS_KIND.findall(bare)
         return next((each for each in names if each not in known and each.lower() not in _NO_NAME), "NAME")
+
+    @cached_property
+    def _named(self) -> list[str]:
+        return [each for each in self._repository.files if is_named(each, self._bare)]
 
     def _chosen(self, names: Sequence[str], by_name: bool = False) -> list[str]:
         """Empty if it means them all."""
