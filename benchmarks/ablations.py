@@ -3,11 +3,13 @@
 python benchmarks/ablations.py MODEL FOLDER [AID…] [--repairs FOLDER]
 
 FOLDER keeps the results and the replies, so a run resumes, and an aid costs only the requests it changes.
-The tasks come in a fixed, shuffled order, ten at a time, until the aid is three tasks ahead or none is left.
+The tasks come in a fixed, shuffled order, until the aid is two tasks ahead or none is left. An aid that is a
+function is compared only on the tasks in which it returned something other than its stand-in.
 """
 
 import argparse
 import json
+import pkgutil
 import re
 import subprocess
 import sys
@@ -17,14 +19,15 @@ from hashlib import sha256
 from pathlib import Path
 from unittest.mock import patch
 
+from arreio.evals.checking import is_solved
 from arreio.evals.results import load_results
 from arreio.evals.tasks import SHIPPED, load_tasks
 from arreio.strategies.led import candidates, commanding, rewrites
 
 LED = "arreio.strategies.led"
 ALL, SHELL, EDITS = ("small", "everyday"), ("small",), ("code", "setting")
-BATCH = 10
-CLEAR_LEAD = 3
+BATCH = 5
+CLEAR_LEAD = 2
 DRIVES = {"leads": False}
 
 
@@ -36,9 +39,15 @@ class Aid:
     patches: dict = field(default_factory=dict)
     profile: dict = field(default_factory=dict)
     base: str = "all"
+    is_lazy: bool = False
+    """It yields its results, so comparing them would use them up."""
+
+    @property
+    def is_watched(self):
+        return bool(self.patches) and all(map(callable, self.patches.values())) and not self.is_lazy
 
 
-def nothing(*_):
+def nothing(*_, **__):
     return None
 
 
@@ -88,7 +97,9 @@ AIDS = {
     "value check": Aid(EDITS, {f"{LED}.editing.missing_value": nothing}),
     "tests after a change": Aid(EDITS, {f"{LED}.workbench.Workbench.own_tests_fail": nothing}),
     "reminder": Aid(
-        EDITS, {f"{LED}.editing.approaches": only(lambda way: not way.reminds, rewrites.approaches)}
+        EDITS,
+        {f"{LED}.editing.approaches": only(lambda way: not way.reminds, rewrites.approaches)},
+        is_lazy=True,
     ),
     "removing a function": Aid(EDITS, {f"{LED}.leading.remove_function": nothing}),
     "translating": Aid(("pt",), {f"{LED}.workbench.is_portuguese": nothing}),
@@ -96,6 +107,7 @@ AIDS = {
     "writing afresh": Aid(
         ("repair",),
         {f"{LED}.mending.questions": only(lambda asked: "has a bug" in asked[1].text, candidates.questions)},
+        is_lazy=True,
     ),
     "driving: acts first": Aid(SHELL, profile=DRIVES | {"actsFirst": False}, base="leading"),
     "driving: retries": Aid(SHELL, profile=DRIVES | {"retries": 0}, base="leading"),
@@ -117,9 +129,8 @@ def evaluate(name, tasks, options):
     words += ["--model", options.model, "--timeout", options.timeout, "--trust"]
     words += ["--reuse", options.folder / "replies", "--out", out, *(f"--only={task.name}" for task in tasks)]
     words += ["--setup", stem] if name in AIDS and AIDS[name].profile else []
-    subprocess.run(
-        [sys.executable, __file__, "--without", name, *words], stdout=subprocess.DEVNULL, check=True
-    )
+    command = [sys.executable, __file__, "--without", name, options.folder / "touched", *words]
+    subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
     return evaluate(name, tasks, options)
 
 
@@ -130,20 +141,52 @@ def compare(name, options):
     tasks = [task for task in tasks if not task.held_out and set(aid.tags) & set(task.tags)]
     tasks.sort(key=lambda task: sha256(task.name.encode()).digest())
     for start in range(0, len(tasks), BATCH):
-        base += evaluate(aid.base, tasks[start : start + BATCH], options)
-        without += evaluate(name, tasks[start : start + BATCH], options)
+        batch = tasks[start : start + BATCH]
+        if aid.is_watched:
+            evaluate(aid.base, batch, options)
+            batch = [task for task in batch if (options.folder / "touched" / task.name / name).exists()]
+        base += evaluate(aid.base, batch, options)
+        without += evaluate(name, batch, options)
         if score(base)[0] - score(without)[0] >= CLEAR_LEAD:
             break
     return base, without
 
 
-def evaluate_here(name, words):
+def watching_patches(folder):
+    """They change nothing, but leave a file `TASK/AID` for each aid that made a difference to a task."""
+    touched = set()
+
+    def watched(name, real, stand_in):
+        def call(*arguments, **named):
+            result = real(*arguments, **named)
+            if (result or None) != (stand_in(*arguments, **named) or None):
+                touched.add(name)
+            return result
+
+        return call
+
+    def judged(task, *rest):
+        (folder / task.name).mkdir(parents=True, exist_ok=True)
+        while touched:
+            (folder / task.name / touched.pop()).touch()
+        return is_solved(task, *rest)
+
+    return {"arreio.evals.trial.is_solved": judged} | {
+        target: watched(name, pkgutil.resolve_name(target), stand_in)
+        for name, aid in AIDS.items()
+        if aid.is_watched
+        for target, stand_in in aid.patches.items()
+    }
+
+
+def evaluate_here(name, touched, *words):
     from arreio.commands.eval import main
 
+    patches = AIDS[name].patches if name in AIDS else watching_patches(Path(touched))
     with ExitStack() as stack:
-        for target, value in AIDS[name].patches.items() if name in AIDS else ():
+        for target, value in patches.items():
             stack.enter_context(patch(target, value))
-        return main(words)
+        return main(list(words))
 
 
 def score(trials):
@@ -171,4 +214,4 @@ def main():
 
 
 if __name__ == "__main__":
-    sys.exit(evaluate_here(sys.argv[2], sys.argv[3:]) if sys.argv[1:2] == ["--without"] else main())
+    sys.exit(evaluate_here(*sys.argv[2:]) if sys.argv[1:2] == ["--without"] else main())
