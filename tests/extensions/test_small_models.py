@@ -85,6 +85,7 @@ def test_a_small_model_sees_the_files_and_what_its_command_did(user, server):
         ("go", "echo '{,' >b.json", "b.json has a syntax error (line 1"),
         ("renomeie a.txt para novo.txt", "mv a.txt new.txt", "Not run: the name is novo.txt, not new.txt."),
         ("write hello.py", "echo hello", "There is no hello.py yet."),
+        ("by 9 a.m., i.e. soon, write a file (E.g. hello.py)", "echo hello", "There is no hello.py yet."),
     ],
 )
 def test_an_error_names_the_way_forward_and_is_followed_by_one_more_try(user, server, prompt, command, hint):

@@ -287,8 +287,9 @@ def test_a_new_method_goes_into_the_class_that_is_named(led, user, name, old, bo
     assert new in path.read_text()
 
 
-def test_a_flag_that_is_read_and_not_declared_exits_10(led, user):
-    user.write("a.py", 'parser.add_argument("pot")\n\n\ndef fire(args):\n    print(args.pot)\n')
+@pytest.mark.parametrize("head", ["", "slow = 1\n"])
+def test_a_flag_that_is_read_and_not_declared_exits_10(led, user, head):
+    user.write("a.py", f'{head}parser.add_argument("pot")\n\n\ndef fire(args):\n    print(args.pot)\n')
     reply = "\ndef fire(args):\n    print(args.pot, args.slow)"
     result = led("add a --slow flag to fire", "edit", reply, *[""] * 3)
     assert "--slow is not both declared and used" in result.reason

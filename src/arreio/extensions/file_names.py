@@ -10,7 +10,8 @@ from collections.abc import Collection, Sequence
 
 from arreio.finding.words import stems, telling_stems, without_kinds
 
-_FILE_NAME = re.compile(r"(?<![\w.*-])\w[\w-]{0,80}\.[a-z]\w{0,4}(?![\w(]|\.\w)")
+_ABBREVIATION = r"(?i:e\.g|i\.e|\d*[ap]\.m\.|p\.ex)(?!\w)"
+_FILE_NAME = re.compile(rf"(?<![\w.*-])(?!{_ABBREVIATION})\w[\w-]{{0,80}}\.[a-z]\w{{0,4}}(?![\w(]|\.\w)")
 
 
 def is_named(path: str, text: str) -> bool:

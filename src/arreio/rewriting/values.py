@@ -34,9 +34,10 @@ def half_made_flag(old: str, new: str, request: str) -> str | None:
     """A new one of the request's, if a file that declares its flags does not both declare and read it."""
     for flag in _FLAG.findall(request) if _DECLARES_FLAGS.search(old) else ():
         name = flag.replace("-", "[-_]?")
-        is_declared = re.search(rf"""['"]--{flag}['"]|\b{name}['"]?: *{{""", new)
+        declaration = re.compile(rf"""['"]--{flag}['"]|\b{name}['"]?: *{{""")
         is_read = re.search(rf"""(?i)(?<=\w)(\.|\[['"]){name}\b|dest=|[{{,] {name}[ ,]""", new)
-        if flag not in old and not (is_declared and is_read):
+        is_new = f"--{flag}" not in old and not declaration.search(old)
+        if is_new and not (declaration.search(new) and is_read):
             return f"--{flag}"
     return None
 
