@@ -81,8 +81,6 @@ AIDS = {
     "new method": Aid(EDITS, {f"{LED}.editing.class_for": nothing}),
     "begun answers": Aid(EDITS, {f"{LED}.editing.begun_answers": lambda *_: []}),
     "settings by code": Aid(EDITS, {f"{LED}.editing.setting_change": nothing}),
-    "setting first": Aid(EDITS, {f"{LED}.editing.given_values": nothing}),
-    "conversions": Aid(EDITS, {f"{LED}.rewrites.with_conversion": lambda request, text: request}),
     "flag check": Aid(EDITS, {f"{LED}.editing.half_made_flag": nothing}),
     "related words": Aid(("everyday",), {"arreio.finding.scoring.related_stems": lambda wanted: set()}),
     "chatter": Aid(("everyday",), {"arreio.finding.scoring.is_chatter": nothing}),

@@ -5,7 +5,7 @@ import random
 import pytest
 
 from arreio.finding.entries import entries
-from arreio.rewriting.quantities import with_conversion
+from arreio.rewriting.quantities import converted
 from scripted import everything
 
 TOML = """[kiln]
@@ -106,17 +106,17 @@ def test_a_setting_obeys_the_rules(led, user):
 
 
 @pytest.mark.parametrize(
-    ("asked", "text", "said"),
+    ("asked", "text", "amount"),
     [
-        ("wait half a minute", "wait_seconds = 5", "wait half a minute (30 seconds)"),
-        ("duas semanas, ok?", "prazo_dias = 5", "duas semanas (14 days), ok?"),
-        ("up to 2 MB", "maxBytes = 5", "up to 2 MB (2097152 bytes)"),
-        ("wait 3 hours", "wait_hours = 5", "wait 3 hours"),
-        ("an hour and a half", "minutes = 5", "an hour and a half"),
+        ("wait half a minute", "wait_seconds = 5", 30),
+        ("duas semanas, ok?", "prazo_dias = 5", 14),
+        ("up to 2 MB", "maxBytes = 5", 2097152),
+        ("wait 3 hours", "wait_hours = 5", None),
+        ("an hour and a half", "minutes = 5", None),
     ],
 )
-def test_a_quantity_is_also_given_in_the_unit_of_the_file(asked, text, said):
-    assert with_conversion(asked, text) == said
+def test_a_quantity_is_given_in_the_unit_of_the_setting(asked, text, amount):
+    assert converted(asked, text) == amount
 
 
 def test_every_value_is_where_its_entry_says():

@@ -1,10 +1,8 @@
-"""A request's time, size or price in the unit that a passage counts in. A small model cannot convert."""
+"""A request's time, size or price in the unit that a setting counts in. A small model cannot convert."""
 
 import re
 from collections.abc import Mapping
 from fractions import Fraction
-
-from msgspec import Struct
 
 from arreio.finding.words import plain, words
 
@@ -42,36 +40,18 @@ _QUANTITY = re.compile(
 _GOES_ON = re.compile(r"(?i) (and|e) (a |an )?(half|quarter|mei[oa]|\d)")
 
 
-class Conversion(Struct, frozen=True):
-    """One quantity of the request, in other units."""
-
-    end: int
-    """Where the request's own words for it end."""
-    amounts: dict[str, int]
-    """By unit."""
-
-
-def conversion(request: str, text: str) -> Conversion | None:
-    """Of the last quantity that `text` does not hold already, and would count otherwise."""
+def converted(request: str, text: str) -> int | None:
+    """The last quantity that `text` does not hold already, if `text` would count it otherwise."""
     present = set(words(text))
     for amount, scale, size, end in reversed(_quantities(request)):
         used = [names for names in scale if present.intersection(names.lower().split())]
         if _GOES_ON.match(request, end) or any(scale[names] == size for names in used):
             return None
-        exact = {names.split()[0]: amount * size / scale[names] for names in used}
-        amounts = {name: int(each) for name, each in exact.items() if each.denominator == 1}
-        if amounts and not present.intersection(map(str, amounts.values())):
-            return Conversion(end, amounts)
+        exact = [amount * size / scale[names] for names in used]
+        amounts = [int(each) for each in exact if each.denominator == 1]
+        if amounts and not present.intersection(map(str, amounts)):
+            return amounts[0]
     return None
-
-
-def with_conversion(request: str, text: str) -> str:
-    """As in "for two weeks (14 days)"."""
-    found = conversion(request, text)
-    if not found:
-        return request
-    said = " or ".join(f"{amount} {unit}" for unit, amount in found.amounts.items())
-    return f"{request[: found.end]} ({said}){request[found.end :]}"
 
 
 def gives_a_long_time(request: str) -> bool:

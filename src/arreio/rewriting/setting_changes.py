@@ -10,7 +10,7 @@ from arreio.finding.words import asks_for_addition, asks_for_removal, plain, ste
 from arreio.rewriting.entry_edits import with_item, with_value, without_entry, without_item
 from arreio.rewriting.functions import mentions
 from arreio.rewriting.given import NUMBER, SWITCH, TEXT, VERSION, given_values, shape_of
-from arreio.rewriting.quantities import conversion, gives_a_long_time, names_a_unit
+from arreio.rewriting.quantities import converted, gives_a_long_time, names_a_unit
 
 _OPPOSITES = {"true": "false", "yes": "no", "on": "off"}
 _TURNS_OFF = re.compile(
@@ -116,8 +116,8 @@ def _new_value(entry: SettingEntry, request: str, values: list[str]) -> str | No
         if _IS_RELATIVE.search(words):
             return None
         unit = next(filter(names_a_unit, [*reversed(entry.keys), entry.remark]), "")
-        if converted := conversion(request, unit):
-            return str(next(iter(converted.amounts.values())))
+        if amount := converted(request, unit):
+            return str(amount)
         if not unit and gives_a_long_time(request):
             return None
     fitting = [each for each in values if shape_of(each) == shape and each.replace(",", ".") != old]

@@ -9,7 +9,6 @@ from arreio.finding.outline import language_of
 from arreio.finding.passages import Passage
 from arreio.finding.search import Match
 from arreio.rewriting.functions import mentions
-from arreio.rewriting.given import given_values
 from arreio.rewriting.rewording import reworded
 from arreio.rewriting.setting_changes import SettingChange
 from arreio.rewriting.setting_choice import likely_settings
@@ -35,7 +34,7 @@ def edit(bench: Workbench) -> str | None:
     """Says what was changed. `None` if no passage fits the request, or the model should run a command."""
     if setting := setting_change(bench):
         return _set(bench, setting)
-    matches = _best_places(bench)
+    matches = bench.found(to_change=True).passages
     names = [name for name in introduced_names(bench.request) if not texts_with(bench, name)]
     changes = _changes(bench, _ways(bench, matches, names), [each.passage for each in matches], names)
     changed = _first_change(bench, changes, matches[0].passage.text if matches else "")
@@ -53,18 +52,6 @@ def _set(bench: Workbench, setting: SettingChange) -> str:
         bench.change(*change)
         raise Stopped("failed", f"{said}, {TESTS_FAIL}, or run: arreio undo")
     return f"{said}."
-
-
-def _best_places(bench: Workbench) -> list[Match]:
-    """Code that reads a setting has its words too. If the request gives a value, the setting goes first."""
-    found = bench.found(to_change=True)
-    settings = likely_settings(found, bench.request) if given_values(bench.request) else []
-    for entry in settings[:1]:
-        for match in found.passages:
-            if match.passage.holds(entry.path, entry.value.line + 1):
-                others = [each for each in found.passages if each != match]
-                return [Match(match.passage, found.passages[0].score), *others]
-    return found.passages
 
 
 def _ways(bench: Workbench, matches: Sequence[Match], names: Sequence[str]) -> list[Approach]:

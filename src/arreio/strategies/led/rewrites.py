@@ -6,14 +6,13 @@ from pathlib import Path
 from msgspec import Struct
 
 from arreio.core.question import Question
-from arreio.finding.outline import functions, language_of
+from arreio.finding.outline import language_of
 from arreio.finding.passages import Passage
 from arreio.finding.search import Match, widened
 from arreio.finding.words import asks_for_remarks
 from arreio.rewriting.anatomy import anatomy
 from arreio.rewriting.blocks import code_in, fence_for, fenced, opening
 from arreio.rewriting.functions import indent_of, reindented
-from arreio.rewriting.quantities import with_conversion
 from arreio.rewriting.taking import rewritten
 
 SYSTEM = "You edit files. Make the change that is asked for, and no other. Reply with the new text."
@@ -35,7 +34,6 @@ class Approach(Struct, frozen=True):
     def question(self, request: str, seed: int) -> Question:
         passage = self.passage
         text = reindented(passage.text, "") if passage.name else passage.text
-        request = self._with_conversion(request)
         examples = _EXAMPLES_BEGIN if language_of(passage.path) else ()
         return Question(
             SYSTEM,
@@ -49,9 +47,7 @@ class Approach(Struct, frozen=True):
 
     def applied(self, text: str, reply: str, request: str, likeliest: Sequence[str]) -> str:
         """The file's text, with the reply's change. `likeliest` are the functions that it may be in."""
-        return rewritten(
-            text, self.passage, self.code_in(reply, request), self._with_conversion(request), likeliest
-        )
+        return rewritten(text, self.passage, self.code_in(reply, request), request, likeliest)
 
     def code_in(self, reply: str, request: str) -> str:
         head, reminder = self._beginning(request)
@@ -59,11 +55,6 @@ class Approach(Struct, frozen=True):
             before, _, after = reply.partition(head + reminder)
             reply = before + head + "\n" + after.partition("\n")[2]
         return code_in(reply)
-
-    def _with_conversion(self, request: str) -> str:
-        passage = self.passage
-        is_code = passage.name or functions(passage.path, passage.text)
-        return request if is_code else with_conversion(request, f"{passage.under} {passage.text}")
 
     def _beginning(self, request: str) -> tuple[str, str]:
         parts = anatomy("", self.passage) if self.reminds else None
