@@ -84,7 +84,6 @@ AIDS = {
     "flag check": Aid(EDITS, {f"{LED}.editing.half_made_flag": nothing}),
     "related words": Aid(("everyday",), {"arreio.finding.scoring.related_stems": lambda wanted: set()}),
     "chatter": Aid(("everyday",), {"arreio.finding.scoring.is_chatter": nothing}),
-    "settings beside passages": Aid(("question",), {"arreio.finding.search.MAX_SETTINGS_SHOWN": 0}),
     "asking again": Aid(("question",), {f"{LED}.answering._is_no_answer": nothing}),
     "history of a line": Aid(("git", "question"), {f"{LED}.git.history._History.of_a_line": nothing}),
     "new names": Aid(EDITS, {f"{LED}.editing.introduced_names": lambda request: []}),
@@ -100,8 +99,7 @@ AIDS = {
         is_lazy=True,
     ),
     "removing a function": Aid(EDITS, {f"{LED}.leading.remove_function": nothing}),
-    "translating": Aid(("pt",), {f"{LED}.workbench.is_portuguese": nothing}),
-    "routing by the project": Aid(ALL, {f"{LED}.routing.by_the_project": lambda kind, bench: kind}),
+    "routing to a setting": Aid(ALL, {f"{LED}.routing.gives_a_setting_its_value": nothing}),
     "writing afresh": Aid(
         ("repair",),
         {f"{LED}.mending.questions": only(lambda asked: "has a bug" in asked[1].text, candidates.questions)},

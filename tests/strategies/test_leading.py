@@ -179,11 +179,6 @@ def test_a_script_that_is_said_to_fail_is_the_check(led, user):
     assert result.answer == "Mended heat in fire.py. `python3 fire.py` passes."
 
 
-def test_a_request_in_portuguese_finds_english_text(led, server, settings):
-    led("qual o ardor extremo que dá pra usar?", "read", " What is the max heat?", "900.")
-    assert "max_heat = 900" in everything(server.requests[2])
-
-
 def test_a_function_that_nothing_uses_is_removed_without_the_model(led, user):
     path = user.write("a.py", "def a():\n    pass\n\n\ndef old_way():\n    pass\n\n\nb = 1\n")
     assert led("old_way is dead code, delete it", "edit").answer == "Removed old_way from a.py."
@@ -194,12 +189,6 @@ def test_removing_a_part_of_a_function_keeps_the_function(led, user):
     path = user.write("a.py", "def old_way():\n    print(1)\n    return 2\n")
     led("remove the print from old_way", "edit", "\ndef old_way():\n    return 2")
     assert path.read_text() == "def old_way():\n    return 2\n"
-
-
-def test_work_on_files_is_no_edit(led, user):
-    user.write("shelves/top", "3\n")
-    led("I want a folder beside shelves", "edit", "\nmkdir floor")
-    assert (user.project / "floor").is_dir()
 
 
 def test_a_new_function_is_begun_for_the_model(led, server, tested):

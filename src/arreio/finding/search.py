@@ -26,13 +26,13 @@ MAX_PASSAGES = 8
 MAX_SETTINGS = 20
 MAX_SETTINGS_READ = 1000
 MAX_SHOWN = 3
-MAX_SETTINGS_SHOWN = 2
 SHOWN_CHARACTERS = 1500
 WHOLE_CHARACTERS = 600
 NEARLY = 0.6
-SETTING_NEARLY = 0.5
 WEAKEST = 0.6
 """In units of one word that only one file has."""
+STRONG = 1.5
+"""A match with this score has more than one telling word of the request."""
 IN_CODE = 0.8
 """People change a settings file more often than a constant."""
 
@@ -193,7 +193,7 @@ def widened(project: Path, passage: Passage, most_characters: int, with_data: bo
 
 
 def worth_showing(project: Path, found: Found) -> list[Passage]:
-    """The best, and those nearly as good while they fit. Then the lines of settings that fit as well."""
+    """The best, and those nearly as good while they fit."""
     matches = found.passages
     close = [each.passage for each in matches if each.score >= NEARLY * matches[0].score]
     shown: list[Passage] = []
@@ -203,12 +203,6 @@ def worth_showing(project: Path, found: Found) -> list[Passage]:
         if shown and (room < 0 or len(shown) == MAX_SHOWN):
             break
         shown.append(_with_comment(project, passage))
-    for match in found.settings[:MAX_SETTINGS_SHOWN]:
-        entry, number = match.entry, match.entry.value.line + 1
-        is_shown = any(each.holds(entry.path, number) for each in shown)
-        if shown and match.is_named and match.score >= SETTING_NEARLY * matches[0].score and not is_shown:
-            value = ", ".join(each.text for each in entry.items or [entry.value])
-            shown.append(Passage(entry.path, number, number, f"{entry.name} = {value}"))
     return shown
 
 

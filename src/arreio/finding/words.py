@@ -50,7 +50,6 @@ _QUOTED = re.compile(
     r"""(?<!\w)(?:'([^'\n]{2,200})'|"([^"\n]{2,200})"|`([^`\n]{2,200})`|“([^”\n]{2,200})”)(?!\w)"""
 )
 _FILE_KIND = re.compile(r"(?<![\w./])\*?\.(\w+)\b(?! ?/|\.\w)")
-_PORTUGUESE = re.compile(r"o|os|um|uma|de|da|dos|das|em|na|nas|que|para|pra|com|nao|qual|quem|por|mais|tem")
 _POINTER = re.compile(r"\b(it|that|them|those|again|instead|same|isso|[d]?el[ea]s?|de novo|mesm[oa])\b")
 _FILLERS = """
 a about all also am an and any are as at be been by can could currently do does for from has have here how i
@@ -163,7 +162,3 @@ def file_kinds(request: str) -> list[str]:
 
 def without_kinds(request: str) -> str:
     return _FILE_KIND.sub("", request)
-
-
-def is_portuguese(request: str) -> bool:
-    return len(set(filter(_PORTUGUESE.fullmatch, words(request)))) > 1

@@ -38,8 +38,7 @@ def answer(bench: Workbench) -> str | None:
     text = "\n\n".join([*shown, bench.request])
     said = bench.ask(Question(SYSTEM, text, max_tokens=MAX_TOKENS)).text.strip()
     if _is_no_answer(said, bench.request):
-        again = Question(SYSTEM, f"{text}\n{bench.in_english}".rstrip(), start=BEGUN, max_tokens=MAX_TOKENS)
-        said = bench.ask(again).text.strip()
+        said = bench.ask(Question(SYSTEM, text, start=BEGUN, max_tokens=MAX_TOKENS)).text.strip()
     if _is_no_answer(said, bench.request):
         bench.say(f"{said}\n\n(Read: {places})".strip())
         raise Stopped("failed", "The model found no answer in what it read. Name the file to look in.")

@@ -4,7 +4,7 @@ import re
 
 from arreio.core.question import Question
 from arreio.extensions.survey import Survey
-from arreio.finding.search import named_files
+from arreio.finding.search import STRONG, named_files
 from arreio.finding.words import (
     asks_about_a_change,
     asks_for_a_release,
@@ -16,7 +16,7 @@ from arreio.finding.words import (
 from arreio.rewriting.given import given_values
 from arreio.rewriting.setting_choice import setting_changes
 from arreio.strategies.led.shell_hints import best_fits
-from arreio.strategies.led.workbench import STRONG, Workbench
+from arreio.strategies.led.workbench import Workbench
 
 READ, EDIT, GIT, SHELL, DEBUG = KINDS = ("read", "edit", "git", "shell", "debug")
 CLOSE_FIT = 2
@@ -59,7 +59,6 @@ _ABOUT_FILES = re.compile(
     r"(?i)\b(files|folders?|director\w+|(sym)?links?|zip|tar|archive|executable|permissions?|run|install|list"
     r"|arquivos|pastas?|diretorios?|executavel|rod[ae]|execut[ae]|instal[ae]|list[ae])\b"
 )
-_FILE_NAME = re.compile(r"\w\.[a-z]\w{0,4}\b|\w/")
 _HOLDS_CODE_OR_SETTINGS = re.compile(r"(?i)\.(?!(txt|log|csv)$)\w+$|file$")
 _HOLDS_RECORDS = re.compile(r"(?i)\.(log|[ct]sv)$")
 _ABOUT_CI = re.compile(r"\bCI\b")
@@ -103,7 +102,8 @@ def kind_of_work(bench: Workbench) -> str:
     kind = overruled(bench.choose(question(bench.request)), bench.request)
     if kind not in (GIT, DEBUG) and _BRANCH.search(bench.request) and not _has_a_branch_setting(bench):
         return GIT
-    kind = by_the_project(kind, bench) if kind in (EDIT, SHELL) else kind
+    if kind == SHELL and gives_a_setting_its_value(bench):
+        kind = EDIT
     return SHELL if kind in (READ, EDIT) and needs_a_command(kind, bench) else kind
 
 
@@ -132,26 +132,11 @@ def needs_a_command(kind: str, bench: Workbench) -> bool:
     return bool(fits) and (is_data or fits[0][0] >= CLOSE_FIT)
 
 
-def by_the_project(kind: str, bench: Workbench) -> str:
-    """A model confuses the two. Work on files says so, and a change fits some code or setting."""
+def gives_a_setting_its_value(bench: Workbench) -> bool:
+    """As in "move the limit to 5", which a model takes for work on files."""
     request = bench.request
-    is_about_files = _ABOUT_FILES.search(plain(request)) is not None
-    if kind == SHELL and not is_about_files and _gives_a_setting_its_value(bench):
-        return EDIT
-    if kind == SHELL and (is_about_files or _FILE_NAME.search(request) or asks_for_facts(request)):
-        return kind
-    if kind == EDIT and not is_about_files:
-        return kind
-    best = next(iter(bench.find(to_change=True)), None)
-    fits = (
-        best and _HOLDS_CODE_OR_SETTINGS.search(best.passage.path) and (kind == EDIT or best.score >= STRONG)
-    )
-    return EDIT if fits else SHELL
-
-
-def _gives_a_setting_its_value(bench: Workbench) -> bool:
-    request = bench.request
-    if not given_values(request) or asks_for_facts(request) or named_files(request, bench.files):
+    is_about_files = _ABOUT_FILES.search(plain(request)) or named_files(request, bench.files)
+    if is_about_files or not given_values(request) or asks_for_facts(request):
         return False
     found = bench.found(to_change=True)
     return bool(setting_changes(found, request, bench.read)) and found.settings[0].score >= STRONG

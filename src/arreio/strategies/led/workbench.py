@@ -28,16 +28,11 @@ from arreio.core.stopping import Stopped
 from arreio.core.text import shorten
 from arreio.finding.own_tests import NOT_INSTALLED, own_test_command
 from arreio.finding.passages import read_text
-from arreio.finding.search import Found, Match, named_files, search
-from arreio.finding.words import is_portuguese
+from arreio.finding.search import Found, Match, search
 from arreio.loop.calls import run_calls
 from arreio.rewriting.edits import edit_strings
 from arreio.storage.files import write_atomically
 from arreio.tools.listing import files_under
-
-TRANSLATING = "Translate the text from Portuguese into English."
-STRONG = 1.5
-"""A passage with this score has more than one telling word of the request."""
 
 
 class Applied(Struct, frozen=True):
@@ -94,21 +89,7 @@ class Workbench:
         # Git ignores the local settings. They hold secrets, so they are shown only to be changed here.
         is_private = to_change and self.actor.info.is_local and ".env" not in self.files
         local = self.actor.workspace.searchable(self.project, [".env"]) if is_private else []
-        files, cancel = [*self.files, *local], self.turn.cancel
-        found = search(self.project, files, self.request, cancel, to_change)
-        matches = found.passages
-        is_weak = not matches or (matches[0].score < STRONG and not named_files(self.request, files))
-        if is_weak and self.in_english:
-            return search(self.project, files, f"{self.request}\n{self.in_english}", cancel, to_change)
-        return found
-
-    @cached_property
-    def in_english(self) -> str:
-        """As most code is written. Empty if the request is not in Portuguese."""
-        if not is_portuguese(self.request):
-            return ""
-        question = Question(TRANSLATING, self.request, start="English:", stop=("\n",), max_tokens=60)
-        return self.choose(question).removeprefix(question.start).strip()
+        return search(self.project, [*self.files, *local], self.request, self.turn.cancel, to_change)
 
     def read(self, name: str) -> str:
         return read_text(self.project, name) or ""

@@ -5,12 +5,12 @@ from collections import Counter
 
 from arreio.core.question import Question
 from arreio.extensions.file_names import is_named
-from arreio.finding.search import named_files
+from arreio.finding.search import STRONG, named_files
 from arreio.finding.words import asks_about_a_change, plain, stems, telling_stems
 from arreio.safety.checks.patterns import is_test
 from arreio.strategies.led.git.references import commit_meant, last_few, named_in_order, standing_out
 from arreio.strategies.led.git.state import COMMITS_SEARCHED, MAX_LISTED, GitState
-from arreio.strategies.led.workbench import STRONG, Workbench
+from arreio.strategies.led.workbench import Workbench
 
 ANSWERING = "Answer the question from the facts shown, in one sentence."
 COMMITS_SHOWN = 6
