@@ -105,9 +105,7 @@ AIDS = {
         {f"{LED}.mending.questions": only(lambda asked: "has a bug" in asked[1].text, candidates.questions)},
         is_lazy=True,
     ),
-    "driving: acts first": Aid(SHELL, profile=DRIVES | {"actsFirst": False}, base="leading"),
     "driving: retries": Aid(SHELL, profile=DRIVES | {"retries": 0}, base="leading"),
-    "driving: asks for results": Aid(SHELL, profile=DRIVES | {"asksForResults": False}, base="leading"),
     "driving: syntax check": Aid(SHELL, profile=DRIVES | {"checksSyntax": False}, base="leading"),
 }
 

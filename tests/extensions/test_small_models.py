@@ -11,7 +11,7 @@ from scripted import bash, everything
 
 @pytest.fixture
 def server(serve, user):
-    user.settings(profile={"leads": False})
+    user.settings(profile={"leads": False, "actsFirst": True, "asksForResults": True})
     return serve(weights=10**9)
 
 
