@@ -97,7 +97,7 @@ class Inspector:
 
         project = self._equipment.project.folder
         files = files_under(self._main.workspace, project, cancel)
-        return worth_showing(project, search(project, files, request, cancel))
+        return worth_showing(project, search(project, files, request, cancel).passages)
 
     def shown(self, held: Held) -> OpenEntry:
         return self._main.reporting.shown(held)

@@ -192,9 +192,8 @@ def widened(project: Path, passage: Passage, most_characters: int, with_data: bo
     return Passage(passage.path, 1, text.count("\n") + 1, text) if is_whole else passage
 
 
-def worth_showing(project: Path, found: Found) -> list[Passage]:
+def worth_showing(project: Path, matches: Sequence[Match]) -> list[Passage]:
     """The best, and those nearly as good while they fit."""
-    matches = found.passages
     close = [each.passage for each in matches if each.score >= NEARLY * matches[0].score]
     shown: list[Passage] = []
     room = SHOWN_CHARACTERS

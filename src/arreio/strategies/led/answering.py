@@ -24,7 +24,7 @@ _TABLE = re.compile(r"(?m)^(\|[-:| ]+\n)((?:\|.*\n?)+)")
 
 def answer(bench: Workbench) -> str | None:
     """`None` if nothing in the project seems to be about it."""
-    passages = worth_showing(bench.project, bench.found(to_change=False))
+    passages = worth_showing(bench.project, bench.find(to_change=False))
     if not passages:
         return None
     passages += definitions(bench.project, bench.files, passages, bench.request, bench.turn.cancel)

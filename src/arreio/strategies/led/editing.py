@@ -34,7 +34,7 @@ def edit(bench: Workbench) -> str | None:
     """Says what was changed. `None` if no passage fits the request, or the model should run a command."""
     if setting := setting_change(bench):
         return _set(bench, setting)
-    matches = bench.found(to_change=True).passages
+    matches = bench.find(to_change=True)
     names = [name for name in introduced_names(bench.request) if not texts_with(bench, name)]
     changes = _changes(bench, _ways(bench, matches, names), [each.passage for each in matches], names)
     changed = _first_change(bench, changes, matches[0].passage.text if matches else "")
