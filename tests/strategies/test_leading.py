@@ -276,6 +276,65 @@ def test_a_new_method_goes_into_the_class_that_is_named(led, user, name, old, bo
     assert new in path.read_text()
 
 
+ARGPARSE = """parser = ArgumentParser()
+commands = parser.add_subparsers()
+{}
+args = parser.parse_args()
+
+
+def fire(args):
+    print(args.pot)
+"""
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("", "parser = ArgumentParser()\nparser.add_argument(DECLARED\n"),
+        (
+            'commands.add_parser("fire")',
+            'fire_parser = commands.add_parser("fire")\nfire_parser.add_argument(DECLARED',
+        ),
+        (
+            'one = commands.add_parser("fire")\none.add_argument(\n    "pot"\n)\ncommands.add_parser("dry")',
+            '    "pot"\n)\none.add_argument(DECLARED\ncommands.add_parser("dry")',
+        ),
+    ],
+)
+def test_a_new_flag_is_read_and_then_declared_on_its_command(led, user, server, before, after):
+    path = user.write("a.py", ARGPARSE.format(before))
+    reply = "\ndef fire(args):\n    print(args.pot, args.go_slow)"
+    assert led("add a --go-slow flag to fire", "edit", reply, ' action="store_true")').exit_code == 0
+    assert "Its value is in args.go_slow." in everything(server.requests[1])
+    assert after.replace("DECLARED", '"--go-slow", action="store_true")') in path.read_text()
+    assert "print(args.pot, args.go_slow)" in path.read_text()
+
+
+def test_a_new_flag_joins_the_options_of_parse_args(led, user):
+    options = "const OPTIONS = {\n  pot: { type: 'string' },\n};\n"
+    fire = (
+        "\nfunction fire() {\n  const { values } = parseArgs({ options: OPTIONS });\n  heat(values.pot);\n}"
+    )
+    path = user.write("a.js", f"{options}{fire}\n")
+    reply = fire.replace("values.pot", "values.pot, values.slow")
+    assert led("add a --slow flag to fire", "edit", reply, " 'boolean' },").exit_code == 0
+    assert path.read_text() == options.replace("};", "  slow: { type: 'boolean' },\n};") + reply + "\n"
+
+
+def test_a_constant_of_several_lines_is_shown_whole(led, user, server):
+    user.write("cones.py", "LIMITS = {\n    6: 1222,\n}\n")
+    user.write("a.py", "def peak_heat(cone):\n    return LIMITS[cone]\n")
+    led("what is the peak heat?", "read", "1222.")
+    assert "6: 1222" in everything(server.requests[1])
+
+
+def test_an_answer_with_a_flag_from_nowhere_exits_10(led, settings):
+    assert led("what sets the max heat?", "read", "Pass --max-heat.").exit_code == 0
+    assert (
+        "gives --scorch, which is not in" in led("what sets the max heat?", "read", "Pass --scorch.").reason
+    )
+
+
 @pytest.mark.parametrize("head", ["", "slow = 1\n"])
 def test_a_flag_that_is_read_and_not_declared_exits_10(led, user, head):
     user.write("a.py", f'{head}parser.add_argument("pot")\n\n\ndef fire(args):\n    print(args.pot)\n')

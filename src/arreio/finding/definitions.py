@@ -1,12 +1,12 @@
 """The lines that give a value to the settings and constants which some passages only use."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from arreio.core.cancel import Cancel
 from arreio.finding.index import files_with
-from arreio.finding.outline import language_of
+from arreio.finding.outline import language_of, syntax_tree
 from arreio.finding.passages import Passage, read_text
 from arreio.finding.words import stems, telling_stems
 from arreio.safety.checks.patterns import is_test
@@ -14,6 +14,7 @@ from arreio.safety.checks.patterns import is_test
 MAX_NAMES = 5
 MAX_FILES_READ = 10
 MAX_LINE_CHARACTERS = 200
+MAX_VALUE_CHARACTERS = 400
 _NAME = re.compile(r"\b(?:[A-Za-z]+_\w+|[a-z]+[A-Z]\w*|[A-Z]{3,})\b(?!\()")
 
 
@@ -36,13 +37,27 @@ def definitions(
     for name in names:
         paths = sorted(set.intersection(*(holders[key] for key in keys[name])))
         places = [
-            Passage(path, number, number, line)
+            place
             for path in [each for each in paths if not is_test(each)][:MAX_FILES_READ]
-            for number, line in enumerate((read_text(project, path) or "").split("\n"), 1)
-            if len(line) <= MAX_LINE_CHARACTERS and _definition(name).match(line)
+            for place in _places(path, read_text(project, path) or "", name)
         ]
         found += places if len(places) == 1 else []
     return [place for place in found if not any(each.holds(place.path, place.first) for each in shown)]
+
+
+def _places(path: str, text: str, name: str) -> Iterator[Passage]:
+    """A value may go on over several lines."""
+    lines = text.split("\n")
+    for number, line in enumerate(lines, 1):
+        if len(line) <= MAX_LINE_CHARACTERS and _definition(name).match(line):
+            root = syntax_tree(path, text)
+            ends = (
+                {each.start_point.row + 1: each.end_point.row + 1 for each in root.children} if root else {}
+            )
+            last = ends.get(number, number)
+            whole = "\n".join(lines[number - 1 : last])
+            is_short = len(whole) <= MAX_VALUE_CHARACTERS
+            yield Passage(path, number, last, whole) if is_short else Passage(path, number, number, line)
 
 
 def _definition(name: str) -> re.Pattern[str]:

@@ -92,6 +92,7 @@ class Found(Struct, frozen=True):
 
     passages: list[Match]
     settings: list[SettingMatch]
+    """Only for a change."""
 
 
 def named_files(request: str, files: Sequence[str]) -> list[str]:
@@ -106,6 +107,8 @@ def named_files(request: str, files: Sequence[str]) -> list[str]:
     def is_named(path: str) -> bool:
         name = path.rpartition("/")[2]
         base = name.partition(".")[0]
+        if base.isascii() and base.lower() not in folded:  # Settles nearly every file, and quickly.
+            return False
         return is_in(name) or (base.isupper() and len(base) > 3 and is_in(base))  # As in README.
 
     named = [path for path in files if is_named(path)]
@@ -129,11 +132,12 @@ def search(
         text = read_text(project, path) or ""
         heading = _HEADING.match(text) if language_of(path) else None
         title = os.path.splitext(path)[0] + (f" {heading[0]}" if heading else "")
-        worth = weight * (IN_CODE if language_of(path) and not _FOR_SETTINGS.search(path) else 1)
-        settings += [
-            SettingMatch(entry, scorer.score_of_setting(entry, title) * worth, scorer.names(entry))
-            for entry in islice(entries(path, text), MAX_SETTINGS_READ)
-        ]
+        if to_change:
+            worth = weight * (IN_CODE if language_of(path) and not _FOR_SETTINGS.search(path) else 1)
+            settings += [
+                SettingMatch(entry, scorer.score_of_setting(entry, title) * worth, scorer.names(entry))
+                for entry in islice(entries(path, text), MAX_SETTINGS_READ)
+            ]
         for passage in cut(path, text):
             if len(passage.text) <= FUNCTION_CHARACTERS:
                 kind = 0.5 if _FOR_A_FUNCTION.search(request) and not passage.name else 1

@@ -15,7 +15,6 @@ from arreio.core.messages import JsonObject
 from arreio.core.text import shorten
 from arreio.core.version import __version__
 from arreio.providers.faults import Transient, Unreachable, classify
-from arreio.providers.loopback import Loopback
 from arreio.providers.streams import event_data, split_lines
 from arreio.providers.transport import Broken, NoConnection, Response, Silence, Sockets, Transport
 
@@ -66,6 +65,8 @@ def _open_transport(url: str, headers: Mapping[str, str], sockets: Sockets) -> T
     parts = urlsplit(url)
     host, has_tls = parts.hostname or "", parts.scheme == "https"
     if _is_plain_loopback(url):
+        from arreio.providers.loopback import Loopback
+
         return Loopback(host, 80 if parts.port is None else parts.port, headers, sockets)
     from arreio.providers.remote import Remote
 

@@ -16,8 +16,6 @@ _DICTATES = re.compile(
     r"(?i)\b((should|must|to|(make|have)( \w+){1,3}) (say|print)|dizer|diga"
     r"|default(s|ing)?( value)?( to| of| is)?|padrão( de)?):? .$"
 )
-_FLAG = re.compile(r"(?<![\w-])--([a-z][a-z-]+)")
-_DECLARES_FLAGS = re.compile(r"\.add_argument\(|parseArgs\(")
 _INTRODUCED = re.compile(
     r"(?<![\w./-])(?:[^\W\d]\w+(?=\((?!s\)))|[A-Z][A-Z\d]*(?:_[A-Z\d]+)+\b|[^\W\d]\w+(?==))"
 )
@@ -28,18 +26,6 @@ def introduced_names(request: str) -> list[str]:
     for text in quoted_texts(request):
         request = request if f"`{text}`" in request else request.replace(text, "")
     return list(dict.fromkeys(_INTRODUCED.findall(request)))
-
-
-def half_made_flag(old: str, new: str, request: str) -> str | None:
-    """A new one of the request's, if a file that declares its flags does not both declare and read it."""
-    for flag in _FLAG.findall(request) if _DECLARES_FLAGS.search(old) else ():
-        name = flag.replace("-", "[-_]?")
-        declaration = re.compile(rf"""['"]--{flag}['"]|\b{name}['"]?: *{{""")
-        is_read = re.search(rf"""(?i)(?<=\w)(\.|\[['"]){name}\b|dest=|[{{,] {name}[ ,]""", new)
-        is_new = f"--{flag}" not in old and not declaration.search(old)
-        if is_new and not (declaration.search(new) and is_read):
-            return f"--{flag}"
-    return None
 
 
 def lacks_dictated_text(old: str, new: str, request: str) -> bool:

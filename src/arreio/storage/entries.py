@@ -8,17 +8,21 @@ ASKED_SINGLY = 200
 
 
 class Entries:
-    """Answers as `os.path` does, for names relative to a folder. Make one for each pass: it remembers."""
+    """Answers for names relative to a folder. Make one for each pass: it remembers."""
 
     def __init__(self, folder: str) -> None:
         self._folder = folder
         self._asked = 0
         self._linked = {"": False}
-        self._listings: dict[str, dict[str, os.DirEntry[str]]] = {}
+        self._listed: set[str] = set()
+        self._regular: set[str] = set()
 
     def is_link(self, name: str) -> bool:
-        entry = self._entry(name)
-        return entry.is_symlink() if entry else os.path.islink(f"{self._folder}/{name}")
+        return not self._is_listed_as_regular(name) and os.path.islink(f"{self._folder}/{name}")
+
+    def is_file(self, name: str) -> bool:
+        """A link to a file is one too."""
+        return self._is_listed_as_regular(name) or os.path.isfile(f"{self._folder}/{name}")
 
     def is_through_a_link(self, parent: str) -> bool:
         """Whether that folder, or one on the way to it, is a link."""
@@ -27,19 +31,15 @@ class Entries:
             self._linked[parent] = is_link or self.is_through_a_link(parent.rpartition("/")[0])
         return self._linked[parent]
 
-    def is_file(self, name: str) -> bool:
-        entry = self._entry(name)
-        return (
-            entry.is_file() if entry and not entry.is_symlink() else os.path.isfile(f"{self._folder}/{name}")
-        )
-
-    def _entry(self, name: str) -> os.DirEntry[str] | None:
+    def _is_listed_as_regular(self, name: str) -> bool:
+        if name in self._regular:
+            return True
         self._asked += 1
-        if self._asked <= ASKED_SINGLY:
-            return None
-        parent, _, base = name.rpartition("/")
-        if parent not in self._listings:
-            self._listings[parent] = {}
-            with suppress(OSError), os.scandir(f"{self._folder}/{parent}") as found:
-                self._listings[parent] = {each.name: each for each in found}
-        return self._listings[parent].get(base)
+        prefix = name[: name.rfind("/") + 1]
+        if self._asked > ASKED_SINGLY and prefix not in self._listed:
+            self._listed.add(prefix)
+            with suppress(OSError), os.scandir(f"{self._folder}/{prefix}") as found:
+                self._regular.update(
+                    prefix + each.name for each in found if each.is_file(follow_symlinks=False)
+                )
+        return name in self._regular

@@ -66,14 +66,15 @@ class FileJudge:
         )
 
         entries = Entries(str(folder))
-
         patterns = [rule.path for rule in rules]
 
         def may_be_restricted(name: str) -> bool:
             """Weighing each of many files is slow, and few have a name or a folder that a rule is about."""
             parent, _, base = name.rpartition("/")
-            is_ruled = any(each is None or each.may_end_in(base) for each in patterns)
-            return is_ruled or base in ("", ".", "..") or is_in_doubt(parent)
+            for pattern in patterns:
+                if pattern is None or pattern.may_end_in(base):
+                    return True
+            return base in ("", ".", "..") or is_in_doubt(parent)
 
         @cache
         def is_in_doubt(parent: str) -> bool:

@@ -43,9 +43,9 @@ def answer(bench: Workbench) -> str | None:
         bench.say(f"{said}\n\n(Read: {places})".strip())
         raise Stopped("failed", "The model found no answer in what it read. Name the file to look in.")
     said = f"{said}\n\n(Read: {places})"
-    if invented := _numbers(said.rpartition("\n")[0]) - _numbers(text):
+    if invented := _invented(said.rpartition("\n")[0], text):
         bench.say(said)
-        raise Stopped("failed", f"The answer gives {min(invented)}, which is not in what was read. Check it.")
+        raise Stopped("failed", f"The answer gives {invented}, which is not in what was read. Check it.")
     return said
 
 
@@ -64,6 +64,13 @@ def _with_telling_rows(text: str, request: str) -> str:
         return table[1] + "".join(row for row in shared if shared[row] == most)
 
     return _TABLE.sub(narrowed, text)
+
+
+def _invented(said: str, read: str) -> str | None:
+    """A number or a flag of the answer's that the model cannot have read."""
+    numbers = sorted(_numbers(said) - _numbers(read))
+    flags = [each for each in re.findall(r"(?<![\w-])--\w[\w-]+", said) if not stems(each) <= stems(read)]
+    return next(map(str, [*numbers, *flags]), None)
 
 
 def _numbers(text: str) -> set[int]:

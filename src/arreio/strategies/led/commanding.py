@@ -4,9 +4,10 @@ import re
 
 from arreio.core.messages import ToolResult
 from arreio.core.question import Question
+from arreio.core.text import well_formed
 from arreio.core.tools import NO_OUTPUT
 from arreio.extensions.file_names import is_named, meant, with_real_names
-from arreio.extensions.listing import FileListing, preview
+from arreio.extensions.listing import list_names
 from arreio.extensions.survey import Survey
 from arreio.finding.words import asks_for_change, asks_for_facts, stems
 from arreio.rewriting.blocks import fenced
@@ -27,11 +28,8 @@ READ_CHARACTERS = 700
 
 
 def use_shell(bench: Workbench, must_change: bool = False) -> str:
-    listing, survey = bench.turn.extension(FileListing), bench.turn.extension(Survey)
-    state = "\n".join(each.text for each in listing.opening()) if listing.applies() else ""
-    if not survey.requested.existing and len(described := meant(bench.request, survey.at_start)) == 1:
-        text = preview(described[0], survey.content(described[0]), bench.actor.profile.preview_characters)
-        state = f"{state}\n{text}".rstrip()
+    survey, room = bench.turn.extension(Survey), bench.actor.profile.listing_characters
+    state = well_formed(list_names(survey.at_start, room)) if room else ""
     hints = worth_showing(best_fits(bench.request, survey.at_start, bench.read))
     if hints:
         state += "\n\nCommands that may fit:\n" + "\n".join(hints)

@@ -8,14 +8,16 @@ from arreio.finding.entries import holds_settings
 from arreio.finding.outline import language_of
 from arreio.finding.passages import Passage
 from arreio.finding.search import Match
+from arreio.rewriting.flags import half_made_flag
 from arreio.rewriting.functions import mentions
 from arreio.rewriting.rewording import reworded
 from arreio.rewriting.setting_changes import SettingChange
 from arreio.rewriting.setting_choice import likely_settings
 from arreio.rewriting.syntax import syntax_error
 from arreio.rewriting.unbound import unbound_names
-from arreio.rewriting.values import half_made_flag, introduced_names, lacks_dictated_text, missing_value
+from arreio.rewriting.values import introduced_names, lacks_dictated_text, missing_value
 from arreio.strategies.led.additions import begun_answers
+from arreio.strategies.led.flagging import readers_of_flags, with_declaration, with_how_to_read
 from arreio.strategies.led.new_functions import NewFunction, NewMethod, class_for, signature_in
 from arreio.strategies.led.renaming import texts_with
 from arreio.strategies.led.rewrites import WARM, Approach, approaches
@@ -35,6 +37,7 @@ def edit(bench: Workbench) -> str | None:
     if setting := setting_change(bench):
         return _set(bench, setting)
     matches = bench.find(to_change=True)
+    matches = readers_of_flags(bench, matches) or matches
     names = [name for name in introduced_names(bench.request) if not texts_with(bench, name)]
     changes = _changes(bench, _ways(bench, matches, names), [each.passage for each in matches], names)
     changed = _first_change(bench, changes, matches[0].passage.text if matches else "")
@@ -130,10 +133,11 @@ def _changes(
             return
     for seed, approach in enumerate(ways):
         path, old = approach.passage.path, bench.read(approach.passage.path)
-        reply = bench.ask(approach.question(bench.request, seed))
+        reply = bench.ask(approach.question(with_how_to_read(bench.request, path, old), seed))
         bench.questions_spent = seed + 1
         likeliest = [each.name for each in found if each.path == path]
         new = approach.applied(old, reply.text, bench.request, likeliest)
+        new = with_declaration(bench, path, old, new)
         lacks_a_name = names and not any(mentions(new, name) for name in names)
         is_wrong = lacks_a_name or lacks_dictated_text(old, new, bench.request) or _breaks(path, old, new)
         is_unreadable = not old and os.path.lexists(bench.project / path)
