@@ -184,3 +184,31 @@ def test_a_question_that_the_text_of_a_file_cannot_answer_goes_to_the_shell(led,
     user.write("fire.sh", "echo hot\n")
     result = led("what is the md5 checksum of fire.sh?", "read", "\nmd5sum fire.sh", "Here.")
     assert "Ran: md5sum fire.sh" in result.answer
+
+
+@pytest.mark.parametrize("order", ["rode wc -l é.txt", "Run `wc -l é.txt`.", "please run wc -l é.txt"])
+def test_a_command_that_is_spelled_out_runs_as_it_is(led, user, order):
+    user.write("é.txt", "a\nb\n")
+    assert led(order, "shell").answer == "Ran: wc -l é.txt\n2 é.txt"
+
+
+@pytest.mark.parametrize(
+    "order",
+    [
+        "run sort on é.txt",
+        "rode sort em é.txt",
+        "run test é.txt",
+        "run sh script é.txt",
+        "run cat é.txt twice",
+        "run é.txt",
+    ],
+)
+def test_an_order_in_prose_is_left_to_the_model(led, user, order):
+    user.write("é.txt", "a\nb\n")
+    assert led(order, "shell", "\nhead -1 é.txt").answer == "Ran: head -1 é.txt\na"
+
+
+def test_a_spelled_out_command_that_fails_is_not_replaced(led):
+    result = led("run `ls nowhere`", "shell")
+    assert result.exit_code == 10
+    assert result.reason.startswith("`ls nowhere` failed:")

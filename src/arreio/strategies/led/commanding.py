@@ -4,7 +4,8 @@ import re
 
 from arreio.core.messages import ToolResult
 from arreio.core.question import Question
-from arreio.core.text import well_formed
+from arreio.core.stopping import Stopped
+from arreio.core.text import shorten, well_formed
 from arreio.core.tools import NO_OUTPUT
 from arreio.extensions.file_names import is_named, meant, with_real_names
 from arreio.extensions.listing import list_names
@@ -38,6 +39,14 @@ def use_shell(bench: Workbench, must_change: bool = False) -> str:
     must_change = not asks_for_facts(bench.request) and (must_change or asks_for_change(bench.request))
     tries = _ShellTries(bench, Question(SYSTEM, state, examples), must_change, hints)
     return report(bench, *tries.first_that_works())
+
+
+def run_as_given(bench: Workbench, command: str) -> str:
+    result = bench.call("Bash", {"command": command})
+    bench.turn.require_no_halt()
+    if result.is_error:
+        raise Stopped("failed", f"`{command}` failed: {shorten(result.output, OUTPUT_CHARACTERS)}")
+    return report(bench, command, result)
 
 
 class _ShellTries(Tries):

@@ -1,9 +1,7 @@
 """Following a skill one numbered step at a time. What the steps find is kept for the one that writes."""
 
 import json
-import os
 import re
-import shutil
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -19,6 +17,7 @@ from arreio.core.tools import ToolSpec
 from arreio.finding.words import plain, quoted_texts, stems, telling_stems
 from arreio.mcp.catalogue import safe_name
 from arreio.strategies.led import skill_choice, writing
+from arreio.strategies.led.dictation import is_a_command
 from arreio.strategies.led.workbench import Workbench
 
 CALLING = "Give the arguments for the tool, to do this step. To search, give key words only."
@@ -91,7 +90,7 @@ class Follower:
         prose = plain(_CODE.sub("", step)).lower()
         spans = ["".join(each).strip() for each in _CODE.findall(step)]
         paths = [self._placeholders.filled(each) for each in spans if _PATH.fullmatch(each)]
-        commands = [each for each in spans if _is_a_command(each)]
+        commands = [each for each in spans if is_a_command(each)]
         if _NEEDS_JUDGEMENT.match(prose) or (commands and _HEDGED.search(prose)):
             return None
         if commands:
@@ -171,9 +170,3 @@ class Follower:
             if isinstance(arguments := json.loads(reply), dict):
                 return arguments
         return {}
-
-
-def _is_a_command(span: str) -> bool:
-    program, *rest = span.split() or [""]
-    is_a_program = program.startswith("./") or (os.sep not in program and shutil.which(program))
-    return bool(is_a_program and (rest or os.sep in program) and not re.search(r"<\w[\w -]*>", span))

@@ -12,6 +12,7 @@ from arreio.finding.words import asks_for_facts
 from arreio.strategies.free_loop import FreeLoop
 from arreio.strategies.led import answering, commanding, editing, renaming, routing, writing
 from arreio.strategies.led.deciding import decide
+from arreio.strategies.led.dictation import dictated_command
 from arreio.strategies.led.following import load_skill
 from arreio.strategies.led.git.versioning import use_git
 from arreio.strategies.led.mending import Search
@@ -52,6 +53,8 @@ def lead(actor: Actor, turn: Turn) -> None:
 def _work(bench: Workbench, kind: str) -> str | None:
     if bench.actor.mode == "plan":
         return answering.answer(bench) if kind == routing.READ else None
+    if bench.turn.goal is None and (command := dictated_command(bench.request, bench.actor.workspace.folder)):
+        return commanding.run_as_given(bench, command)
     if kind != routing.GIT and bench.turn.goal is None:
         _adopt_a_failing_check(bench, is_about_tests=kind == routing.DEBUG)
     if kind == routing.GIT:
