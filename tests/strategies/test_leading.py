@@ -304,7 +304,9 @@ def fire(args):
 def test_a_new_flag_is_read_and_then_declared_on_its_command(led, user, server, before, after):
     path = user.write("a.py", ARGPARSE.format(before))
     reply = "\ndef fire(args):\n    print(args.pot, args.go_slow)"
-    assert led("add a --go-slow flag to fire", "edit", reply, ' action="store_true")').exit_code == 0
+    assert led("add a --go-slow flag to fire", "edit", reply, ' action="store_true")').reason.startswith(
+        "Nothing has run --go-slow"
+    )
     assert "Its value is in args.go_slow." in everything(server.requests[1])
     assert after.replace("DECLARED", '"--go-slow", action="store_true")') in path.read_text()
     assert "print(args.pot, args.go_slow)" in path.read_text()
@@ -317,7 +319,7 @@ def test_a_new_flag_joins_the_options_of_parse_args(led, user):
     )
     path = user.write("a.js", f"{options}{fire}\n")
     reply = fire.replace("values.pot", "values.pot, values.slow")
-    assert led("add a --slow flag to fire", "edit", reply, " 'boolean' },").exit_code == 0
+    assert led("add a --slow flag to fire", "edit", reply, " 'boolean' }").exit_code == 10
     assert path.read_text() == options.replace("};", "  slow: { type: 'boolean' },\n};") + reply + "\n"
 
 
@@ -333,6 +335,13 @@ def test_an_answer_with_a_flag_from_nowhere_exits_10(led, settings):
     assert (
         "gives --scorch, which is not in" in led("what sets the max heat?", "read", "Pass --scorch.").reason
     )
+
+
+def test_a_flag_that_is_declared_and_not_read_exits_10(led, user):
+    fire = '\ndef fire(parser):\n    parser.add_argument("pot", dest="clay")'
+    user.write("a.py", f"{fire}\n")
+    result = led("add a --slow flag to fire", "edit", f'{fire}\n    parser.add_argument("--slow")', *[""] * 3)
+    assert "--slow is not both declared and used" in result.reason
 
 
 @pytest.mark.parametrize("head", ["", "slow = 1\n"])

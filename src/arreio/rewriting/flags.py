@@ -24,6 +24,11 @@ class Declaration(Struct, frozen=True):
     begun: str
     below: list[str]
 
+    def completed(self, rest: str) -> str:
+        """The whole file. An option of `parseArgs` may have others after it."""
+        comma = "," if rest.endswith("}") else ""
+        return "\n".join([*self.above, self.begun + rest + comma, *self.below])
+
 
 def new_flag(text: str, request: str) -> str | None:
     """One of the request's, without its dashes, if the file declares flags but not that one."""
@@ -36,8 +41,9 @@ def is_declared(flag: str, text: str) -> bool:
 
 
 def is_read(flag: str, text: str) -> bool:
-    name = _spellings(flag)
-    return re.search(rf"""(?i)(?<=\w)(\.|\[['"]){name}\b|dest=|[{{,] {name}[ ,]""", text) is not None
+    renamed = re.search(rf"""--{flag}['"][^()]*\bdest=['"](\w+)""", text)
+    name = renamed[1] if renamed else _spellings(flag)
+    return re.search(rf"""(?i)(?<=\w)(\.|\[['"]){name}\b|[{{,] {name}\b[\w ,]*}} =""", text) is not None
 
 
 def half_made_flag(old: str, new: str, request: str) -> str | None:

@@ -32,6 +32,7 @@ def with_how_to_read(request: str, path: str, text: str) -> str:
 
 def with_declaration(bench: Workbench, path: str, old: str, new: str) -> str:
     """`new`, with one more line if it reads a flag that nothing declares."""
+    bench.doubt = ""
     flag = new_flag(old, bench.request) if language_of(path) else None
     if not flag or is_declared(flag, new) or not is_read(flag, new) or syntax_error(path, new):
         return new
@@ -42,4 +43,5 @@ def with_declaration(bench: Workbench, path: str, old: str, new: str) -> str:
     start = f"{opening(path, shown)}\n{shown}\n{place.begun}"
     text = f"{path}:\n{fenced(path, shown)}\n\n{bench.request}"
     reply = bench.ask(Question(SYSTEM, text, start=start, stop=("\n",), max_tokens=80))
-    return "\n".join([*place.above, place.begun + reply.text.removeprefix(start).rstrip(), *place.below])
+    bench.doubt = f"Nothing has run --{flag}, and such work is often wrong."
+    return place.completed(reply.text.removeprefix(start).rstrip())

@@ -38,9 +38,10 @@ def lead(actor: Actor, turn: Turn) -> None:
     if answer is not None:
         decided = "" if actor.mode == "plan" else decide(bench)
         if bench.conclude(f"{answer}\n{decided}".rstrip()):
-            if bench.questions_spent >= DOUBTFUL_TRIES and turn.goal is None:
-                tries = f"The model needed {bench.questions_spent} tries, and such work is often wrong."
-                raise Stopped("failed", f"{tries} Check it, or run: arreio undo")
+            if bench.questions_spent >= DOUBTFUL_TRIES:
+                bench.doubt = f"The model needed {bench.questions_spent} tries, and such work is often wrong."
+            if bench.doubt and turn.goal is None:
+                raise Stopped("failed", f"{bench.doubt} Check it, or run: arreio undo")
             return
     FreeLoop().drive(actor, turn)
     had_to_change = kind == routing.EDIT and actor.mode != "plan" and turn.goal is None

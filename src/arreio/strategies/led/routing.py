@@ -154,7 +154,8 @@ def overruled(kind: str, request: str) -> str:
         return GIT
     if _LOST_A_FILE.search(request) and not asks_for_facts(request):
         return GIT
-    if kind == GIT and _ADDS_TO_A_PROGRAM.search(request) and not _SPEAKS_OF_GIT.search(request):
+    adds_a_flag = _ADDS_TO_A_PROGRAM.search(request) and not _RUNS.match(request)
+    if kind in (GIT, SHELL) and adds_a_flag and not _SPEAKS_OF_GIT.search(request):
         return EDIT
     if kind == GIT and asks_for_a_release(request):
         return READ

@@ -54,6 +54,8 @@ class Workbench:
         self.project = actor.equipment.project.folder
         self.questions_spent = 0
         """On the work that was kept, where no check says that it is right."""
+        self.doubt = ""
+        """Another reason not to trust that work."""
         self._found: dict[bool, Found] = {}
         self._steps = Steps(actor, turn)
         self._gate = ToolGate(actor, turn)
