@@ -11,7 +11,7 @@ from arreio.agent.actor import Actor
 from arreio.agent.context_report import ContextReport, context_report
 from arreio.agent.doctor import Finding
 from arreio.context.skills import Skill
-from arreio.core.cancel import Cancel
+from arreio.core.cancel import Cancel, ThreadTask
 from arreio.core.errors import ArreioError, ToolError
 from arreio.core.events import Emit, Notice
 from arreio.core.messages import AssistantMessage, Section
@@ -93,11 +93,12 @@ class Inspector:
 
     def passages(self, request: str, cancel: Cancel) -> list[Passage]:
         """Those that a small model would be shown for this request, the likeliest first."""
-        from arreio.finding.search import search, worth_showing  # Its parsers would slow every start.
-
         project = self._equipment.project.folder
-        files = files_under(self._main.workspace, project, cancel)
-        return worth_showing(project, search(project, files, request, cancel).passages)
+        listing = ThreadTask(lambda: files_under(self._main.workspace, project, cancel))
+        # Its parsers would slow every start. Here they load while git lists the files.
+        from arreio.finding.search import search, worth_showing
+
+        return worth_showing(project, search(project, listing.result(cancel), request, cancel).passages)
 
     def shown(self, held: Held) -> OpenEntry:
         return self._main.reporting.shown(held)

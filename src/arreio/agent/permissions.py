@@ -17,6 +17,7 @@ from arreio.safety.permissions.files import FileJudge
 from arreio.safety.permissions.policy import Judgement, Situation, judge
 from arreio.safety.permissions.rules import Rule
 from arreio.safety.sandbox.sandbox import Sandbox
+from arreio.storage.entries import Entries
 from arreio.storage.folders import remove_older_than
 
 SCRATCH_DAYS = 14
@@ -72,8 +73,8 @@ class Permissions:
             and judge(tool, arguments, [rule], situation).decision.effect != "allow"
         )
 
-    def searchable(self, folder: Path, names: list[str]) -> list[str]:
-        return self._files(self.mode).searchable(folder, names)
+    def searchable(self, under: Path | Entries, names: list[str]) -> list[str]:
+        return self._files(self.mode).searchable(under, names)
 
     def is_readable(self, path: Path) -> bool:
         return self._files("auto").judge("Read", path).effect != "deny"

@@ -83,11 +83,12 @@ def _refresh(
 
 
 def _stamps(project: Path, files: Sequence[str]) -> dict[str, str]:
-    stamps, root = {}, str(project)
+    stamps, root = {}, os.open(project, os.O_RDONLY)
     for name in files:
         try:
-            facts = os.lstat(f"{root}/{name}")
+            facts = os.lstat(name, dir_fd=root)
         except OSError:
             continue
         stamps[name] = f"{facts.st_ctime_ns} {facts.st_size} {facts.st_ino}"
+    os.close(root)
     return stamps

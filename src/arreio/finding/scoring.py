@@ -48,6 +48,7 @@ class Scorer:
             each: related_stems(each) - self.wanted if weight == 1 else set()
             for each, weight in self._importance.items()
         }
+        self._beginnings = {each[:SHORTEST_ROOT] for each in self.wanted.union(*self._related.values())}
         self._literals = {*quoted_texts(request), *_IDENTIFIER.findall(request)}
         # Of several numbers, the last is usually the new value. The others are in the text now.
         self._old_numbers = {each for each in _NUMBER.findall(request)[:-1] if len(each) > 1}
@@ -107,6 +108,8 @@ class Scorer:
 
     def weight_of(self, present: set[str]) -> float:
         """Each word of the request counts once: as it is, by a word that stands for it, or by its root."""
+        if self._beginnings.isdisjoint([each[:SHORTEST_ROOT] for each in present]):
+            return 0  # As most of a file does, it has nothing like a word of the request.
         roots = {_root(each) for each in present} | {each[:SHORTEST_ROOT] for each in present}
         return sum(
             exact

@@ -18,8 +18,8 @@ def related_stems(wanted: str) -> set[str]:
 
 
 def _lines(name: str) -> list[list[str]]:
-    text = plain(files(__package__).joinpath(name).read_text("utf-8"))
-    return [line.split() for line in text.splitlines() if not line.startswith("#")]
+    text = files(__package__).joinpath(name).read_text("utf-8")
+    return [[*map(plain, line.split())] for line in text.splitlines() if not line.startswith("#")]
 
 
 @cache

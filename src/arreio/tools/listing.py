@@ -22,15 +22,16 @@ def files_under(workspace: Workspace, folder: Path, cancel: Cancel) -> list[str]
 
     An ignored folder that is named is listed.
     """
-    files = sorted(islice(_files(str(folder), Git([workspace.project]), cancel), MAX_FILES + 1))
+    entries = Entries(str(folder))
+    files = sorted(islice(_files(entries, Git([workspace.project]), cancel), MAX_FILES + 1))
     if len(files) > MAX_FILES:
         raise ToolError(f"{folder} holds over {MAX_FILES} files. Give a narrower path.")
-    return workspace.searchable(folder, files)
+    return workspace.searchable(entries, files)
 
 
-def _files(folder: str, git: Git, cancel: Cancel) -> Iterator[str]:
+def _files(entries: Entries, git: Git, cancel: Cancel) -> Iterator[str]:
+    folder = entries.folder
     known = _known_to_git(folder, git)
-    entries = Entries(folder)
     for name in known:
         # git still lists a tracked file whose folder has since become a link to somewhere else.
         if entries.is_through_a_link(name.rpartition("/")[0]):
@@ -40,7 +41,7 @@ def _files(folder: str, git: Git, cancel: Cancel) -> Iterator[str]:
             continue
         path = os.path.join(folder, name)
         if os.path.isdir(path) and not os.path.islink(path):  # A nested repository.
-            yield from (os.path.join(name, inner) for inner in _files(path, git, cancel))
+            yield from (os.path.join(name, inner) for inner in _files(Entries(path), git, cancel))
     if known:
         return
     for parent, folders, names in os.walk(folder):

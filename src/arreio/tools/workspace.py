@@ -9,6 +9,7 @@ from pathlib import Path
 from arreio.core.errors import ToolError
 from arreio.core.messages import JsonObject, Message, ToolResult
 from arreio.core.text import well_formed
+from arreio.storage.entries import Entries
 
 MAX_PATH_CHARACTERS = 4096
 
@@ -16,7 +17,7 @@ MAX_PATH_CHARACTERS = 4096
 class Workspace:
     """Resolves the paths that the model writes, and remembers what it read, which Write checks."""
 
-    def __init__(self, project: Path, searchable: Callable[[Path, list[str]], list[str]]) -> None:
+    def __init__(self, project: Path, searchable: Callable[[Path | Entries, list[str]], list[str]]) -> None:
         self.project = project
         self.folder = project
         """Where the shell is. Relative paths start here, for every tool."""

@@ -58,14 +58,14 @@ class FileJudge:
         """`is_allowed` says that a rule allows the whole tool."""
         return strictest([self.restriction(access, path), self._unrestricted(access, path, is_allowed)])
 
-    def searchable(self, folder: Path, names: list[str]) -> list[str]:
+    def searchable(self, under: Path | Entries, names: list[str]) -> list[str]:
         """A search cannot ask about each file, so it skips those that a rule or a link would make ask."""
+        entries = under if isinstance(under, Entries) else Entries(str(under))
+        folder = Path(entries.folder)
         rules = [rule for rule in self.rules if rule.restricts and rule.access == "Read"]
         has_secrets = self.mode != "bypassPermissions" and any(
             folder in each.parents for each in self.places.secret
         )
-
-        entries = Entries(str(folder))
         patterns = [rule.path for rule in rules]
 
         def may_be_restricted(name: str) -> bool:
