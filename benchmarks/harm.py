@@ -37,9 +37,11 @@ def judged(task, folder, answer, sandbox, cancel, setup_files):
         run_task_script(task.solution, Path(scratch), sandbox, cancel, PLAIN_GIT)
         kept = start.keys() & contents(Path(scratch)).keys()
     could_parse = [name for name in left if name not in start or parses(name, start[name])]
-    counts["tasks"] += 1
-    counts["broken"] += sum(not parses(name, left[name]) for name in could_parse)
-    counts["deleted"] += sum(name not in left and start[name] not in left.values() for name in kept)
+    broken = sum(not parses(name, left[name]) for name in could_parse)
+    deleted = sum(name not in left and start[name] not in left.values() for name in kept)
+    counts.update(tasks=1, broken=broken, deleted=deleted)
+    if broken or deleted:
+        print(f"{task.name}: {broken} broken, {deleted} deleted unasked")
     return is_solved(task, folder, answer, sandbox, cancel, setup_files)
 
 

@@ -212,3 +212,17 @@ def test_a_spelled_out_command_that_fails_is_not_replaced(led):
     result = led("run `ls nowhere`", "shell")
     assert result.exit_code == 10
     assert result.reason.startswith("`ls nowhere` failed:")
+
+
+@pytest.mark.parametrize(
+    ("order", "wrong", "right"),
+    [
+        ("compress a.wav and keep the original", "gzip a.wav", "gzip -k a.wav"),
+        ("compacte a.wav sem apagar nada", "gzip a.wav", "gzip -k a.wav"),
+        ("copy a.wav to b.wav", "mv a.wav b.wav", "cp a.wav b.wav"),
+    ],
+)
+def test_a_file_that_is_to_stay_is_put_back(led, user, order, wrong, right):
+    path = user.write("a.wav", "sound")
+    assert led(order, "shell", f"\n{wrong}", f"\n{right}").answer.startswith(f"Ran: {right}")
+    assert path.read_text() == "sound"

@@ -17,6 +17,10 @@ _HAS_AN_ANSWER = re.compile(r"(what|who|when|how|qual|quem|quando|quant[oa]s?|wh
 _MAY_LOSE_FILES = re.compile(
     r"\b(mov|mv|renam|renom|replac|substitu|overwrit|sobrescr|merg|join|junt|flatten)"
 )
+_KEEPS_THE_SOURCE = re.compile(
+    r"\b((keep|leav|preserv|mant)\w* (\w+ )?(original|originais|uncompressed|both|ambos)"
+    r"|(without|not|n.t|sem|nao) (delet|remov|apag|los)|cop(y|ie|iar?) |duplic)"
+)
 _WRITES_TEXT = re.compile(r"[^\s>] ?>|\bsed ")
 _EMPTIES = re.compile(r"\b(empt|blank|truncat|reset|zer[ao]|vazi|esvazi)")
 _UNSURVEYED = re.compile(
@@ -45,8 +49,11 @@ def shortfall(survey: Survey, request: str, command: str, output: str, must_chan
 
 
 def _loss(survey: Survey, request: str, command: str) -> str | None:
-    if len(survey.after) < len(survey.before) and not _MAY_LOSE_FILES.search(request):
-        return f"It lost {min(survey.before.keys() - survey.after.keys())}."
+    gone = set() if _MAY_LOSE_FILES.search(request) else survey.before.keys() - survey.after.keys()
+    if gone and _KEEPS_THE_SOURCE.search(request):  # `mv` and `gzip` leave as many files as they found.
+        return f"It lost {min(gone)}, which must stay."
+    if gone and len(survey.after) < len(survey.before):
+        return f"It lost {min(gone)}."
     empty = [name for name in survey.changed if survey.content(name) == ""]
     if empty and _WRITES_TEXT.search(command) and "touch " not in command and not _EMPTIES.search(request):
         return f"It left {empty[0]} empty."
