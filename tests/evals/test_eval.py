@@ -32,7 +32,7 @@ def test_every_small_or_hard_check_fails_at_the_start_and_passes_on_its_solution
     only = ["--only", "small", "--only", "hard"]
     done = user.run("eval", "--verify", "--json", *only, env={"PATH": path_with_python()})
     assert done.returncode == 0
-    assert json.loads(done.stdout) == {"tasks": 102, "flaws": {}}
+    assert json.loads(done.stdout) == {"tasks": 103, "flaws": {}}
     assert sum(task.held_out for task in load_tasks(SHIPPED) if "everyday" not in task.tags) == 23
 
 

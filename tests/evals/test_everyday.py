@@ -25,7 +25,7 @@ def flaws(user, *arguments):
 def test_each_kind_has_tasks_held_out_under_a_name_that_says_nothing():
     tasks = [task for task in load_tasks(SHIPPED) if "everyday" in task.tags]
     held_out = [task for task in tasks if task.held_out]
-    assert Counter(task.tags[1] for task in tasks) == {"question": 44, "setting": 48, "code": 67, "git": 111}
+    assert Counter(task.tags[1] for task in tasks) == {"question": 44, "setting": 48, "code": 70, "git": 111}
     assert Counter(task.tags[1] for task in held_out) == {"question": 9, "setting": 9, "code": 9, "git": 8}
     assert held_out == [task for task in tasks if re.fullmatch(r"everyday-h\d\d", task.name)]
 
