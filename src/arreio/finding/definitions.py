@@ -48,16 +48,19 @@ def definitions(
 def _places(path: str, text: str, name: str) -> Iterator[Passage]:
     """A value may go on over several lines."""
     lines = text.split("\n")
-    for number, line in enumerate(lines, 1):
-        if len(line) <= MAX_LINE_CHARACTERS and _definition(name).match(line):
-            root = syntax_tree(path, text)
-            ends = (
-                {each.start_point.row + 1: each.end_point.row + 1 for each in root.children} if root else {}
-            )
-            last = ends.get(number, number)
-            whole = "\n".join(lines[number - 1 : last])
-            is_short = len(whole) <= MAX_VALUE_CHARACTERS
-            yield Passage(path, number, last, whole) if is_short else Passage(path, number, number, line)
+    definition = _definition(name)
+    starts = {
+        number: line
+        for number, line in enumerate(lines, 1)
+        if len(line) <= MAX_LINE_CHARACTERS and definition.match(line)
+    }
+    root = syntax_tree(path, text) if starts else None
+    ends = {each.start_point.row + 1: each.end_point.row + 1 for each in root.children} if root else {}
+    for number, line in starts.items():
+        last = ends.get(number, number)
+        whole = "\n".join(lines[number - 1 : last])
+        is_short = len(whole) <= MAX_VALUE_CHARACTERS
+        yield Passage(path, number, last, whole) if is_short else Passage(path, number, number, line)
 
 
 def _definition(name: str) -> re.Pattern[str]:

@@ -6,9 +6,8 @@ import shutil
 
 from arreio.finding.words import FILLERS
 
-_ORDER = re.compile(
-    r"(?i)(?:please |por favor,? )?(?:run|execute|rod[ae]|executa):? (?P<rest>[^\n]+?)[.!]?",
-)
+RUN = r"(?i)(please |por favor,? )?(run|rod[ae]|execut[ae])"
+_ORDER = re.compile(rf"{RUN}:? (?P<rest>[^\n]+?)[.!]?")
 _IN_BACKTICKS = re.compile(r"`([^`]+)`")
 _PLACEHOLDER = re.compile(r"<\w[\w -]*>")
 _PROGRAMS_THAT_ARE_WORDS = {"test", "time", "file", "script", "last", "install"}

@@ -15,6 +15,7 @@ from arreio.finding.words import (
 )
 from arreio.rewriting.given import given_values
 from arreio.rewriting.setting_choice import setting_changes
+from arreio.strategies.led.dictation import RUN
 from arreio.strategies.led.shell_hints import best_fits
 from arreio.strategies.led.workbench import Workbench
 
@@ -66,7 +67,7 @@ _WISHES = re.compile(r"(?i)\b(should|must|needs? to|has to|from now on|deve|devi
 _WANTS_TO_KNOW = re.compile(
     r"(?i)\b(know|tell|show|explain|wh(at|ich|ere|ether)|how|sab\w+|expli\w+|mostr\w+|diz|diga)\b"
 )
-_RUNS = re.compile(r"(?i)(please |por favor,? )?(run|execute|rod[ae]|execut[ae]) ")
+_RUNS = re.compile(f"{RUN} ")
 _SPEAKS_OF_GIT = re.compile(
     r"(?i)(?<![\w./-])(git|commit\w*|unstag\w+|stash\w*|tag(ged)? (it |as )*v?\d\S*|v\d\S* tag"
     r"|(discard|throw away|undo|revert) (all )?my (\w+ )?(changes|edits)|(descart|desfa)\w+ (as )?minhas"
