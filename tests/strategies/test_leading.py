@@ -374,3 +374,11 @@ def test_a_question_about_a_folder_is_not_answered_from_one_of_its_files(led, us
     for name in ("moulds/bowl.txt", "moulds/cup.txt"):
         user.write(name, "plaster\n")
     assert "bowl.txt\ncup.txt" in led("what's in the moulds folder?", "read", "\nls moulds", "Two.").answer
+
+
+def test_the_second_of_two_new_flags_is_checked_too(led, user):
+    fire = '\ndef fire(parser, args):\n    parser.add_argument("pot")'
+    user.write("a.py", f"{fire}\n")
+    reply = f'{fire}\n    parser.add_argument("--slow")\n    print(args.slow)'
+    result = led("add --slow and --dry flags to fire", "edit", reply, *[""] * 3)
+    assert "--dry is not both declared and used" in result.reason

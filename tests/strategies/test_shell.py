@@ -226,3 +226,8 @@ def test_a_file_that_is_to_stay_is_put_back(led, user, order, wrong, right):
     path = user.write("a.wav", "sound")
     assert led(order, "shell", f"\n{wrong}", f"\n{right}").answer.startswith(f"Ran: {right}")
     assert path.read_text() == "sound"
+
+
+@pytest.mark.parametrize("command", ["ls -d .", "ls -d ..", "ls -d ./."])
+def test_a_spelled_out_command_keeps_a_dot_that_is_a_folder(led, command):
+    assert led(f"run {command}", "shell").answer == f"Ran: {command}\n{command.split()[-1]}"

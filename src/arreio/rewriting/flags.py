@@ -32,8 +32,12 @@ class Declaration(Struct, frozen=True):
 
 def new_flag(text: str, request: str) -> str | None:
     """One of the request's, without its dashes, if the file declares flags but not that one."""
+    return next(iter(_new_flags(text, request)), None)
+
+
+def _new_flags(text: str, request: str) -> list[str]:
     flags = _FLAG.findall(request) if _DECLARES_FLAGS.search(text) else []
-    return next((each for each in flags if f"--{each}" not in text and not is_declared(each, text)), None)
+    return [each for each in flags if f"--{each}" not in text and not is_declared(each, text)]
 
 
 def is_declared(flag: str, text: str) -> bool:
@@ -48,8 +52,8 @@ def is_read(flag: str, text: str) -> bool:
 
 def half_made_flag(old: str, new: str, request: str) -> str | None:
     """A new one, if it is not both declared and read."""
-    flag = new_flag(old, request)
-    return f"--{flag}" if flag and not (is_declared(flag, new) and is_read(flag, new)) else None
+    flags = _new_flags(old, request)
+    return next((f"--{each}" for each in flags if not (is_declared(each, new) and is_read(each, new))), None)
 
 
 def holder_in(text: str) -> str | None:

@@ -7,7 +7,8 @@ import shutil
 from arreio.finding.words import FILLERS
 
 RUN = r"(?i)(please |por favor,? )?(run|rod[ae]|execut[ae])"
-_ORDER = re.compile(rf"{RUN}:? (?P<rest>[^\n]+?)[.!]?")
+_ORDER = re.compile(rf"{RUN}:? (?P<rest>[^\n]+?)((?<![ ./])[.!])?")
+"""A last dot ends the sentence, unless it is a folder."""
 _IN_BACKTICKS = re.compile(r"`([^`]+)`")
 _PLACEHOLDER = re.compile(r"<\w[\w -]*>")
 _PROGRAMS_THAT_ARE_WORDS = {"test", "time", "file", "script", "last", "install"}
