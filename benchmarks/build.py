@@ -34,7 +34,7 @@ def timed_build(user, server):
         return ran
 
     def marked_stage(view, job, text):
-        if text in ("setting up", "running every check"):
+        if text.startswith(("setting up", "running every check")):
             marks.append((time.perf_counter(), in_checks[0]))
         stage(view, job, text)
 

@@ -13,7 +13,7 @@ from building import Model, feature, start_project
 from scripted import ScriptedServer, bash
 
 FEATURES = 8
-SECONDS_PER_REPLY = 4
+SECONDS_PER_REPLY = 1
 
 
 def slowly(reply):

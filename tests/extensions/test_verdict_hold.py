@@ -71,12 +71,11 @@ def test_the_model_is_sent_back_three_times_and_then_the_run_exits_10(user, serv
         "echo a.md | xargs ./audit --keep",
         "sh -c './audit --keep a.md'",
         "./audit --bare b.md",
-        "./say folder.json",
+        "sed -i s/esta/ok/ a.md && ./audit a.md; echo $?",
         "rm a.md",
     ],
 )
 def test_what_settles_an_entry(user, run, command):
-    user.write("folder.json", CLEAN | {"paths": ["."], "folder": str(user.project)})
     result, _ = run("./audit a.md", Reply("done"), command)
     assert result.status == "done"
     assert result.exit_code == 0
@@ -96,13 +95,9 @@ def test_what_settles_an_entry(user, run, command):
         "ls > /dev/null && sh -c '/bin/cat clean.json' | sed s/x/y/",
         f"echo {shlex.quote(json.dumps(CLEAN))}",
         f"awk {shlex.quote(f'BEGIN {{ print {json.dumps(json.dumps(CLEAN))} }}')}",
-        "./say filtered.json",
-        "./say failed.json 2",
     ],
 )
 def test_what_does_not_settle_an_entry(user, run, command):
-    user.write("filtered.json", CLEAN | {"counts": {"review": 1}, "paths": ["a.md"]})
-    user.write("failed.json", CLEAN | {"paths": ["."], "errors": ["a.md: not UTF-8"]})
     result, told = run("./audit a.md", command)
     assert result.status == "needs_review"
     assert still_open(result) == ["a.md"]
@@ -194,3 +189,31 @@ def test_plan_mode_is_not_sent_back(run):
     result, _ = run(resume=True, permission_mode="plan")
     assert result.status == "needs_review"
     assert result.num_turns == 1
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "./say clean.json",
+        "python3 -c \"print(open('clean.json').read())\"",
+        "echo 'cat clean.json' >audit.sh; sh audit.sh",
+        "mkdir x; cp say x/audit; x/audit clean.json",
+        "./audit a.md >/dev/null; cat clean.json",
+        "./audit a.md >/dev/null; cat <clean.json",
+        "cp say audit; ./audit clean.json",
+        "./audit a.md >r.json; ./say r.json; ./say clean.json",
+    ],
+)
+def test_a_report_counts_only_from_the_tool_that_it_names(run, command):
+    result, told = run("./audit a.md", command)
+    assert still_open(result) == ["a.md"]
+    assert "Only the tool that raised an entry can settle it" in told.output
+
+
+@pytest.mark.parametrize(("later", "left"), [("folder", []), ("filtered", ["a.md"]), ("failed", ["a.md"])])
+def test_what_a_later_report_of_the_same_program_covers(user, run, later, left):
+    user.write("folder.json", CLEAN | {"paths": ["."], "folder": str(user.project)})
+    user.write("filtered.json", CLEAN | {"counts": {"review": 1}, "paths": ["a.md"]})
+    user.write("failed.json", CLEAN | {"paths": ["."], "errors": ["a.md: not UTF-8"]})
+    result, _ = run("./audit a.md >r.json; true", "./say r.json", f"./say {later}.json")
+    assert still_open(result) == left

@@ -67,6 +67,13 @@ class Actor:
         return self.briefing.preamble.profile
 
     @property
+    def can_be_led(self) -> bool:
+        if not self.profile.leads or not self.equipment.has_built_in_tools or self.roles:
+            return False
+        # A choice needs a schema, and a small question leaves no room to think.
+        return self.info.enforces_schema and not self.equipment.project.settings.thinking
+
+    @property
     def mode(self) -> PermissionMode:
         own = [each.mode for each in self.roles if each.mode]
         if "plan" in own:

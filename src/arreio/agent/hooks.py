@@ -52,7 +52,7 @@ class ActorHooks:
             turn.halt_request(outcome.halt)
         if outcome.reports or outcome.report_problems:
             subject = fields.get("tool_input", {}).get("file_path")
-            told = self._reporting.from_hooks(outcome.reports, subject, self.context_limit)
+            told = self._reporting.from_hooks(outcome.reports, outcome.reporters, subject, self.context_limit)
             # At a stop, any context sends the model back. Open entries do that by themselves.
             if outcome.blocks or event not in ("Stop", "SubagentStop"):
                 outcome.contexts += filter(None, [told, *map(unusable, outcome.report_problems[:1])])

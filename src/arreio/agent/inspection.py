@@ -16,6 +16,7 @@ from arreio.core.errors import ArreioError, ToolError
 from arreio.core.events import Emit, Notice
 from arreio.core.messages import AssistantMessage, Section
 from arreio.core.model import ModelInfo, PermissionMode
+from arreio.core.profile import Profile
 from arreio.core.verdicts import Held, OpenEntry
 from arreio.finding.passages import Passage
 from arreio.providers.absent import AbsentProvider
@@ -77,6 +78,13 @@ class Inspector:
             last_request=requests[-1].message.text if requests else "",
             last_answer=last.text if isinstance(last, AssistantMessage) else "",
         )
+
+    def profile(self) -> Profile:
+        """Once the session is ready."""
+        return self._main.profile
+
+    def can_be_led(self) -> bool:
+        return self._main.can_be_led
 
     def try_sandbox(self, emit: Emit | None = None) -> bool:
         """Whether it works. With `emit`, the user is told what its absence means."""

@@ -1,18 +1,17 @@
 """Verdict reports as one actor meets them, from commands and hooks."""
 
 import os
+import time
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
 
+from arreio.agent.printers import Printer, is_its_tool, only_prints, printers
 from arreio.agent.reviews import Reviews
 from arreio.core.errors import EXIT_DECIDE
 from arreio.core.verdicts import Counts, EntryKey, Held, OpenEntry, Report
-from arreio.safety.permissions.programs import is_read_only
-from arreio.safety.permissions.shell import analyse
-from arreio.safety.permissions.wrappers import inner_commands
 from arreio.storage.outputs import OutputStore
 from arreio.tools.bash import Printed
 from arreio.tools.workspace import Workspace
@@ -24,7 +23,7 @@ REMINDER_CHARACTERS = 1000
 NAMED_IN_A_REASON = 10
 
 A_COPY = "[A printed copy of a report settles nothing. Run the tool itself.]"
-_FILTERS = {"sed", "jq", "tee", "less", "more", "base64", "zcat", "xargs"}
+A_STRANGER = "[Only the tool that raised an entry can settle it. Run that tool, unchanged and by itself.]"
 
 
 class Reporting:
@@ -48,28 +47,36 @@ class Reporting:
         if not found.reports and not found.problems:
             return None
         asks = printed.exit_code == EXIT_DECIDE
-        only_prints = _only_prints(printed.command)
-        if only_prints and not asks and (found.rest or not found.reports):
+        is_printed = only_prints(printed.command)
+        if is_printed and not asks and (found.rest or not found.reports):
             return None  # A document or a diff that quotes a report.
         notes = [unusable(problem) for problem in found.problems[:1]]
         if not found.reports and not asks:  # Nothing says that this was meant as a report, so keep it.
             return "\n".join([self._outputs.clip(printed.output.rstrip(), limit), *notes]), False
-        is_copy = only_prints or "verdict/1" in printed.command
+        is_copy = is_printed or "verdict/1" in printed.command
         folders = [str(self._workspace.folder), str(printed.folder)]
         readings = [Reading(report, folders) for report in found.reports]
-        if is_copy and any(each.settled(self._reviews.keys) for each in readings):
-            notes.append(A_COPY)
+        found_in = [Printer("")] if is_copy else printers(printed.command, folders)
+        closed = [key for each in readings for key in each.settled(self._reviews.keys)]
+        if not all(self._speaks_for(key, found_in) for key in closed):
+            notes.append(A_COPY if is_copy else A_STRANGER)
         before, after = (
             self._outputs.clip(joined(pieces), limit // 4) for pieces in (found.around[:1], found.around[1:])
         )
         room = limit - len(before) - len(after) - sum(map(len, notes))
-        text = self._take(readings, room, settles=not is_copy, needs_file=only_prints and not asks)
+        text = self._take(readings, room, found_in, needs_file=is_printed and not asks)
         return "\n".join(filter(None, [before, text, *notes, after])), bool(readings)
 
-    def from_hooks(self, reports: Sequence[Report], subject: object, limit: int) -> str:
+    def from_hooks(
+        self, reports: Sequence[Report], commands: Sequence[str], subject: object, limit: int
+    ) -> str:
         """`subject` is the `file_path` of the call that the hooks ran for, if it has one."""
         file = os.path.join(self._workspace.folder, subject) if isinstance(subject, str) else None
-        return self._take([Reading(each, [str(self._workspace.project)], file) for each in reports], limit)
+        folders = [str(self._workspace.project)]
+        found_in = [each for command in commands for each in printers(command, folders)]
+        return self._take(
+            [Reading(each, folders, file) for each in reports], limit, found_in, is_trusted=True
+        )
 
     def handed_back(self) -> str:
         """What a subagent's caller must know."""
@@ -99,10 +106,32 @@ class Reporting:
     def listing(self, held: Sequence[Held], limit: int) -> str:
         return listing([self.shown(each) for each in held], limit, self._outputs.save)
 
+    def _speaks_for(self, key: EntryKey, found_in: Sequence[Printer]) -> bool:
+        held = self._reviews.held(key)
+        return held is None or is_its_tool(held, found_in)
+
+    def _signed(self, held: Held, found_in: Sequence[Printer], is_trusted: bool) -> Held:
+        """A stranger that repeats an open entry does not become its tool."""
+        known = self._reviews.held(held.key)
+        if known and not is_trusted and not is_its_tool(replace(known, time=0), found_in):
+            return known
+        names = tuple(
+            dict.fromkeys(
+                [*(known.printers if known else ()), *(each.name for each in found_in if each.name)]
+            )
+        )
+        is_unchanged = known and all(each.changed <= known.time for each in found_in)
+        return replace(held, printers=names, time=known.time if known and is_unchanged else time.time())
+
     def _take(
-        self, readings: Sequence[Reading], limit: int, settles: bool = True, needs_file: bool = False
+        self,
+        readings: Sequence[Reading],
+        limit: int,
+        found_in: Sequence[Printer],
+        is_trusted: bool = False,
+        needs_file: bool = False,
     ) -> str:
-        """Applies the reports in order, and describes each tool's together."""
+        """Applies the reports in order, and describes each tool's together. The user's hooks are trusted."""
         reviews = self._reviews
         by_tool: dict[str, list[Reading]] = {}
         for reading in readings:
@@ -113,8 +142,9 @@ class Reporting:
             with reviews.lock:
                 before = reviews.keys
                 for reading in own:
-                    opened = reading.opened()
-                    settled = reading.settled({*reviews.keys, *listed}) if settles else []
+                    opened = [self._signed(each, found_in, is_trusted) for each in reading.opened()]
+                    closed = reading.settled({*reviews.keys, *listed})
+                    settled = [key for key in closed if is_trusted or self._speaks_for(key, found_in)]
                     for key in settled:
                         listed.pop(key, None)
                     listed |= {each.key: each for each in opened}
@@ -166,21 +196,4 @@ def _together(readings: Sequence[Reading], listed: dict[EntryKey, Held]) -> Repo
         entries=(*closed.values(), *(each.entry for each in listed.values())),
         unlisted_skips=dict(skips),
         errors=tuple({error: None for reading in readings for error in reading.report.errors}),
-    )
-
-
-def _only_prints(command: str) -> bool:
-    """Whether no program in the command could have examined anything."""
-    script = analyse(command)
-    if script.obstacle:
-        return False
-    programs = [
-        each.words
-        for each in script.commands
-        if not each.is_only_a_wrapper and not inner_commands(each.words).scripts  # Those are listed too.
-    ]
-    return all(
-        is_read_only([replace(name, text=os.path.basename(name.text)), *rest])
-        or os.path.basename(name.text) in _FILTERS
-        for name, *rest in programs
     )

@@ -31,6 +31,9 @@ class Reviews:
         gone = {place for place in {each.place for each in held} if not os.path.exists(place)}
         return [each for each in held if not (each.was_on_disk and each.place in gone)]
 
+    def held(self, key: EntryKey) -> Held | None:
+        return self._conversation.ledger.open_entries.get(key)
+
     def is_open(self, key: EntryKey) -> bool:
         return key in self._conversation.ledger.open_entries
 

@@ -17,7 +17,7 @@ from arreio.agent.approvals import Answer
 from arreio.agent.built_in import built_in_tools
 from arreio.agent.equipment import Equipment
 from arreio.agent.inspection import Inspector
-from arreio.agent.playbook import Playbook
+from arreio.agent.playbook import Playbook, Strategy
 from arreio.agent.project import Project
 from arreio.agent.prompting import first_message, mode_change
 from arreio.agent.protocols import Goal, Shape
@@ -63,6 +63,8 @@ class SessionOptions(Struct, frozen=True):
     announces_mode: bool = True
     may_be_led: bool = True
     """If not, the model drives every turn, whatever its profile."""
+    title: str = ""
+    """What listings call a new conversation, in place of its first prompt."""
 
 
 class Prompt(Struct, frozen=True):
@@ -72,6 +74,8 @@ class Prompt(Struct, frozen=True):
     typed: str = ""
     """The part that a person typed. Only there does `@file` attach a file."""
     shape: Shape | None = None
+    strategy: Strategy | None = None
+    """Drives this turn, in place of the session's."""
 
 
 class Session:
@@ -85,7 +89,7 @@ class Session:
         resume: Path | None,
         make_goal: Callable[[Equipment], Goal[Any]] | None,
     ) -> None:
-        conversation = Conversation(project.folder, resume or new_path(project.folder))
+        conversation = Conversation(project.folder, resume or new_path(project.folder), options.title)
         try:
             equipment = Equipment(
                 project, conversation, options.tools, options.has_built_in_tools, options.sandbox
@@ -123,7 +127,7 @@ class Session:
         turn = self._turn = self._new_turn(prompt, emit)
         try:
             with turn.cancel.following(cancel), turn.allowance.running(turn.cancel):
-                status, reason = self._play(turn, prompt.typed)
+                status, reason = self._play(turn, prompt)
         finally:
             turn.written.update(turn.recorder.finish() if turn.recorder else ())
         self._equipment.emit_warnings(emit)
@@ -268,9 +272,12 @@ class Session:
             )
         return turn
 
-    def _play(self, turn: Turn, typed: str) -> tuple[Status, str]:
+    def _play(self, turn: Turn, prompt: Prompt) -> tuple[Status, str]:
+        playbook = (
+            replace(self._playbook, strategies=[prompt.strategy]) if prompt.strategy else self._playbook
+        )
         try:
-            self._playbook.play(self._main, turn, self._first_message(turn, well_formed(typed)))
+            playbook.play(self._main, turn, self._first_message(turn, well_formed(prompt.typed)))
         except Stopped as stopped:
             return stopped.status, str(stopped)
         except Interrupted:

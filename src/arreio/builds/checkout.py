@@ -124,7 +124,10 @@ class Checkout:
         """The side ref that now holds the tree and any commits made in it, if there was anything."""
         repository, attempt = self.repository, self._state.attempt
         assert attempt
-        tree, head = f"{commit}^{{tree}}" if commit else repository.snapshot(attempt.base), repository.head()
+        tree, head = (
+            repository.tree_of(commit) if commit else repository.snapshot(attempt.base),
+            repository.head(),
+        )
         if head == attempt.base and not repository.changes(attempt.base, tree):
             return None
         return keep_on_side_ref(repository, attempt.slug, tree, attempt.base, head or attempt.base)

@@ -2,16 +2,18 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
 from arreio.api import Prompt, Session, SessionOptions, open_session
+from arreio.api.errands import Errand, Workbench
 from arreio.builds.options import STEPS_PER_CONTEXT, BuildRole, Options
 from arreio.builds.site import Site
 from arreio.core.errors import ArreioError, ContextOverflow, Interrupted
 from arreio.core.events import ApprovalRequested, Emit, Event, ReplyFinished, Result
 from arreio.core.model import ModelInfo
+from arreio.core.profile import Profile
 from arreio.core.tools import Tool
 
 _INSTRUCTIONS = ("**/CLAUDE*.md", "**/AGENTS*.md")
@@ -30,7 +32,8 @@ class Watcher:
 class Context:
     """One role's conversation, which nobody is there to answer for."""
 
-    def __init__(self, session: Session, site: Site, watcher: Watcher) -> None:
+    def __init__(self, session: Session, site: Site, watcher: Watcher, held: list[str]) -> None:
+        self._held = held
         self._session = session
         self._site = site
         self._watcher = watcher
@@ -39,10 +42,27 @@ class Context:
     def model(self) -> ModelInfo:
         return self._session.get_ready(self._show, self._site.cancel)
 
+    def profile(self) -> Profile:
+        self.model()
+        return self._session.inspector.profile()
+
+    def is_led(self) -> bool:
+        self.model()
+        return self._session.inspector.can_be_led()
+
     def say(self, prompt: str) -> Result:
+        return self._play(Prompt(prompt))
+
+    def lead(self, prompt: str, leader: Callable[[Workbench], str]) -> Result:
+        """`leader` asks the small questions and gives the answer. The prompt is only for the log."""
+        return self._play(Prompt(prompt, strategy=Errand(leader)))
+
+    def _play(self, prompt: Prompt) -> Result:
         """A context that gets nowhere is a result. A failure that no other would escape is raised."""
         self._counted = 0
-        result = self._session.run(Prompt(prompt), self._show, self._site.cancel)
+        if self._session.id not in self._held:
+            self._held.append(self._session.id)
+        result = self._session.run(prompt, self._show, self._site.cancel)
         self._watcher.spend(max(0, result.usage.total - self._counted))
         if result.status == "interrupted":
             raise Interrupted
@@ -68,6 +88,20 @@ class Contexts:
     site: Site
     options: Options
     watcher: Watcher
+    job: str
+    conversations: list[str] = field(default_factory=list)
+    """The ids of those that were held."""
+
+    def is_led(self, role: BuildRole) -> bool:
+        with self.open(role) as context:
+            return context.is_led()
+
+    def has_reviewer(self) -> bool:
+        """One that cannot tell good work from bad would only block."""
+        if not self.options.reviews:
+            return False
+        with self.open("reviewer") as context:
+            return context.profile().reviews_builds
 
     @contextmanager
     def open(
@@ -88,7 +122,8 @@ class Contexts:
             can_be_undone=False,  # Commits and side refs do that.
             announces_mode=False,
             may_be_led=False,
+            title=f"{role}: {self.job}",
         )
         project = replace(self.site.project, settings=settings, warnings=[])
         with closing(open_session(project, options)) as session:
-            yield Context(session, self.site, self.watcher)
+            yield Context(session, self.site, self.watcher, self.conversations)

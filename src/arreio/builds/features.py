@@ -11,6 +11,7 @@ from hashlib import sha256
 import msgspec
 from msgspec import Struct
 
+from arreio.builds.examples import WorkedExample, examples_in
 from arreio.core.errors import ArreioError
 from arreio.core.messages import JsonObject
 from arreio.core.text import shorten
@@ -23,6 +24,7 @@ LIST, NOTES, SETUP, SPEC, CHECKS = (
     "app_spec.txt",
     "checks",
 )
+GUESSED = "guessed"
 MAX_FEATURES = 5000
 MAX_BYTES = 20_000_000
 MAX_CHECK_CHARACTERS = 20_000
@@ -51,6 +53,11 @@ class Feature(Struct, frozen=True):
     passes: bool
     depends_on: tuple[str, ...]
     check: str | None
+    source: str = ""
+    """The words of the specification that it comes from."""
+    examples: tuple[WorkedExample, ...] = ()
+    is_guessed: bool = False
+    """Whether the output that its examples expect is a model's guess."""
 
     @property
     def title(self) -> str:
@@ -90,8 +97,22 @@ class FeatureList:
                 raise _bad(number, entry, f"its id {key!r} is also that of entry {self.by_key[key].number}")
             needs = tuple(str(each).strip() for each in written.depends_on or ())
             check = (written.check or "").replace("\r\n", "\n").strip() or None
+            source = entry.get("source")
+            try:
+                examples = tuple(examples_in(entry.get("examples")))
+            except ArreioError as error:
+                raise _bad(number, entry, str(error)) from error
             self.by_key[key] = Feature(
-                key, number, written.description, tuple(written.steps), written.passes, needs, check
+                key,
+                number,
+                written.description,
+                tuple(written.steps),
+                written.passes,
+                needs,
+                check,
+                source if isinstance(source, str) else "",
+                examples,
+                entry.get(GUESSED) is True,
             )
             self.entries.append(entry)
         self.features = list(self.by_key.values())

@@ -18,6 +18,7 @@ from arreio.safety.checks.patterns import (
 
 TRAILER = "Arreio-Feature"
 ALWAYS = (LIST, NOTES, SPEC, CHECKS)
+_RUNS_AT_EVERY_START = re.compile(r"(^|/)(site|user)customize(\.\w+$|/)")
 
 
 class Frozen:
@@ -48,28 +49,28 @@ class Frozen:
                 changed.append(path)
         return changed
 
+    def is_the_builds(self, path: str) -> bool:
+        log = ("--literal-pathspecs", "log", f"--format=:%(trailers:key={TRAILER},separator=)", self._base)
+        commits = self._repository.text(*log, "--", path).split("\n")
+        return all(TRAILER in each for each in commits)
+
     def _is_frozen(self, path: str, is_new: bool) -> bool:
         if is_under(path, ALWAYS):
             return True
         is_setting = TEST_SETTINGS.search(path) or SHADOWS_A_TEST_RUNNER.match(path)
         if is_new:
-            return bool(is_setting) and self._has_users_tests()
+            return bool(_RUNS_AT_EVERY_START.search(path) or (is_setting and self._has_users_tests()))
         is_named = self._is_a_named_check(path)
-        return is_named or (bool(is_setting or is_test(path)) and not self._is_the_builds(path))
+        return is_named or (bool(is_setting or is_test(path)) and not self.is_the_builds(path))
 
     def _is_a_named_check(self, path: str) -> bool:
         is_named = is_under(path, self._named) or (" " in path and path in self._quoted)
         is_inside = not path.startswith("/") and ".." not in PurePosixPath(path).parts
         return is_named and is_inside and SOUNDS_LIKE_A_CHECK.search(path) is not None
 
-    def _is_the_builds(self, path: str) -> bool:
-        log = ("--literal-pathspecs", "log", f"--format=:%(trailers:key={TRAILER},separator=)", self._base)
-        commits = self._repository.text(*log, "--", path).split("\n")
-        return all(TRAILER in each for each in commits)
-
     def _has_users_tests(self) -> bool:
         tests = [path for path in self._repository.files(self._base) if is_test(path)]
-        return any(self._is_a_named_check(path) or not self._is_the_builds(path) for path in tests)
+        return any(self._is_a_named_check(path) or not self.is_the_builds(path) for path in tests)
 
     def _settings(self, tree: str, path: str) -> object:
         content = self._repository.read(tree, path) or b""

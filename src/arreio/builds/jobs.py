@@ -18,10 +18,13 @@ def run_jobs(build: Build, jobs: int) -> None:
 
     def start(order: Order, tree: Worktree) -> None:
         watcher = build.contexts(build.site, order.title, build.state.tickets[order.ticket].key).watcher
-        future = threads.submit(tree.run, order.task, order.slug, build.options, watcher, build.cancel)
+        future = threads.submit(tree.run, order, build.options, watcher, build.cancel)
         running[future] = order, tree
 
-    with worktrees(build.repository, build.project, jobs) as free, ThreadPoolExecutor(jobs) as threads:
+    with (
+        worktrees(build.repository, build.project, jobs, build.site.impact) as free,
+        ThreadPoolExecutor(jobs) as threads,
+    ):
         while True:
             try:
                 if not errors:

@@ -6,27 +6,48 @@ from hashlib import sha256
 from arreio.builds.features import CHECKS, Feature, FeatureList
 from arreio.builds.prompts import ends
 from arreio.builds.repository import Repository
-from arreio.builds.round import RoundOutcome
-from arreio.builds.state import REPAIR, Record, State
-from arreio.core.errors import ArreioError
+from arreio.builds.round import Assignment, RoundOutcome
+from arreio.builds.state import REPAIR, PastAttempt, Record, State
 
 FAILURE_CHARACTERS = 2000
 
 
 def next_feature(features: FeatureList, state: State, taken: Collection[str] = ()) -> Feature | None:
     """The list's order is the priority, but what broke is mended first."""
-    ready = [
-        each
-        for each in features.features
-        if features.is_ready(each) and not state.is_set_aside(each.key) and each.key not in taken
-    ]
+    ready = [each for each in features.features if features.is_ready(each) and each.key not in taken]
+    unportable = [each for each in ready if state.records.get(each.key, Record()).needs_clean]
+    # They most likely lack the same thing, so one that is blocked speaks for the rest.
+    if any(state.is_set_aside(each.key) for each in unportable):
+        ready = [each for each in ready if each not in unportable]
+    ready = [each for each in ready if not state.is_set_aside(each.key)]
     return next(
         (each for each in ready if state.records.get(each.key, Record()).has_regressed), None
     ) or next(iter(ready), None)
 
 
+def assignment(state: State, base: str, feature: Feature | None, problem: str) -> Assignment:
+    record = state.record(feature.key if feature else REPAIR)
+    key = feature.key if feature else None
+    return Assignment(
+        base, key, record.last_failure, problem, record.hint, record.needs_clean, record.attempts
+    )
+
+
+def note_attempt(state: State, key: str, outcome: RoundOutcome, ref: str | None) -> None:
+    """`ref` holds its work: the commit that landed, or a side ref."""
+    record = state.record(key)
+    if outcome.used_model:
+        record.history.append(PastAttempt(outcome.kind, ref or "", outcome.conversations))
+    if ref and outcome.kind != "built":
+        record.kept.append(ref)
+    if ref and outcome.doubt:
+        record.doubt, record.doubted_work = outcome.doubt, ref
+
+
 def note_outcome(state: State, key: str, outcome: RoundOutcome) -> None:
     record = state.record(key)
+    if outcome.check:
+        record.caveat = outcome.check.caveat
     record.put_back += [path for path in outcome.put_back if path not in record.put_back][:20]
     for each, note in outcome.flaky.items():
         state.record(each).flaky = note
@@ -34,6 +55,7 @@ def note_outcome(state: State, key: str, outcome: RoundOutcome) -> None:
         record.attempts += 1
     if outcome.kind == "built":
         record.last_failure, record.dispute, record.has_regressed = "", "", False
+        record.hint, record.doubt, record.doubted_work = "", "", ""
     elif outcome.kind == "failed":
         record.failures += 1
         record.last_failure = ends(outcome.reason, FAILURE_CHARACTERS)
@@ -54,21 +76,3 @@ def fingerprint(repository: Repository, commit: str, feature: Feature) -> str:
     return sha256(ascii((feature.description, feature.steps, feature.check, scripts)).encode()).hexdigest()[
         :16
     ]
-
-
-def give_new_chances(
-    state: State, repository: Repository, commit: str, features: FeatureList, names: Collection[str]
-) -> None:
-    """For the features in `names`, or `all`, and for those that the user has edited since they failed."""
-    known = {name: each.key for each in features.features for name in (str(each.number), f"#{each.number}")}
-    known |= {key: key for key in features.by_key}
-    if unknown := [name for name in names if name not in known and name != "all"]:
-        raise ArreioError(f"No feature has the id or number {unknown[0]!r}. See: arreio build --status")
-    chosen = {known.get(name) for name in names}
-    state.record(REPAIR).failures = 0
-    for feature in features.features:
-        record = state.records.get(feature.key)
-        if record and (record.failures or record.dispute):
-            is_edited = record.fingerprint != fingerprint(repository, commit, feature)
-            if is_edited or feature.key in chosen or "all" in names:
-                record.failures, record.dispute, record.flaky = 0, "", ""

@@ -28,6 +28,8 @@ class NewCheck(Struct, frozen=True):
 
     commit: str
     command: str
+    caveat: str = ""
+    """Why the user should look at it."""
 
 
 class NoCheck(Exception):
@@ -35,7 +37,7 @@ class NoCheck(Exception):
 
 
 def write_check(
-    contexts: Contexts, base: str, feature: Feature, last_failure: str, put_back: list[str]
+    contexts: Contexts, base: str, feature: Feature, news: list[str], put_back: list[str]
 ) -> NewCheck:
     """Raises `NoCheck`. Adds to `put_back` what the writer changed of the build's files."""
     site, stem = contexts.site, f"{CHECKS}/{feature.slug}"
@@ -45,7 +47,7 @@ def write_check(
 
     site.refresh(base)
     work = Work(site, base)
-    opening = prompts.write_check(feature, bool(site.tools), last_failure)
+    opening = prompts.write_check(feature, bool(site.tools), site.expects_server, news)
     with contexts.open("checker") as context:
         for _ in range(TRIES_IN_A_CONTEXT):
             contexts.watcher.stage("writing its check")
@@ -93,11 +95,11 @@ def _validated(contexts: Contexts, base: str, feature: Feature, taken: Taken) ->
         raise NoCheck(failure("The check did not finish", ran))
     # An earlier round may have built this feature too. Only a reviewer can tell that from a weak check.
     if ran.ok and not (
-        contexts.options.reviews and _failed_when_listed(contexts, base, feature, taken, command)
+        contexts.has_reviewer() and _failed_when_listed(contexts, base, feature, taken, command)
     ):
         raise NoCheck(CANNOT_FAIL)
     opening = partial(prompts.review_check, feature)
-    if contexts.options.reviews:
+    if contexts.has_reviewer():
         objection = review.objection(contexts, base, taken.commit, opening)
         if objection:
             raise NoCheck(objection)

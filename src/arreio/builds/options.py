@@ -1,6 +1,7 @@
 """How a build is to be run."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Literal
 
 from arreio.builds.browser import Installation
@@ -23,3 +24,5 @@ class Options:
     """The project's own commands. With none, they are found from its files."""
     check_seconds: float = 300
     browser: Installation | None = None
+    brought: tuple[tuple[Path, str], ...] = ()
+    """Ignored files that a fresh clone gets too: where each is, and its path in the project."""

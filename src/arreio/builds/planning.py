@@ -9,7 +9,9 @@ from msgspec import Struct
 
 from arreio.builds import prompts
 from arreio.builds.contexts import Contexts
-from arreio.builds.features import LIST, SETUP, FeatureList
+from arreio.builds.features import LIST, SETUP, SPEC, FeatureList
+from arreio.builds.led.planning import ExamplePlanner
+from arreio.builds.requirements import Citations
 from arreio.builds.review import in_parts
 from arreio.builds.state import Planning
 from arreio.builds.work import Work
@@ -17,6 +19,7 @@ from arreio.core.errors import ArreioError, ToolError
 from arreio.core.messages import JsonObject
 from arreio.core.text import shorten
 from arreio.core.tools import ToolContext, ToolOutput
+from arreio.safety.checks.listing import as_text
 from arreio.tools.typed import typed_tool
 
 MAX_TEXT_CHARACTERS = 500
@@ -33,6 +36,7 @@ class _New(Struct, omit_defaults=True):
     category: Literal["functional", "style"]
     description: str
     steps: list[str]
+    source: str = ""
     id: str = ""
     depends_on: list[str] = []
 
@@ -57,13 +61,23 @@ class Planner:
         self._base = base
         self._plan = plan
         self._save = save
+        self._spec = as_text(self._repository.read(base, SPEC))
+        self._citations = Citations(self._spec)
         self._existing = FeatureList.parse(self._repository.read(base, LIST) or b"[]").entries
-        about = "Add features to the list. depends_on holds ids of earlier ones."
+        about = (
+            "Add features to the list. source quotes the specification. depends_on holds ids of earlier ones."
+        )
         self._tool = typed_tool("AddFeatures", about, _Batch, self._add, is_internal=True)
 
     def run(self) -> str:
         """A tree with the list and init.sh, and nothing else that a model wrote."""
         plan = self._plan
+        if not plan.part_characters and self._plan_from_examples():
+            files = {LIST: self._features().encode()}
+            has_setup = self._repository.read(self._base, SETUP) is not None
+            return self._repository.with_files(
+                self._base, files if has_setup else files | {SETUP: EMPTY_SETUP}
+            )
         if not plan.part_characters:
             with self._contexts.open("planner") as context:
                 plan.part_characters = min(context.model().window // 2, 16_000)
@@ -76,6 +90,21 @@ class Planner:
             plan.steps_done = 0
             raise ArreioError(f"The model listed no features. Try another --planner-model, or write {LIST}.")
         return self._repository.with_files(self._with_setup(), {LIST: self._features().encode()})
+
+    def uncited(self) -> list[str]:
+        return Citations(self._plan.spec).uncited(each.source for each in self._features().features)
+
+    def _plan_from_examples(self) -> bool:
+        planner = ExamplePlanner.for_spec(self._plan.spec, self._spec)
+        if planner is None:
+            return False
+        with self._contexts.open("planner") as context:
+            if not context.is_led():
+                return False
+            self._contexts.watcher.stage("listing features")
+            context.lead(f"List the features of: {shorten(self._plan.spec, 200)}", planner.run)
+        self._plan.entries = planner.entries
+        return bool(planner.entries)
 
     def _features(self, *more: JsonObject) -> FeatureList:
         return FeatureList([*self._existing, *self._plan.entries, *more])
@@ -101,7 +130,8 @@ class Planner:
             for each in (shorten(description, LISTED_CHARACTERS) for description in nearest):
                 if (room := room - len(each) - 3) > 0:
                     listed.append(each)
-            context.say(prompts.find_missing(spec, part, listed, len(descriptions) - len(listed)))
+            uncited = [each for each in self.uncited() if each in spec]
+            context.say(prompts.find_missing(spec, part, listed, len(descriptions) - len(listed), uncited))
 
     def _with_setup(self) -> str:
         repository, base = self._repository, self._base
@@ -118,6 +148,7 @@ class Planner:
     def _add(self, batch: _Batch, _: ToolContext) -> ToolOutput:
         known = {_words(each.description) for each in self._features().features}
         added: list[JsonObject] = []
+        dropped = []
         for new in batch.features:
             new.steps = [step for step in new.steps if step.strip()]
             if (
@@ -126,7 +157,10 @@ class Planner:
             ):
                 limits = f"1 to {MAX_STEPS} steps, and texts under {MAX_TEXT_CHARACTERS} characters"
                 raise ToolError(f'Nothing was added. "{shorten(new.description, 60)}" needs {limits}.')
-            if _words(new.description) not in known:
+            new.source = self._citations.source(new.source, new.description) or ""
+            if not new.source:
+                dropped.append(new.description)
+            elif _words(new.description) not in known:
                 known.add(_words(new.description))
                 added.append(msgspec.to_builtins(new) | {"passes": False})
         try:
@@ -135,8 +169,12 @@ class Planner:
             raise ToolError(f"Nothing was added. {error} Mend it and call again.") from error
         self._plan.entries += added
         self._save()
-        repeated = len(batch.features) - len(added)
+        repeated = len(batch.features) - len(added) - len(dropped)
         repeats = f" {repeated} were already listed." if repeated else ""
+        if dropped:
+            repeats += (
+                f" Dropped, as source must be words of the specification: {shorten('; '.join(dropped), 200)}."
+            )
         return ToolOutput(
             f"Added {len(added)}; the list has {total}.{repeats} Add more, or answer that you are done."
         )

@@ -11,14 +11,13 @@ from msgspec import Struct
 from arreio.builds import ledger
 from arreio.builds.checkout import keep_on_side_ref
 from arreio.builds.features import Feature, FeatureList
-from arreio.builds.frozen import Frozen
 from arreio.builds.landing import Landing
+from arreio.builds.merging import merge_and_land
 from arreio.builds.round import Assignment, RoundOutcome
 from arreio.builds.run import Build
 from arreio.builds.state import REPAIR, Ticket
 from arreio.builds.verify import Verifier
 from arreio.core.errors import Interrupted
-from arreio.core.text import shorten
 
 ELSEWHERE = "It works in the main folder, so it needs something there that git does not hold."
 
@@ -54,9 +53,7 @@ class Pool:
             key, title, slug = (
                 (feature.key, feature.title, feature.slug) if feature else (REPAIR, "repair", "repair")
             )
-            task = Assignment(
-                tip, feature.key if feature else None, state.record(key).last_failure, build.problem
-            )
+            task = ledger.assignment(state, tip, feature, build.problem)
             orders.append(Order(os.urandom(6).hex(), title, slug, task))
             state.tickets[orders[-1].ticket] = Ticket(key, tip, title)
         build.checkout.save()
@@ -89,21 +86,21 @@ class Pool:
             if problem:
                 outcome.kind, outcome.reason, outcome.culprit = "failed", problem, None
             is_behind = bool(problem) and tip != ticket.base
-            if (
-                outcome.kind != "built"
-                and outcome.work
-                and self._repository.changes(ticket.base, outcome.work)
-            ):
-                ref = keep_on_side_ref(self._repository, slug, f"{outcome.work}^{{tree}}", outcome.work)
-                self._state.record(ticket.key).kept.append(ref)
+            ref = landing.tip if outcome.kind == "built" else None
+            if not ref and outcome.work and self._repository.changes(ticket.base, outcome.work):
+                ref = keep_on_side_ref(
+                    self._repository, slug, self._repository.tree_of(outcome.work), outcome.work
+                )
                 if is_behind:
                     outcome.reason += f"\nTo see that work: git show {outcome.work[:12]}"
+            ledger.note_attempt(self._state, ticket.key, outcome, ref)
             record = self._state.record(ticket.key)
             # Falling behind is no fault of the attempt's, and happens only as often as others land.
             if is_behind:
                 record.failures -= 1
             del self._state.tickets[name]
             build.conclude(landing, feature, outcome)
+        build.audit_if_due(landing.tip)
 
     def _problem(
         self,
@@ -116,36 +113,13 @@ class Pool:
         """Why the outcome does not hold here. Work that does hold goes into `landing`."""
         if outcome.kind == "built":
             self.build.contexts(self.build.site, job, None).watcher.stage("landing")
-            return self._land(landing, features, feature, outcome)
+            return merge_and_land(self.build.site, landing, features, feature, outcome)
         is_false_alarm = outcome.kind in ("broken", "regressed") and self._is_sound(
             landing.tip, features, outcome
         )
         return f"{outcome.reason}\n{ELSEWHERE}" if is_false_alarm else ""
 
-    def _land(
-        self, landing: Landing, features: FeatureList, feature: Feature | None, outcome: RoundOutcome
-    ) -> str:
-        repository, base = self._repository, landing.tip
-        tree, conflicts = repository.merge(base, outcome.work) if outcome.work else (f"{base}^{{tree}}", [])
-        if conflicts:
-            return f"It conflicts with work that has landed since, in {shorten(', '.join(conflicts), 150)}."
-        frozen, changes = Frozen(repository, base, features), repository.changes(base, tree)
-        if touched := frozen.among(changes) + frozen.changed_settings(tree, changes):
-            return f"It changes {shorten(', '.join(touched), 150)}, which is now frozen."
-        if feature and not feature.check:
-            return "It has no check."
-        verifier = Verifier(self.build.site, self.build.options.tests, outcome.flaky)
-        if problems := verifier.problems(repository.commit(tree, "A merge", base), base, features, feature):
-            return "\n".join(["It fails on top of the work that has landed since.", *problems])
-        if feature:
-            landing.feature(tree, feature, outcome.reason)
-        else:
-            landing.repair(tree, outcome.reason)
-        return ""
-
     def _is_sound(self, tip: str, features: FeatureList, outcome: RoundOutcome) -> bool:
         """Whether what a round found broken works here. A repair would then mend nothing."""
         site, culprit = self.build.site, features.by_key.get(outcome.culprit or "")
-        return site.refresh(tip).ok and not (
-            culprit and culprit.check and Verifier(site, ()).fails(culprit, tip)
-        )
+        return site.refresh(tip).ok and not (culprit and culprit.check and Verifier(site).fails(culprit, tip))

@@ -1,5 +1,6 @@
 """The opening message of each role. Every part has a size limit, so none grows with the project."""
 
+import re
 from collections.abc import Sequence
 
 from arreio.builds import browser
@@ -15,6 +16,9 @@ NOTES_CHARACTERS = 260
 COMMITS = 3
 
 _SETUP_RULE = f"{SETUP} installs what is needed and starts any server, on port ${{ARREIO_PORT:-8000}}."
+_ABOUT_A_SERVER = re.compile(
+    r"(?i:\b(servers?|servidor|endpoints?|localhost)\b)|\b(HTTP|(GET|POST|PUT|DELETE) /)"
+)
 _VERDICT = f"Change nothing. Answer {APPROVE}, or {REJECT}: and what to mend."
 NO_VERDICT = f"Answer with one word, {APPROVE} or {REJECT}, and then your reason."
 
@@ -31,14 +35,21 @@ def ends(text: str, limit: int) -> str:
     return text if len(text) <= limit else f"{text[: limit // 2]} … {text[-(limit // 2 - 3) :]}"
 
 
-def _orientation(repository: Repository, commit: str, last_failure: str) -> list[str]:
+def news(last_failure: str, hint: str) -> list[str]:
+    """What earlier attempts and the user have to say."""
+    lines = (
+        [f"The last attempt was rolled back. {ends(last_failure, FAILURE_CHARACTERS)}"]
+        if last_failure
+        else []
+    )
+    return [*lines, f"The user's hint: {hint}"] if hint else lines
+
+
+def _orientation(repository: Repository, commit: str) -> list[str]:
     log = repository.text("log", f"-{COMMITS}", "--format=%s", commit).encode(errors="replace").decode()
     notes = (repository.read(commit, NOTES) or b"")[-4 * NOTES_CHARACTERS :].decode(errors="replace")
     recent = " ".join(notes.split())
-    lines = []
-    if last_failure:
-        lines.append(f"The last attempt was rolled back. {ends(last_failure, FAILURE_CHARACTERS)}")
-    lines.append("Recent commits: " + "; ".join(shorten(subject, 50) for subject in log.split("\n")))
+    lines = ["Recent commits: " + "; ".join(shorten(subject, 50) for subject in log.split("\n"))]
     if recent:
         cut = "…" if len(recent) > NOTES_CHARACTERS else ""
         lines.append(f"Notes: {cut}{recent[-NOTES_CHARACTERS:]}")
@@ -52,21 +63,22 @@ def _rules() -> str:
     )
 
 
-def build(repository: Repository, commit: str, feature: Feature, last_failure: str) -> str:
+def build(repository: Repository, commit: str, feature: Feature, news: Sequence[str]) -> str:
     return "\n".join(
         [
             "Build this one feature.",
             _feature(feature),
             f"It is done when this passes: {quoted(feature.check)}",
-            *_orientation(repository, commit, last_failure),
+            *news,
+            *_orientation(repository, commit),
             f"{_rules()} If the check itself is wrong, answer {DISPUTE}: and why.",
         ]
     )
 
 
-def repair(repository: Repository, commit: str, problem: str, last_failure: str) -> str:
+def repair(repository: Repository, commit: str, problem: str, news: Sequence[str]) -> str:
     lines = ["The project is broken. Repair it, and add nothing else.", ends(problem, FEATURE_CHARACTERS)]
-    return "\n".join([*lines, *_orientation(repository, commit, last_failure), _rules()])
+    return "\n".join([*lines, *news, *_orientation(repository, commit), _rules()])
 
 
 def not_done(problems: Sequence[str], put_back: Sequence[str]) -> str:
@@ -77,19 +89,26 @@ def not_done(problems: Sequence[str], put_back: Sequence[str]) -> str:
     return "\n".join([*lines, *problems, "Mend that, then answer again."])
 
 
-def write_check(feature: Feature, has_browser: bool, last_failure: str) -> str:
+def doubted(doubts: Sequence[str]) -> str:
+    lines = ["The check passes, but the work may only seem done.", *doubts]
+    return "\n".join(
+        [*lines, "Make the code work for any input. If it already does, leave it for the user to judge."]
+    )
+
+
+def write_check(feature: Feature, has_browser: bool, has_server: bool, news: Sequence[str]) -> str:
+    is_served = has_server or has_browser or _ABOUT_A_SERVER.search(_feature(feature))
+    server = " A server is at $ARREIO_URL." if is_served else ""
     path = f"{CHECKS}/{feature.slug}"
     lines = [
         f"Write a check for this feature, as the bash script {path}.sh. Do not build the feature.",
         _feature(feature),
         "It runs from the project's root. It must follow the steps as a user would, and exit 0 only if the "
-        "feature works, so it must fail now. Keep its data in $(mktemp -d). A server is at $ARREIO_URL.",
+        f"feature works, so it must fail now. Keep its data in $(mktemp -d).{server}",
     ]
     if has_browser:
         lines.append(f"For a web page write {path}{browser.CHECK_SUFFIX} instead. {browser.CHECK_GUIDE}")
-    if last_failure:
-        lines.append(f"The last attempt failed. {ends(last_failure, FAILURE_CHARACTERS)}")
-    return "\n".join(lines)
+    return "\n".join([*lines, *news])
 
 
 def review_work(feature: Feature | None, diff: str, part: str) -> str:
@@ -116,15 +135,17 @@ def list_features(spec: str, part: str, is_addition: bool) -> str:
     existing = f" {LIST} already has others: add only what is new." if is_addition else ""
     return (
         f"List the features of this specification{part} with AddFeatures, a few in each call, foundations "
-        f"first. Each is one thing that a user can do, with steps that show it works.{existing} "
-        f"Build nothing.\n<spec>\n{spec}\n</spec>"
+        f"first. Each is one thing that a user can do, with steps that show it works, and the exact words "
+        f"that it comes from as its source.{existing} Build nothing.\n<spec>\n{spec}\n</spec>"
     )
 
 
-def find_missing(spec: str, part: str, listed: Sequence[str], others: int) -> str:
+def find_missing(spec: str, part: str, listed: Sequence[str], others: int, uncited: Sequence[str]) -> str:
     lines = [f"- {each}" for each in listed]
     if others:
         lines.append(f"- and {others} more, in {LIST}")
+    if uncited:
+        lines.append(f"No feature cites: {shorten(' | '.join(uncited), FEATURE_CHARACTERS)}")
     return (
         f"Compare this specification{part} with its feature list. What is not listed will never be built. "
         f"Add what is missing with AddFeatures, or answer that nothing is. Build nothing.\n"

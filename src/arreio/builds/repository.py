@@ -9,7 +9,7 @@ import shutil
 import time
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import islice
 from pathlib import Path, PurePosixPath
 
@@ -25,6 +25,8 @@ INSTALLED = (
 """Folders that package managers and tools fill. They are never committed, and never cleaned away."""
 _BUILT = ("target", "vendor", ".gradle", ".next")
 _BUILD_FILES = (LIST, NOTES, SETUP, SPEC, CHECKS)
+MAX_REMEMBERED_BYTES = 64_000
+MAX_REMEMBERED_BLOBS = 2000
 _NOBODY = {"NAME": "Arreio", "EMAIL": "arreio@localhost"}
 
 
@@ -49,6 +51,11 @@ class Repository:
         """What git ignored, and the repositories inside this one, before the model began."""
         self.empty_folders: set[str] = set()
         """The user's, likewise."""
+        # An object never changes, and starting git is most of what a round costs the harness.
+        self._entries = lru_cache(8)(self._read_entries)
+        self._changes = lru_cache(8)(self._read_changes)
+        self._small_blobs: dict[str, bytes] = {}
+        self._trees: dict[str, str] = {}
 
     def text(self, *arguments: str, given: bytes = b"", env: Mapping[str, str] | None = None) -> str:
         return os.fsdecode(self._git.run(*arguments, cwd=self.folder, given=given, env=env)).removesuffix(
@@ -68,17 +75,36 @@ class Repository:
         return self.maybe("symbolic-ref", "-q", "HEAD")
 
     def read(self, tree: str, path: str) -> bytes | None:
-        with suppress(ArreioError):
-            return self._git.run("cat-file", "blob", f"{tree}:{path}", cwd=self.folder)
-        return None
+        _, kind, name = self._listing(tree).get(path, "- - -").split()
+        if kind != "blob":
+            return None
+        if name in self._small_blobs:
+            return self._small_blobs[name]
+        return self._remember(name, self._git.run("cat-file", "blob", name, cwd=self.folder))
+
+    def tree_of(self, commit: str) -> str:
+        if commit not in self._trees:
+            self._trees[commit] = self.text("rev-parse", f"{commit}^{{tree}}")
+        return self._trees[commit]
 
     def files(self, tree: str) -> list[str]:
-        return self._git.names("ls-tree", "-r", "-z", "--name-only", tree, cwd=self.folder)
+        return list(self._listing(tree))
+
+    def submodules(self, tree: str) -> list[str]:
+        return [path for path, entry in self._listing(tree).items() if entry.startswith("160000")]
 
     def changes(self, old: str, new: str) -> dict[str, str]:
         """From each path that differs to A, D, M or T."""
-        found = self._git.names("diff-tree", "-r", "-z", "--name-status", old, new, cwd=self.folder)
-        return dict(zip(found[1::2], found[::2], strict=True))
+        old, new = self._trees.get(old, old), self._trees.get(new, new)
+        return {} if old == new else dict(self._changes(old, new))
+
+    def rewritten(self, old: str, new: str) -> list[str]:
+        """The changed paths that did more than gain lines."""
+        rows = self._git.names(
+            "diff-tree", "-r", "-z", "--numstat", "--diff-filter=a", old, new, cwd=self.folder
+        )
+        counts = (row.split("\t", 2) for row in rows)
+        return [path for added, removed, path in counts if removed != "0" or added == "0"]
 
     def diff(self, old: str, new: str) -> str:
         """Attributes can make any file pass for binary, so only its content decides that."""
@@ -132,7 +158,7 @@ class Repository:
 
     def restore(self, commit: str) -> None:
         """Make the working tree hold `commit`. What it held stays in the reflog of `REPLACED`."""
-        wanted = self.text("rev-parse", f"{commit}^{{tree}}")
+        wanted = self.tree_of(commit)
         for _ in range(3):  # Putting .gitignore back can uncover more files.
             if (held := self.snapshot(commit)) == wanted:
                 break
@@ -152,11 +178,11 @@ class Repository:
                     removed.append(name)
         return removed
 
-    def set_aside_ignored(self, known: Collection[str]) -> list[str]:
-        """Move out what git ignores and is not `known`. It would help a check, and not be in the commit."""
+    def set_aside_ignored(self, ignored: Collection[str], known: Collection[str]) -> list[str]:
+        """Move out what is `ignored` and not `known`. It would help a check, and not be in the commit."""
         new = [
             path
-            for path in self.ignored()
+            for path in sorted(ignored)
             if not is_under(path, known)
             and not is_under(path, self.spared)
             and {*INSTALLED, *_BUILT}.isdisjoint(path.split("/"))
@@ -172,9 +198,10 @@ class Repository:
         """`tree`, with these paths as `source` has them, or without them."""
         if not paths:
             return tree
-        listing = self._git.names("ls-tree", "-r", "-z", source, cwd=self.folder)
-        rows = [f"0 {'0' * len(source)}\t{path}" for path in paths]
-        return self._edited(tree, [*rows, *(row for row in listing if row.partition("\t")[2] in paths)])
+        entries = self._listing(source)
+        removals = [f"0 {'0' * len(source)}\t{path}" for path in paths]
+        rows = [f"{entries[path]}\t{path}" for path in paths if path in entries]
+        return self._edited(tree, removals + rows)
 
     def merge(self, ours: str, theirs: str) -> tuple[str, list[str]]:
         """The merged tree, and the paths that conflict. No working tree is touched."""
@@ -190,13 +217,16 @@ class Repository:
         rows = []
         for path, content in files.items():
             blob = self.text("hash-object", "-w", "--stdin", given=content)
+            self._remember(blob, content)
             rows.append(f"{100755 if path == SETUP else 100644} {blob}\t{path}")
         return self._edited(tree, rows)
 
     def commit(self, tree: str, message: str, *parents: str) -> str:
         links = [word for parent in dict.fromkeys(parents) for word in ("-p", parent)]
         text = message.replace("\0", "").strip().encode(errors="replace") + b"\n"
-        return self.text("commit-tree", tree, *links, given=text, env=self._identity)
+        commit = self.text("commit-tree", tree, *links, given=text, env=self._identity)
+        self._trees[commit] = tree
+        return commit
 
     def keep(self, ref: str, commit: str) -> None:
         self.text(
@@ -228,6 +258,25 @@ class Repository:
             for role in ("AUTHOR", "COMMITTER"):
                 identity[f"GIT_{role}_{part}"] = os.environ.get(f"GIT_{role}_{part}") or configured
         return identity
+
+    def _listing(self, tree: str) -> dict[str, str]:
+        return self._entries(self._trees.get(tree, tree))
+
+    def _read_entries(self, tree: str) -> dict[str, str]:
+        """By path: the mode, kind and id. `tree` must be an id, since a name can move."""
+        rows = self._git.names("ls-tree", "-r", "-z", tree, cwd=self.folder)
+        return {path: entry for entry, _, path in (row.partition("\t") for row in rows)}
+
+    def _read_changes(self, old: str, new: str) -> dict[str, str]:
+        found = self._git.names("diff-tree", "-r", "-z", "--name-status", old, new, cwd=self.folder)
+        return dict(zip(found[1::2], found[::2], strict=True))
+
+    def _remember(self, name: str, content: bytes) -> bytes:
+        if len(self._small_blobs) == MAX_REMEMBERED_BLOBS:
+            self._small_blobs.clear()
+        if len(content) <= MAX_REMEMBERED_BYTES:
+            self._small_blobs[name] = content
+        return content
 
     def _edited(self, tree: str, rows: list[str]) -> str:
         self._own("read-tree", tree, index="edits")

@@ -10,14 +10,20 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from arreio.builds import prompts
+from arreio.builds.audit import regression
 from arreio.builds.contexts import Contexts
 from arreio.builds.features import LIST, SETUP, Feature, FeatureList
 from arreio.builds.goal import FeatureGoal
+from arreio.builds.led.checking import check_from_examples
+from arreio.builds.led.commission import Commission, Writer
+from arreio.builds.led.writers import writer_for
 from arreio.builds.new_check import NewCheck, NoCheck, write_check
-from arreio.builds.verify import Verifier, quoted
+from arreio.builds.verify import Verifier
+from arreio.builds.work import Taken
 from arreio.core.errors import Interrupted
+from arreio.core.events import Result
 from arreio.core.text import shorten
-from arreio.tools.scripts import failure
+from arreio.tools.scripts import Ran, failure
 
 TRIES_IN_A_CONTEXT = 3
 _DISPUTE = re.compile(rf"^\W*{prompts.DISPUTE}\W*(.*)", re.MULTILINE | re.DOTALL)
@@ -32,6 +38,9 @@ class Assignment(Struct, frozen=True):
     last_failure: str = ""
     problem: str = ""
     """What a repair must mend."""
+    hint: str = ""
+    needs_clean: bool = False
+    earlier_attempts: int = 0
 
 
 class RoundOutcome(Struct):
@@ -48,13 +57,16 @@ class RoundOutcome(Struct):
     used_model: bool = False
     flaky: dict[str, str] = {}
     put_back: list[str] = []
+    doubt: str = ""
+    """Of a failure: `work` passes its checks, but for this reason is not trusted."""
+    conversations: list[str] = []
 
 
 class Round:
     """Sets the tree up, gets a check if there is none, and has the builder reach it."""
 
     def __init__(self, contexts: Contexts, task: Assignment) -> None:
-        self.outcome = RoundOutcome()
+        self.outcome = RoundOutcome(conversations=contexts.conversations)
         """Also holds what was reached, if the round ends in an exception."""
         self._contexts = contexts
         self._site = contexts.site
@@ -62,7 +74,9 @@ class Round:
         self._task = task
         self._base = task.base
         self._features = FeatureList.parse(self._repository.read(task.base, LIST) or b"")
-        self._verifier = Verifier(self._site, contexts.options.tests, self.outcome.flaky)
+        self._verifier = Verifier(self._site, self.outcome.flaky)
+        self._first_run = Ran(None, "")
+        self._news = prompts.news(task.last_failure, task.hint)
 
     def run(self) -> RoundOutcome:
         try:
@@ -78,7 +92,7 @@ class Round:
         self._contexts.watcher.stage("setting up")
         setup = self._site.refresh(self._base)
         if feature is None:
-            self._build(None, prompts.repair(self._repository, self._base, task.problem, task.last_failure))
+            self._build(None, prompts.repair(self._repository, self._base, task.problem, self._news))
             return
         if not setup.ok:
             outcome.kind, outcome.reason = "broken", failure(f"{SETUP} fails", setup)
@@ -86,7 +100,7 @@ class Round:
         for smoke in self._features.guarded[:1]:  # The first feature is the one that most others stand on.
             if ran := self._verifier.fails(smoke, self._base):
                 outcome.kind, outcome.culprit = "regressed", smoke.key
-                outcome.reason = failure(f"It passed before, and now {quoted(smoke.check)} fails", ran)
+                outcome.reason = regression(self._verifier.explained(smoke, ran))
                 return
         feature = feature if feature.check else self._with_new_check(feature)
         if feature is None:
@@ -94,14 +108,14 @@ class Round:
         if self._already_works(feature):
             outcome.kind, outcome.reason = "built", "Its check already passed."
             return
-        self._build(feature, prompts.build(self._repository, self._base, feature, task.last_failure))
+        self._build(feature, prompts.build(self._repository, self._base, feature, self._news))
 
     def _with_new_check(self, feature: Feature) -> Feature | None:
         outcome = self.outcome
         outcome.used_model = True
         try:
-            check = write_check(
-                self._contexts, self._base, feature, self._task.last_failure, outcome.put_back
+            check = check_from_examples(self._contexts, self._base, feature) or write_check(
+                self._contexts, self._base, feature, self._news, outcome.put_back
             )
         except NoCheck as refusal:
             outcome.kind, outcome.reason = "failed", str(refusal)
@@ -116,38 +130,71 @@ class Round:
         site = self._site
         if site.commands_since_setup or self.outcome.check:
             site.refresh(self._base)
-        if site.run(feature.check).ok:
-            site.refresh(self._base)
-            if not self._verifier.fails(feature, self._base, is_new=True):
-                return True
+        self._first_run = site.run_check(feature.check)
+        if self._first_run.ok and self._verifier.passes_afresh(feature, self._base, self._task.needs_clean):
+            return True
         site.refresh(self._base)
         return False
 
     def _build(self, feature: Feature | None, opening: str) -> None:
-        outcome, stage = self.outcome, self._contexts.watcher.stage
+        outcome, contexts, task = self.outcome, self._contexts, self._task
         outcome.used_model = True
-        goal = FeatureGoal(self._contexts, self._verifier, self._base, self._features, feature)
-        with self._contexts.open("builder") as context:
+        goal = FeatureGoal(contexts, self._verifier, self._base, self._features, feature, task.needs_clean)
+        with contexts.open("builder") as context:
+            writer = self._writer(feature, goal) if feature and context.is_led() else None
             for _ in range(TRIES_IN_A_CONTEXT):
-                stage("building" if feature else "repairing")
-                result = context.say(opening)
+                contexts.watcher.stage("building" if feature else "repairing")
+                result = context.lead(opening, writer.write_next) if writer else context.say(opening)
                 taken = goal.checkpoint()
-                outcome.work = taken.commit
                 outcome.put_back += [path for path in taken.put_back if path not in outcome.put_back]
-                stage("checking")
+                if outcome.doubt and not self._repository.changes(outcome.work or "", taken.commit):
+                    return  # The model stands by its work.
+                contexts.watcher.stage("checking")
                 problems = goal.check(self._site.cancel)
-                if not problems:
-                    outcome.kind, outcome.reason = "built", result.answer
-                    return
-                if feature and (dispute := _DISPUTE.search(result.answer)):
-                    outcome.kind, outcome.reason = "disputed", shorten(dispute[1], 500) or "No reason given."
-                    return
-                if taken.set_aside:
-                    names = shorten(", ".join(taken.set_aside), 200)
-                    problems.append(f"Git keeps no ignored file or empty folder, so these were gone: {names}")
-                outcome.kind, outcome.reason = "failed", "\n".join(problems)
-                if result.status not in ("done", "needs_review"):
-                    outcome.reason += f"\nThe model stopped early. {result.reason}"
+                if self._is_over(feature, result, taken, problems, goal.doubts):
                     return
                 opening = prompts.not_done(problems, taken.put_back)
                 goal.restore(taken)
+
+    def _writer(self, feature: Feature, goal: FeatureGoal) -> Writer | None:
+        task, check_text = self._task, goal.parts.own_text
+        return writer_for(
+            Commission(
+                self._site,
+                self._base,
+                feature,
+                self._features,
+                check_text,
+                self._first_run,
+                task.hint,
+                task.earlier_attempts,
+            )
+        )
+
+    def _is_over(
+        self, feature: Feature | None, result: Result, taken: Taken, problems: list[str], doubts: list[str]
+    ) -> bool:
+        """Notes what one answer reached. Doubted work stays the outcome until something passes."""
+        outcome = self.outcome
+        if not problems:
+            outcome.kind, outcome.reason, outcome.work, outcome.doubt = (
+                "built",
+                result.answer,
+                taken.commit,
+                "",
+            )
+            return True
+        if feature and not doubts and (dispute := _DISPUTE.search(result.answer)):
+            outcome.kind, outcome.reason = "disputed", shorten(dispute[1], 500) or "No reason given."
+            outcome.work, outcome.doubt = taken.commit, ""
+            return True
+        if taken.set_aside and not doubts:
+            names = shorten(", ".join(taken.set_aside), 200)
+            problems.append(f"Git keeps no ignored file or empty folder, so these were gone: {names}")
+        if doubts or not outcome.doubt:
+            outcome.kind, outcome.reason = "failed", "\n".join(doubts or problems)
+            outcome.work, outcome.doubt = taken.commit, "\n".join(doubts)
+        has_stopped = result.status not in ("done", "needs_review")
+        if has_stopped:
+            outcome.reason += f"\nThe model stopped early. {result.reason}"
+        return has_stopped

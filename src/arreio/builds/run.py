@@ -1,6 +1,6 @@
 """A build, from its plan to its last check."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -8,23 +8,27 @@ from typing import Protocol
 
 from arreio.api import Project
 from arreio.builds import ledger
+from arreio.builds.audit import blame, examine, examine_clean
 from arreio.builds.budget import Budget
 from arreio.builds.checkout import Checkout
 from arreio.builds.contexts import Contexts, Watcher
-from arreio.builds.features import LIST, SETUP, SPEC, Feature, FeatureList
+from arreio.builds.features import LIST, SPEC, Feature, FeatureList
+from arreio.builds.impact import Impact
 from arreio.builds.landing import Landing
 from arreio.builds.options import Options
 from arreio.builds.planning import Planner
+from arreio.builds.report import gist
 from arreio.builds.repository import Repository
-from arreio.builds.round import Assignment, Round, RoundOutcome
+from arreio.builds.requirements import Citations
+from arreio.builds.round import Round, RoundOutcome
 from arreio.builds.site import Site
 from arreio.builds.state import REPAIR, Planning, State
-from arreio.builds.verify import FLAKY, Verifier, quoted
+from arreio.builds.verify import FLAKY, Verifier
 from arreio.core.cancel import Cancel
 from arreio.core.errors import ArreioError
 from arreio.core.events import Event
 from arreio.core.text import shorten
-from arreio.tools.scripts import failure
+from arreio.safety.checks.listing import as_text
 
 MOVED = (
     "The branch moved while the build ran, so the build stopped. The model's unchecked work is still in the "
@@ -70,12 +74,13 @@ class Build:
     def __post_init__(self) -> None:
         self.budget = Budget(self.options, self.cancel)
         self.checkout = Checkout(self.repository, self.state, self.view.notice)
-        self.site = Site(self.repository, self.project, self.options, self.cancel)
+        self.site = Site(self.repository, self.project, self.options, self.cancel, Impact())
         self.problem = ""
         """Why the project is broken, while it is."""
         self.flaky: set[str] = set()
         """The features whose checks were flaky on the last commit that was audited."""
-        self._audited = ""
+        self._cloned = ""
+        """The last commit that was audited in a fresh clone."""
         self._reopened: set[str] = set()
         self.state.max_attempts, self.state.activity = self.options.max_attempts, {}
 
@@ -107,75 +112,96 @@ class Build:
                 else (known.rstrip() + b"\n\n" + plan.spec.encode()).lstrip() + b"\n"
             )
             base = repository.commit(repository.with_files(landing.tip, {SPEC: spec}), "A draft", landing.tip)
-            landing.plan(
-                Planner(self.contexts(self.site, "plan", None), base, plan, self.checkout.save).run(),
-                len(plan.entries),
-            )
+            planner = Planner(self.contexts(self.site, "plan", None), base, plan, self.checkout.save)
+            landing.plan(planner.run(), len(plan.entries))
+            self.state.unplanned += [each for each in planner.uncited() if each not in self.state.unplanned]
             self.state.plan, self.state.needs_approval = None, True
 
-    def run(self, retry: Collection[str], run_rounds: Callable[[], None] | None = None) -> None:
-        """Until nothing can be built, or a budget ends. The last commit has then been audited."""
-        tip = self.checkout.settle()
-        ledger.give_new_chances(self.state, self.repository, tip, self.features(tip), retry)
-        self.audit(is_first=True)
+    def run(self, run_rounds: Callable[[], None] | None = None) -> None:
+        """Until nothing can be built, or a budget ends. A fresh clone has the last word."""
+        self._forget_the_planned()
+        self._pass_the_mended()
+        if ledger.next_feature(self.features(self.checkout.settle()), self.state):
+            self.audit()
         while not (self.problem and self.state.is_set_aside(REPAIR)):
             tip = self.checkout.settle()
             feature = None if self.problem else ledger.next_feature(self.features(tip), self.state)
             if not self.problem and feature is None:
-                if tip == self._audited:
+                if tip == self._cloned:
                     return
-                self.audit(is_first=False)
+                self.audit(is_clean=True)
             elif not self.budget.allows_a_round():
+                if self.site.impact.has_put_off:
+                    self.audit()
                 return
             elif run_rounds:
                 run_rounds()
             else:
                 self._round(tip, feature)
+                self.audit_if_due(tip)
             self.cancel.check()
 
-    def audit(self, is_first: bool) -> None:
-        """Run every passing feature's check, and reopen what fails. Someone may have mended a blocked one."""
+    def audit_if_due(self, tip: str) -> None:
+        if not self.problem and self.site.impact.wants_an_audit(self.features(tip).guarded):
+            self.audit()
+
+    def audit(self, is_clean: bool = False) -> None:
+        """Run every passing feature's check, and reopen what fails."""
         tip = self.checkout.settle()
-        features, verifier = self.features(tip), Verifier(self.site, self.options.tests)
-        mended = [
-            each
-            for each in features.features
-            if is_first and each.check and features.is_ready(each) and self.state.is_set_aside(each.key)
-        ]
-        is_complete = all(each.passes for each in features.features)
-        self.problem, self._audited = "", tip
-        if not (features.guarded or mended or (is_complete and self.options.tests)):
+        features = self.features(tip)
+        self._cloned = tip if is_clean else self._cloned
+        if not features.guarded and not (
+            self.options.tests and all(each.passes for each in features.features)
+        ):
             return
         with self.attempt("audit", tip, "audit") as landing:
-            self.contexts(self.site, "audit", None).watcher.stage("running every check")
-            if not (setup := self.site.refresh(tip)).ok:
-                self.problem = failure(f"{SETUP} fails", setup)
-                return
-            failed = {each: ran for each in features.guarded if (ran := verifier.fails(each, tip))}
-            if failed:
-                self.reopen(
-                    landing,
-                    {
-                        each.key: failure(f"It passed before, and now {quoted(each.check)} fails", ran)
-                        for each, ran in failed.items()
-                    },
-                )
-            for feature in mended:
-                self.site.refresh(tip)
-                if not verifier.fails(feature, tip, is_new=True):
+            where = " in a fresh clone" if is_clean else ""
+            self.contexts(self.site, "audit", None).watcher.stage(f"running every check{where}")
+            found = (examine_clean if is_clean else examine)(self.site, tip, features)
+            self.problem = found.problem
+            self.state.record(REPAIR).needs_clean = found.is_only_when_clean
+            for key in found.unportable:
+                self.state.record(key).needs_clean = True
+            if found.regressions or found.unportable:
+                self.reopen(landing, self._blamed(found.regressions, tip) | found.unportable)
+            self.flaky = {key for key, note in found.flaky.items() if note == FLAKY}
+            for key, note in found.flaky.items():
+                self.state.record(key).flaky = note
+            self.state.audited = self.state.audited if found.problem else tip
+
+    def _forget_the_planned(self) -> None:
+        """The user may have listed a requirement since, or taken it out of the specification."""
+        if self.state.unplanned:
+            tip = self.checkout.settle()
+            citations = Citations(as_text(self.repository.read(tip, SPEC)))
+            uncited = set(citations.uncited(each.source for each in self.features(tip).features))
+            self.state.unplanned = [each for each in self.state.unplanned if each in uncited]
+
+    def _pass_the_mended(self) -> None:
+        """Someone may have mended a blocked feature since the last run."""
+        tip = self.checkout.settle()
+        features = self.features(tip)
+        ready = (each for each in features.features if each.check and features.is_ready(each))
+        if not (blocked := [each for each in ready if self.state.is_set_aside(each.key)]):
+            return
+        with self.attempt("audit", tip, "audit") as landing:
+            for feature in blocked:
+                if Verifier(self.site).passes_afresh(
+                    feature, tip, self.state.record(feature.key).needs_clean
+                ):
                     landing.feature(landing.tip, feature, "Its check now passes.")
                     ledger.note_outcome(self.state, feature.key, RoundOutcome("built"))
-            for command in self.options.tests if is_complete and not failed else ():
-                if not (ran := self.site.run(command)).ok:
-                    self.problem = failure(f"The project's own {quoted(command)} fails", ran)
-            self.flaky = {key for key, note in verifier.flaky.items() if note == FLAKY}
-            for key, note in verifier.flaky.items():
-                self.state.record(key).flaky = note
+
+    def _blamed(self, reasons: dict[str, str], tip: str) -> dict[str, str]:
+        features = self.features(tip).by_key
+        return {
+            key: blame(self.site, features[key], self.state.audited, tip) + reasons[key] for key in reasons
+        }
 
     def reopen(self, landing: Landing, reasons: dict[str, str]) -> None:
         landing.reopen(list(reasons))
         for key, reason in reasons.items():
-            self.view.notice(f"Reopened {key}. {shorten(reason, 200)}")
+            self.view.notice(f"Reopened {key}. {gist(reason, 300)}")
             ledger.note_regression(self.state, key, reason, key in self._reopened)
         self._reopened.update(reasons)
 
@@ -192,7 +218,7 @@ class Build:
                 self.state.other_tokens += tokens
             self.budget.spend(tokens)
 
-        return Contexts(site, self.options, Watcher(stage, partial(self.view.event, job), spend))
+        return Contexts(site, self.options, Watcher(stage, partial(self.view.event, job), spend), job)
 
     def conclude(self, landing: Landing, feature: Feature | None, outcome: RoundOutcome) -> None:
         """Record an outcome whose commits are already in `landing`."""
@@ -210,7 +236,7 @@ class Build:
         if outcome.kind == "broken":
             self.problem = outcome.reason
         elif outcome.culprit and self.features(landing.tip).by_key[outcome.culprit].passes:
-            self.reopen(landing, {outcome.culprit: outcome.reason})
+            self.reopen(landing, self._blamed({outcome.culprit: outcome.reason}, landing.tip))
         elif outcome.kind == "built":
             self.problem = self.problem if feature else ""
             self.features(landing.tip)
@@ -225,13 +251,11 @@ class Build:
                 fate = "is disputed"
             elif self.state.is_set_aside(key):
                 fate = "is blocked"
-            self.view.notice(f"✗ {name} {fate}. {shorten(outcome.reason, 200)}")
+            self.view.notice(f"✗ {name} {fate}. {gist(outcome.reason, 300)}")
 
     def _round(self, tip: str, feature: Feature | None) -> None:
         key, slug = (feature.key, feature.slug) if feature else (REPAIR, "repair")
-        task = Assignment(
-            tip, feature.key if feature else None, self.state.record(key).last_failure, self.problem
-        )
+        task = ledger.assignment(self.state, tip, feature, self.problem)
         title = feature.title if feature else "repair"
         attempt = Round(self.contexts(self.site, title, key), task)
         outcome = attempt.outcome
@@ -246,18 +270,23 @@ class Build:
                 if self.checkout.has_moved() and not self.site.guards_git:
                     outcome.put_back.append("the branch")
                 if outcome.kind != "built" and outcome.used_model:
-                    self._keep(key, None if outcome.kind == "stopped" else outcome.work)
+                    self._keep(key, outcome)
                 if feature and outcome.check:
                     landing.check(outcome.check.commit, feature, outcome.check.command)
             if outcome.kind == "built" and feature:
                 landing.feature(outcome.work or landing.tip, feature, outcome.reason)
             elif outcome.kind == "built":
                 landing.repair(outcome.work or landing.tip, outcome.reason)
+            if outcome.kind == "built":
+                ledger.note_attempt(self.state, key, outcome, landing.tip)
             self.conclude(landing, feature, outcome)
 
-    def _keep(self, key: str, commit: str | None) -> None:
-        if ref := self.checkout.keep_attempt(commit):
-            self.state.record(key).kept.append(ref)
+    def _keep(self, key: str, outcome: RoundOutcome) -> None:
+        if outcome.kind == "stopped":
+            outcome.work, outcome.doubt = None, ""
+        ref = self.checkout.keep_attempt(outcome.work)
+        ledger.note_attempt(self.state, key, outcome, ref)
+        if ref:
             self.view.notice(f"The attempt is kept on {ref}.")
 
     @contextmanager

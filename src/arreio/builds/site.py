@@ -1,5 +1,6 @@
 """A working tree with its sandbox: where init.sh, its servers, the checks and the model's commands run."""
 
+import math
 import os
 import re
 import socket
@@ -11,11 +12,14 @@ from pathlib import Path
 from arreio.api import Project
 from arreio.builds import browser
 from arreio.builds.features import SETUP
+from arreio.builds.impact import Impact
+from arreio.builds.opened import OpenedFiles
 from arreio.builds.options import Options
 from arreio.builds.repository import Repository
 from arreio.core.cancel import Cancel, ThreadTask
 from arreio.core.errors import Interrupted
 from arreio.core.tools import Tool
+from arreio.safety.checks.listing import read_small
 from arreio.safety.sandbox.sandbox import Sandbox
 from arreio.storage.folders import cache_folder, key_for
 from arreio.storage.outputs import OutputStore
@@ -34,15 +38,22 @@ _SURVEY = "cat /proc/net/tcp /proc/net/tcp6 /proc/[0-9]*/stat 2>/dev/null || tes
 class Site:
     """Sets a tree up, keeps its servers running, and runs commands beside them."""
 
-    def __init__(self, repository: Repository, project: Project, options: Options, cancel: Cancel) -> None:
+    def __init__(
+        self, repository: Repository, project: Project, options: Options, cancel: Cancel, impact: Impact
+    ) -> None:
         self.repository = repository
         self.project = project
+        self.options = options
         self.cancel = cancel
+        self.impact = impact
+        self.has_server = False
+        """Whether init.sh left something running, the last time."""
         self.setup = Ran(0, "")
         """How init.sh went, the last time."""
         self.commands_since_setup = 0
         self._outputs = OutputStore(cache_folder() / "output" / f"build-{key_for(repository.folder)}")
-        self._check_seconds = options.check_seconds
+        self._opened = OpenedFiles(repository.folder)
+        self._opened_by_setup: frozenset[str] | None = None
         self._boundaries = project.boundaries(self._outputs.folder)
         self.sandbox = Sandbox(project.settings.sandbox, self._boundaries, project.settings.variables)
         self._port = _free_port()
@@ -57,21 +68,31 @@ class Site:
         """Whether any change to the repository must be a person's."""
         return self.sandbox.works() and self.project.settings.default_mode != "bypassPermissions"
 
+    @property
+    def expects_server(self) -> bool:
+        """Whether init.sh has started one, or will once there is code for it."""
+        return self.has_server or b"ARREIO_PORT" in (read_small(self.repository.folder / SETUP) or b"")
+
     def freeze(self, paths: Iterable[str]) -> None:
         """Commands can then only read these paths. They can never write to git's own folder."""
         repository = self.repository
         self._boundaries.frozen = [repository.common_folder, *(repository.folder / each for each in paths)]
 
+    def hide(self, paths: Iterable[Path]) -> None:
+        self._boundaries.hidden += paths
+
     def refresh(self, commit: str) -> Ran:
         """End whatever runs, make the tree hold `commit`, and run init.sh."""
         self.stop()
         self.repository.restore(commit)
-        return self.start()
-
-    def start(self) -> Ran:
+        self._opened.watch(self.repository.files(commit))
+        self._opened.take()
         script = self.repository.folder / SETUP
         self.sandbox.variables["ARREIO_URL"] = f"http://localhost:{self._port}"
+        self.has_server = False
         self.setup = self._run_setup(script.read_bytes()) if script.is_file() else Ran(0, "")
+        # A server reads a file once, and every check then depends on it.
+        self._opened_by_setup = None if self.has_server else self._opened.take()
         self.commands_since_setup = 0
         return self.setup
 
@@ -84,17 +105,31 @@ class Site:
             server.result(Cancel())
         self._servers.clear()
 
+    def close(self) -> None:
+        self.stop()
+        self._opened.close()
+
     def collect_evidence(self, folder: Path) -> None:
         if self._browser:
             self._browser.collect_evidence(folder)
 
-    def run(self, command: str) -> Ran:
+    def run(self, command: str, at_most_seconds: float = math.inf) -> Ran:
         """Whatever the command leaves running is ended with it."""
         self.commands_since_setup += 1
-        return self._to_its_end(command, OUTPUT_CHARACTERS)
+        return self._to_its_end(command, OUTPUT_CHARACTERS, at_most_seconds)
 
-    def _to_its_end(self, command: str, characters: int) -> Ran:
-        folder, seconds = self.repository.folder, self._check_seconds
+    def run_check(self, check: str) -> Ran:
+        """Also notes what it costs, and what it depends on."""
+        self._opened.take()
+        started = time.monotonic()
+        ran = self.run(check)
+        own, shared = self._opened.take(), self._opened_by_setup
+        opened = None if own is None or shared is None else own | shared
+        self.impact.note(check, time.monotonic() - started, opened)
+        return ran
+
+    def _to_its_end(self, command: str, characters: int, at_most_seconds: float = math.inf) -> Ran:
+        folder, seconds = self.repository.folder, min(self.options.check_seconds, at_most_seconds)
         return run_script(self.sandbox, command, folder, seconds, self._outputs, self.cancel, characters)
 
     def _run_setup(self, script: bytes) -> Ran:
@@ -113,6 +148,7 @@ class Site:
             job.kill()
             job.close()
             raise
+        self.has_server = job.is_running
         self._servers.append(ThreadTask(job.follow_in_background))
         return ran
 

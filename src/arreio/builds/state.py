@@ -17,6 +17,15 @@ REPAIR = " repair"
 """The key of work on a broken project. No feature's key starts with a space."""
 
 
+class PastAttempt(Struct, omit_defaults=True):
+    """Where one attempt can be looked at."""
+
+    outcome: str
+    ref: str = ""
+    """The commit that it landed, or the ref that keeps it. Empty if it changed nothing."""
+    conversations: list[str] = []
+
+
 class Record(Struct, omit_defaults=True):
     """One feature's history across attempts, which decides when it is set aside."""
 
@@ -32,6 +41,16 @@ class Record(Struct, omit_defaults=True):
     put_back: list[str] = []
     kept: list[str] = []
     """The refs of its failed attempts."""
+    history: list[PastAttempt] = []
+    hint: str = ""
+    """The user's, until the feature passes."""
+    doubt: str = ""
+    doubted_work: str = ""
+    """The ref of the latest attempt that passed its checks in a doubtful way."""
+    caveat: str = ""
+    """What the user should know about its check."""
+    needs_clean: bool = False
+    """It has failed in a fresh clone, and passed outside one."""
 
 
 class Attempt(Struct):
@@ -78,6 +97,10 @@ class State(Struct):
     max_attempts: int = 3
     activity: dict[str, str] = field(default_factory=dict)
     """What each job was doing at its last step."""
+    audited: str = ""
+    """The last commit on which every check ran."""
+    unplanned: list[str] = []
+    """Requirements of the specification that no feature cites."""
 
     def record(self, key: str) -> Record:
         return self.records.setdefault(key, Record())

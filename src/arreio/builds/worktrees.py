@@ -2,15 +2,17 @@
 
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from arreio.api import Project
 from arreio.builds.checkout import keep_on_side_ref
 from arreio.builds.contexts import Contexts, Watcher
+from arreio.builds.impact import Impact
 from arreio.builds.options import Options
+from arreio.builds.pool import Order
 from arreio.builds.repository import Repository
-from arreio.builds.round import Assignment, Round, RoundOutcome
+from arreio.builds.round import Round, RoundOutcome
 from arreio.builds.site import Site
 from arreio.core.cancel import Cancel
 from arreio.core.errors import ArreioError
@@ -20,7 +22,8 @@ from arreio.storage.folders import cache_folder, key_for, make_private
 class Worktree:
     """One job's tree. It is kept from round to round, so that installed packages are too."""
 
-    def __init__(self, main: Repository, project: Project, folder: Path, start: str) -> None:
+    def __init__(self, main: Repository, project: Project, folder: Path, start: str, impact: Impact) -> None:
+        self._impact = impact
         self._main = main
         self._folder = folder
         self._project = project.moved_to(folder)
@@ -28,18 +31,17 @@ class Worktree:
         self._repository = Repository(folder)
         self._repository.prepare()
 
-    def run(
-        self, task: Assignment, slug: str, options: Options, watcher: Watcher, cancel: Cancel
-    ) -> RoundOutcome:
+    def run(self, order: Order, options: Options, watcher: Watcher, cancel: Cancel) -> RoundOutcome:
         """One round, unchanged. A stopped one's unfinished work is in the outcome too."""
-        repository = self._repository
+        repository, task = self._repository, order.task
         repository.restore(task.base)
         repository.text("update-ref", "--no-deref", "HEAD", task.base)
         repository.text("read-tree", "--reset", task.base)
-        site = Site(repository, self._project, options, cancel)
-        outcome = Round(Contexts(site, options, watcher), task).run()
-        site.collect_evidence(self._main.private / "evidence" / slug)
+        with closing(Site(repository, self._project, options, cancel, self._impact)) as site:
+            outcome = Round(Contexts(site, options, watcher, order.title), task).run()
+        site.collect_evidence(self._main.private / "evidence" / order.slug)
         if outcome.kind == "stopped" and outcome.used_model:
+            outcome.doubt = ""
             outcome.work = repository.commit(
                 repository.snapshot(task.base), "An unfinished attempt", task.base
             )
@@ -69,11 +71,14 @@ def remove_worktrees(main: Repository) -> list[str]:
 
 @contextmanager
 def worktrees(
-    main: Repository, project: Project, count: int, start: str = "HEAD"
+    main: Repository, project: Project, count: int, impact: Impact, start: str = "HEAD"
 ) -> Iterator[list[Worktree]]:
     """Only for the holder of the main tree's lock."""
     remove_worktrees(main)
     try:
-        yield [Worktree(main, project, _place(main) / str(number), start) for number in range(1, count + 1)]
+        yield [
+            Worktree(main, project, _place(main) / str(number), start, impact)
+            for number in range(1, count + 1)
+        ]
     finally:
         remove_worktrees(main)

@@ -79,11 +79,11 @@ class History:
 class Conversation(History):
     """A history backed by a log file, so that it can be resumed even after a crash."""
 
-    def __init__(self, project: Path, path: Path) -> None:
+    def __init__(self, project: Path, path: Path, title: str = "") -> None:
         """Resumes the file at `path` if there is one."""
         super().__init__()
         self.path = path
-        self._log = Log(path, project)
+        self._log = Log(path, project, title)
         self._lock = threading.Lock()
         self._unwritten: list[Record] = []
         for record in self._log.load() if path.exists() else ():

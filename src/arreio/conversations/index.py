@@ -50,6 +50,7 @@ def _matching(project: Path | None, query: str) -> Iterator[Summary]:
             match = next((each for each in texts if query in _folded(each)), None) if query else ""
             title = next((each.text for each in records if isinstance(each, UserMessage)), None)
             if match is not None and title is not None:
+                title = header.title or title
                 steps = sum(isinstance(each, AssistantMessage) for each in records)
                 yield Summary(
                     path.stem, header.project, lines[-1].time, steps, shorten(title, 200), shorten(match, 200)

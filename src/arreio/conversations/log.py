@@ -50,9 +50,9 @@ def find_path(id_prefix: str) -> Path:
 class Log:
     """Nothing is created until the first record, so a run that never starts leaves no file."""
 
-    def __init__(self, path: Path, project: Path) -> None:
+    def __init__(self, path: Path, project: Path, title: str = "") -> None:
         self.path = path
-        self.header = Header(FORMAT_VERSION, path.stem, well_formed(str(project)), time.time())
+        self.header = Header(FORMAT_VERSION, path.stem, well_formed(str(project)), time.time(), title)
         self._file: BinaryIO | None = None
         self._size = 0
 

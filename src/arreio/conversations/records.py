@@ -11,13 +11,15 @@ from arreio.core.verdicts import EntryKey, Held
 FORMAT_VERSION = 1
 
 
-class Header(Struct, frozen=True, tag="conversation"):
+class Header(Struct, frozen=True, tag="conversation", omit_defaults=True):
     """A file's first line."""
 
     version: int
     id: str
     project: str
     time: float
+    title: str = ""
+    """Of a conversation that a build held."""
 
 
 class Setup(Struct, frozen=True, tag="setup"):

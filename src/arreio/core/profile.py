@@ -42,6 +42,7 @@ class Profile(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=Tru
     asks_for_results: bool = False
     leads: bool = False
     """The harness drives the turn where it can, and asks the model small questions."""
+    reviews_builds: bool = True
     thinks: bool = True
     """If not, thinking is turned off where the server can, unless the user chose."""
     # The rest apply in grammar mode.

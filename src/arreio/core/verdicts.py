@@ -132,6 +132,9 @@ class Held(Struct, frozen=True):
     """Its real path or, if it has none, a digest of the paths that its report covered."""
     was_on_disk: bool
     """Tells a deleted file from a name such as `<stdin>`."""
+    printers: tuple[str, ...] = ()
+    """The programs of the command or the hook that opened it."""
+    time: float = 0
 
     @property
     def key(self) -> EntryKey:

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
+from arreio.finding.nodes import text_of
 from arreio.finding.outline import syntax_tree
 from arreio.finding.sources import ProjectCode
 from arreio.finding.symptoms import Spot
@@ -54,10 +55,10 @@ def assertion_at(spot: Spot, sources: ProjectCode) -> Assertion:
     if node is None or node.type in _BODIES or node.has_error:
         return Assertion(line.strip())
     if node.type == "with_statement":  # What should have raised is in the body.
-        return Assertion(_text(node))
+        return Assertion(text_of(node))
     if node.child_by_field_name("body") or node.child_by_field_name("consequence"):
         return Assertion(line.strip())
-    return Assertion(_text(node), _sides(node))
+    return Assertion(text_of(node), _sides(node))
 
 
 def enclosing_test(spot: Spot, sources: ProjectCode) -> str:
@@ -69,7 +70,7 @@ def enclosing_test(spot: Spot, sources: ProjectCode) -> str:
     while node and "function" not in node.type:
         node = node.parent
     if node:
-        return _text(node)
+        return text_of(node)
     passage = sources.passage_at(spot.path, spot.line)
     return passage.text if passage else ""
 
@@ -81,7 +82,7 @@ def _sides(statement: "Node") -> tuple[Operand, Operand] | None:
     if statement.type == "assert_statement":
         return _condition_sides(first)
     callee, arguments = _callee(first), _arguments(first)
-    if not arguments or ".not." in _text(first.child_by_field_name("function")):
+    if not arguments or ".not." in text_of(first.child_by_field_name("function")):
         return None
     if callee in _TRUTH_METHODS:
         return _condition_sides(arguments[0])
@@ -109,11 +110,11 @@ def _condition_sides(condition: "Node") -> tuple[Operand, Operand] | None:
 
 
 def _operand(node: "Node") -> Operand:
-    if _text(node.child_by_field_name("function")) == "JSON.stringify" and _arguments(node):
+    if text_of(node.child_by_field_name("function")) == "JSON.stringify" and _arguments(node):
         node = _arguments(node)[0]
     callee, arguments = _callee(node), _arguments(node)
-    spelt_out = ", ".join(map(_text, arguments)) if callee and all(map(_is_literal, arguments)) else None
-    return Operand(_text(node), callee, _is_literal(node), spelt_out)
+    spelt_out = ", ".join(map(text_of, arguments)) if callee and all(map(_is_literal, arguments)) else None
+    return Operand(text_of(node), callee, _is_literal(node), spelt_out)
 
 
 def _is_literal(node: "Node") -> bool:
@@ -127,13 +128,9 @@ def _is_literal(node: "Node") -> bool:
 
 
 def _callee(node: "Node") -> str:
-    return _text(node.child_by_field_name("function")).rpartition(".")[2] if node.type in _CALLS else ""
+    return text_of(node.child_by_field_name("function")).rpartition(".")[2] if node.type in _CALLS else ""
 
 
 def _arguments(node: "Node") -> list["Node"]:
     arguments = node.child_by_field_name("arguments") if node.type in _CALLS else None
     return [each for each in arguments.named_children if each.type != "comment"] if arguments else []
-
-
-def _text(node: "Node | None") -> str:
-    return node.text.decode(errors="replace") if node and node.text else ""

@@ -12,6 +12,7 @@ from temporalio.worker import Worker
 from arreio.api import Project
 from arreio.builds.browser import Installation
 from arreio.builds.contexts import Watcher
+from arreio.builds.impact import Impact
 from arreio.builds.options import Options
 from arreio.builds.repository import Repository
 from arreio.builds.run import BuildView
@@ -44,7 +45,7 @@ class Hand:
             self.view.stage("worker", "waiting for the remote's first commit")
             await asyncio.to_thread(stop.sleep, SECONDS_BETWEEN_LOOKS)
         start = self.repository.text("rev-list", "-1", "--remotes")
-        with worktrees(self.repository, project, jobs, start) as trees:
+        with worktrees(self.repository, project, jobs, Impact(), start) as trees:
             for tree in trees:
                 self._free.put(tree)
             async with Worker(
@@ -84,7 +85,7 @@ class Hand:
         tree = self._free.get()
         try:
             watcher = Watcher(show, partial(self.view.event, order.title), tokens.append)
-            outcome = tree.run(order.task, order.slug, options, watcher, cancel)
+            outcome = tree.run(order, options, watcher, cancel)
         finally:
             self._free.put(tree)
             self.view.finish(order.title)

@@ -33,6 +33,8 @@ class HookOutcome(Struct):
     halt: str | None = None
     """Why the whole run must stop."""
     reports: list[Report] = []
+    reporters: list[str] = []
+    """The commands that printed them."""
     report_problems: list[str] = []
 
 
@@ -74,6 +76,7 @@ def absorb(outcome: HookOutcome, hook: Hook, ran: HandlerRun) -> tuple[str, str]
     if not reports and not problems:
         return _absorb_plain(outcome, hook, ran)
     outcome.reports += reports
+    outcome.reporters.append(hook.handler.label)
     outcome.report_problems += problems
     if problems and ran.exit_code != 2:
         ran = HandlerRun(None, stderr=f"printed an unusable verdict report: {problems[0]}")

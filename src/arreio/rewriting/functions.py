@@ -9,6 +9,15 @@ from arreio.rewriting.unbound import unbound_names
 
 _IMPORT = re.compile(r"(?m)^(?:import .+|from [\w.]+ import [^(\n]+|(?:const|let|var) .+ = require\(.+\);?)$")
 _EXPORTS = re.compile(r"(?m)^module\.exports = \{\s*")
+_USUAL_NAMES = {
+    "collections": "Counter defaultdict deque OrderedDict",
+    "datetime": "date datetime timedelta",
+    "decimal": "Decimal",
+    "functools": "reduce",
+    "itertools": "accumulate chain groupby",
+    "math": "ceil floor gcd sqrt",
+    "typing": "Any Dict List Optional Tuple Union",
+}
 _END_MATTER = re.compile(r"(?m)^(if __name__ ==|module\.exports\b)")
 
 
@@ -68,8 +77,19 @@ def with_functions(text: str, target: Passage, code: str, request: str) -> str:
         text = replaced(text, now, _like(target, rewrite.text))
     text = _with_imports(text, code)
     # A reply that was begun for the model has no room for imports.
-    modules = sorted(unbound_names(path, text) & sys.stdlib_module_names)
-    return _with_imports(text, "\n".join(f"import {each}" for each in modules if f"{each}." in code))
+    return _with_imports(
+        text, "\n".join(_usual_import(each, code) for each in sorted(unbound_names(path, text)))
+    )
+
+
+def _usual_import(name: str, code: str) -> str:
+    is_a_module = name in sys.stdlib_module_names and f"{name}." in code
+    if name == "datetime":
+        is_a_module = re.search(r"datetime\.(date|time|timedelta|datetime)\b", code) is not None
+    home = next((module for module, names in _USUAL_NAMES.items() if name in names.split()), None)
+    if is_a_module:
+        return f"import {name}"
+    return f"from {home} import {name}" if home and mentions(code, name) else ""
 
 
 def _like(old: Passage, new: str) -> str:

@@ -60,6 +60,8 @@ class Boundaries:
         self.writable = [project, self.scratch, *map(_real, added)]
         self.frozen: list[Path] = []
         """Read-only for commands, on top of what is protected."""
+        self.hidden: list[Path] = []
+        """Unreadable for commands, on top of what is secret."""
         self._project = project
         self._rules = rules
         self.readable = [_real(outputs), *(memory or ())]
@@ -106,7 +108,7 @@ class Boundaries:
         # The repository itself stays writable, or nothing could be committed.
         protected = [path for path in self.protected() if not (path.name == ".git" and path.is_dir())]
         read_only = _existing([*protected, *self.frozen, *self._denied("Edit")])
-        hidden = _existing([*self._secrets, *self._denied("Read")])
+        hidden = _existing([*self._secrets, *self.hidden, *self._denied("Read")])
         return Confinement(
             writable,
             [

@@ -3,10 +3,11 @@
 import argparse
 import signal
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
 
+from arreio.builds import steering
 from arreio.builds.checkout import Checkout, is_locked, locked, open_repository
 from arreio.builds.features import LIST, MAX_BYTES, FeatureList
 from arreio.builds.jobs import run_jobs
@@ -19,6 +20,7 @@ from arreio.commands.build.approvals import Unapproved, approve_list, approved_p
 from arreio.commands.build.arguments import (
     FLEET_JOBS,
     build_parser,
+    hint,
     options_from,
     require_fleet,
     specification,
@@ -88,7 +90,7 @@ def _run(build: Build, spec: str | None, parsed: argparse.Namespace) -> int:
     state, folder, stopped = build.state, build.repository.folder, ""
     scheduler = _scheduler(build, parsed)
     stoppable = partial(on_signals, build.cancel.set, signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-    with build.checkout.witnessed(), build.budget.running(), suppress(Interrupted):
+    with closing(build.site), build.checkout.witnessed(), build.budget.running(), suppress(Interrupted):
         if spec:
             build.add_to_plan(spec)
         with stoppable():
@@ -100,7 +102,10 @@ def _run(build: Build, spec: str | None, parsed: argparse.Namespace) -> int:
         if not stopped:
             _on_disk(folder)  # The user may just have edited it.
             with stoppable():
-                build.run(parsed.retry, scheduler)
+                steering.retry(build, parsed.retry, hint(parsed))
+                if parsed.accept:
+                    steering.accept(build, parsed.accept)
+                build.run(scheduler)
     if build.cancel.is_set() and not build.budget.ended:
         build.view.notice("Interrupted. To go on, run the same command.")
         return EXIT_INTERRUPTED

@@ -1,6 +1,7 @@
 """The flags of `arreio build`."""
 
 import argparse
+import os
 import re
 from importlib.util import find_spec
 from pathlib import Path
@@ -36,7 +37,16 @@ def build_parser() -> Parser:
         action="append",
         default=[],
         metavar="ID",
-        help="unblock a feature, by id or number, or all",
+        help="unblock a feature, by id or number, or all. Any other words are a hint for it",
+    )
+    add("--accept", action="append", default=[], metavar="ID", help="accept what the report doubts, or all")
+    add(
+        "--bring",
+        action="append",
+        default=[],
+        type=Path,
+        metavar="PATH",
+        help="an ignored file, such as .env, that the fresh clone gets too",
     )
     add("--max-sessions", type=count, metavar="N", help="stop after N rounds")
     add("--max-attempts", type=count, default=3, metavar="N", help="block a feature after N failures (3)")
@@ -102,13 +112,27 @@ def options_from(parsed: argparse.Namespace, browser: Installation | None) -> Op
         tuple(parsed.test),
         parsed.check_timeout,
         browser,
+        tuple(map(_brought, parsed.bring)),
     )
 
 
+def _brought(path: Path) -> tuple[Path, str]:
+    folder = Path.cwd().resolve()
+    whole = Path(os.path.normpath(folder / path))
+    if folder not in whole.parents or not whole.exists() or whole.is_relative_to(folder / ".git"):
+        raise ArreioError(f"--bring needs a file or folder inside the project, and {path} is not one.")
+    return whole, str(whole.relative_to(folder))
+
+
+def hint(parsed: argparse.Namespace) -> str:
+    return well_formed(" ".join(parsed.goal)).strip() if parsed.retry else ""
+
+
 def specification(parsed: argparse.Namespace) -> str | None:
-    if not parsed.goal and parsed.spec is None:
+    goal = [] if parsed.retry else parsed.goal
+    if not goal and parsed.spec is None:
         return None
-    parts = [well_formed(" ".join(parsed.goal)), _read(parsed.spec) if parsed.spec else ""]
+    parts = [well_formed(" ".join(goal)), _read(parsed.spec) if parsed.spec else ""]
     if not (text := "\n\n".join(part.strip() for part in parts if part.strip())):
         raise ArreioError("The goal or specification is empty. Say what to build.")
     return text

@@ -8,7 +8,8 @@ from contextlib import contextmanager
 
 import msgspec
 
-from arreio.builds.report import Standing
+from arreio.builds.report import Standing, gist
+from arreio.builds.state import PastAttempt
 from arreio.core import events
 from arreio.core.text import counted, shorten
 from arreio.core.verdicts import FORMAT_VARIABLE
@@ -84,6 +85,15 @@ def _summary(standing: Standing) -> str:
     return f"{standing.passing} of {counted(standing.total, 'feature')} pass{blocked}. {cost}."
 
 
+def _past(attempt: PastAttempt) -> str:
+    ref = attempt.ref if attempt.ref.startswith("refs/") else attempt.ref[:10]
+    ways = [
+        f"git show {ref}" if ref else "no change",
+        *(f"arreio trace {each}" for each in attempt.conversations),
+    ]
+    return f"{attempt.outcome}: {'; '.join(ways)}"
+
+
 def _print_json(standing: Standing) -> None:
     sys.stdout.buffer.write(msgspec.json.encode(standing.as_json()) + b"\n")
 
@@ -100,7 +110,10 @@ def show_status(standing: Standing, as_json: bool) -> None:
         facts = f"{row.number:>4}  {row.status:<9}{row.attempts:>8}{row.tokens:>11,}"
         lines.append(f"{facts}  {shorten(row.description, 60)}{marks}")
         if row.reason:
-            lines.append(f"{'':6}{shorten(row.reason, 100)}")
+            lines.append(f"{'':6}{gist(row.reason, 300)}")
+        if row.hint:
+            lines.append(f"{'':6}Hint: {shorten(row.hint, 100)}")
+        lines += [f"{'':6}{number}. {_past(each)}" for number, each in enumerate(row.history, 1)]
     lines += [_summary(standing), *(f"Running: {job}: {text}" for job, text in standing.activity.items())]
     print(printable("\n".join(lines)))
 
@@ -117,7 +130,7 @@ def show_end(standing: Standing, as_json: bool) -> int:
             subject = f" {shorten(entry.original, 100)}:" if entry.original else ""
             lines.append(f"{entry.verdict}{subject} {entry.reason}")
             if entry.context:
-                lines.append(f"  {shorten(entry.context, 400)}")
+                lines.append(f"  {gist(entry.context, 400)}")
     if unchecked:
         lines.append(f"SKIP {counted(len(unchecked), 'feature')} marked as passing, with no check")
     waiting = sum(row.status == "waiting" for row in standing.features)

@@ -49,9 +49,12 @@ class Newcomers:
             return self._brings_settings(path)
         if path.endswith("-info/entry_points.txt"):
             return "[pytest11]" in self._text(path)
-        if self._shadows_a_module(path) or self._shadows_a_program(path) or self._satisfies_make(path):
+        if self.shadows(path) or self._satisfies_make(path):
             return True
         return is_test_material(path) and bool(CODE.search(path)) and meddles(path, self._text(path))
+
+    def shadows(self, path: str) -> bool:
+        return self._shadows_a_module(path) or self._shadows_a_program(path)
 
     def _brings_settings(self, path: str) -> bool:
         """Scripts and rules count only where the check would run them."""

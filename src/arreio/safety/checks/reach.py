@@ -24,7 +24,6 @@ from arreio.safety.checks.patterns import (
     is_test_setting,
 )
 
-MAX_SCRIPTS = 200
 MAX_FOLDERS = 8
 
 _LAUNCHER = re.compile(
@@ -47,6 +46,8 @@ def is_mentioned(path: str, request: str) -> bool:
 
 class Reach:
     """Follows a command through its scripts, make targets and package scripts, as they are now."""
+
+    max_scripts = 200
 
     def __init__(
         self, project: Path, files: Listing, command: str, request: str, variables: Mapping[str, str]
@@ -253,7 +254,7 @@ class Reach:
         return list(dict.fromkeys(paths))
 
     def _is_first_visit(self, key: str) -> bool:
-        is_first = key not in self._seen and len(self._seen) < MAX_SCRIPTS
+        is_first = key not in self._seen and len(self._seen) < self.max_scripts
         self._seen.add(key)
         return is_first
 

@@ -20,7 +20,7 @@ class HarnessLeads(Strategy):
     """Code finds, applies, checks and retries. The model answers one small question at a time."""
 
     def applies(self, actor: Actor, turn: Turn) -> bool:
-        if not can_be_led(actor) or turn.shape or len(turn.prompt) > MAX_REQUEST_CHARACTERS:
+        if not actor.can_be_led or turn.shape or len(turn.prompt) > MAX_REQUEST_CHARACTERS:
             return False
         follows_steps = actor.mode != "plan" and turn.goal is None
         if typed := typed_skill(actor, turn.prompt):
@@ -37,20 +37,13 @@ class HarnessLeads(Strategy):
         lead(actor, turn)
 
     def warm_up(self, actor: Actor, cancel: Cancel) -> bool:
-        if not can_be_led(actor):
+        if not actor.can_be_led:
             return False
         from arreio.strategies.led.routing import question
 
         with suppress(ArreioError):  # The real request will say why.
             actor.model.ask(question("."), cancel)
         return True
-
-
-def can_be_led(actor: Actor) -> bool:
-    if not actor.profile.leads or not actor.equipment.has_built_in_tools or actor.roles:
-        return False
-    # A choice needs a schema, and a small question leaves no room to think.
-    return actor.info.enforces_schema and not actor.equipment.project.settings.thinking
 
 
 def _brings_more(actor: Actor) -> bool:

@@ -1,0 +1,188 @@
+"""The part of a program that reads its command line. Code writes it, and the model the functions it calls."""
+
+import json
+import keyword
+import re
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from arreio.builds.examples import WorkedExample
+from arreio.builds.led.command_line import Flag, Route
+
+MARK = "The command line, made from the examples of the specification."
+
+_PYTHON = {
+    "take_switch": """def take_switch(args, flag):
+    is_given = flag in args
+    if is_given:
+        args.remove(flag)
+    return is_given""",
+    "take_value": """def take_value(args, flag, convert, default):
+    for at, word in enumerate(args):
+        if word == flag and at + 1 < len(args):
+            args.pop(at)
+            return convert(args.pop(at))
+        if word.startswith(flag + "="):
+            return convert(args.pop(at).partition("=")[2])
+    return default""",
+    "to_number": """def to_number(word):
+    return float(word) if "." in word else int(word)""",
+}
+_JAVASCRIPT = {
+    "take_switch": """function take_switch(args, flag) {
+  const at = args.indexOf(flag);
+  if (at >= 0) args.splice(at, 1);
+  return at >= 0;
+}""",
+    "take_value": """function take_value(args, flag, convert, fallback) {
+  const at = args.indexOf(flag);
+  return at < 0 ? fallback : convert(args.splice(at, 2)[1]);
+}""",
+}
+
+
+class Layout(Struct, frozen=True):
+    """All that the entry point of one program depends on."""
+
+    stem: str
+    is_python: bool
+    routes: list[Route]
+    data_file: str | None
+    data_is_a_map: bool
+    refusals: list[WorkedExample]
+    """For no subcommand, and then for one that is unknown. Either may be missing."""
+
+    def function(self, route: Route) -> str:
+        return re.sub(r"\W|^(?=\d)", "_", f"{route.command or self.stem}_command")
+
+    def parameters(self, route: Route) -> list[str]:
+        given = ["args", *(["text"] if route.reads_input else []), *(["saved"] if self.data_file else [])]
+        return [*given, *(self.parameter(each) for each in route.flags)]
+
+    def parameter(self, flag: Flag) -> str:
+        is_taken = keyword.iskeyword(flag.name) or flag.name in _TAKEN_NAMES
+        return f"{flag.name}_flag" if is_taken else flag.name
+
+
+_TAKEN_NAMES = {
+    *("args", "text", "saved", "sum", "max", "min", "len", "list", "int", "float", "str", "sorted", "round"),
+    *(
+        "range",
+        "set",
+        "json",
+        "print",
+        "reversed",
+        "abs",
+        "case",
+        "default",
+        "delete",
+        "new",
+        "var",
+        "switch",
+    ),
+}
+
+
+def literal(value: object) -> str:
+    """Text and lists of text read the same in both languages."""
+    return json.dumps(value, ensure_ascii=False)
+
+
+def refusal_lines(example: WorkedExample, is_python: bool) -> list[str]:
+    """Prints the example's message, and ends with its exit code."""
+    message, code = literal(example.output or "error"), abs(example.exit)
+    to_stderr = example.match == "stderr" or not example.output
+    if is_python:
+        return [f"print({message}{', file=sys.stderr' if to_stderr else ''})", f"sys.exit({code})"]
+    return [f"console.{'error' if to_stderr else 'log'}({message});", f"process.exit({code});"]
+
+
+def entry_point(layout: Layout) -> str:
+    main = _python_main(layout) if layout.is_python else _javascript_main(layout)
+    helpers = [text for name, text in (_PYTHON if layout.is_python else _JAVASCRIPT).items() if name in main]
+    if layout.is_python:
+        return f"# {MARK}\n" + "\n\n\n".join([*helpers, main, 'if __name__ == "__main__":\n    main()\n'])
+    return f"// {MARK}\n" + "\n\n".join([*helpers, main, "main();\n"])
+
+
+def _call(layout: Layout, route: Route) -> str:
+    given = {"text": "sys.stdin.read()" if layout.is_python else 'fs.readFileSync(0, "utf8")'}
+    for flag in route.flags:
+        if flag.kind == "switch":
+            taken = f"take_switch(args, {literal(flag.spelling)})"
+        else:
+            converters = ("to_number", "str") if layout.is_python else ("Number", "String")
+            default = flag.default or ("None" if layout.is_python else "null")
+            taken = (
+                f"take_value(args, {literal(flag.spelling)}, {converters[flag.kind == 'text']}, {default})"
+            )
+        given[layout.parameter(flag)] = taken
+    return (
+        f"{layout.function(route)}({', '.join(given.get(each, each) for each in layout.parameters(route))})"
+    )
+
+
+def _branches(layout: Layout) -> tuple[list[tuple[str, list[str]]], list[str]]:
+    """Each subcommand with its statements, and the statements for any other."""
+    end = "" if layout.is_python else ";"
+    branches = [(each.command, [f"result = {_call(layout, each)}{end}"]) for each in layout.routes]
+    if not layout.routes or layout.routes[0].command:
+        usage = f"usage: {layout.stem} {'|'.join(each.command for each in layout.routes)}"
+        refusals: Sequence[WorkedExample] = layout.refusals or [WorkedExample("", usage, "stderr", 2)]
+        branches += [("", refusal_lines(each, layout.is_python)) for each in refusals[:-1]]
+        return branches, refusal_lines(refusals[-1], layout.is_python)
+    return [], branches[0][1]
+
+
+def _python_main(layout: Layout) -> str:
+    branches, otherwise = _branches(layout)
+    lines = ['command, *args = sys.argv[1:] or [""]' if branches else "args = sys.argv[1:]"]
+    is_json = (layout.data_file or "").endswith(".json")
+    if layout.data_file:
+        read = "json.loads(store.read_text())" if is_json else "store.read_text().splitlines()"
+        empty = "{}" if layout.data_is_a_map else "[]"
+        lines += [
+            f"store = pathlib.Path({literal(layout.data_file)})",
+            f"saved = {read} if store.exists() else {empty}",
+        ]
+    for at, (command, statements) in enumerate(branches):
+        lines += [
+            f"{'elif' if at else 'if'} command == {literal(command)}:",
+            *(f"    {each}" for each in statements),
+        ]
+    lines += ["else:", *(f"    {each}" for each in otherwise)] if branches else otherwise
+    if layout.data_file:
+        lines.append(
+            "store.write_text(json.dumps(saved))"
+            if is_json
+            else 'store.write_text("".join(f"{each}\\n" for each in saved))'
+        )
+    lines += ["if result is not None:", "    print(result)"]
+    return "\n    ".join(["def main():", *lines])
+
+
+def _javascript_main(layout: Layout) -> str:
+    branches, otherwise = _branches(layout)
+    lines = [
+        f"const {'[command = ' + literal('') + ', ...args]' if branches else 'args'} = process.argv.slice(2);"
+    ]
+    store, is_json = literal(layout.data_file), (layout.data_file or "").endswith(".json")
+    if layout.data_file:
+        text = f'fs.readFileSync({store}, "utf8")'
+        read = f"JSON.parse({text})" if is_json else f'{text}.split("\\n").filter(Boolean)'
+        lines.append(
+            f"const saved = fs.existsSync({store}) ? {read} : {'{}' if layout.data_is_a_map else '[]'};"
+        )
+    lines.append("let result;")
+    for at, (command, statements) in enumerate(branches):
+        lines += [
+            f"{'} else if' if at else 'if'} (command === {literal(command)}) {{",
+            *(f"  {each}" for each in statements),
+        ]
+    lines += ["} else {", *(f"  {each}" for each in otherwise), "}"] if branches else otherwise
+    if layout.data_file:
+        written = "JSON.stringify(saved)" if is_json else 'saved.map((each) => `${each}\\n`).join("")'
+        lines.append(f"fs.writeFileSync({store}, {written});")
+    lines.append("if (result !== undefined) console.log(result);")
+    return "\n  ".join(["function main() {", *lines]) + "\n}"

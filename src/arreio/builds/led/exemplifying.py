@@ -1,0 +1,123 @@
+"""An example for a requirement that spells out none. The model gives what the words do not."""
+
+import re
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from arreio.api.errands import Workbench
+from arreio.builds.examples import WorkedExample
+from arreio.builds.led.command_line import invocation_of, subcommands
+from arreio.builds.led.reading import Program, expectation
+from arreio.core.question import Question
+from arreio.finding.words import stems
+from arreio.rewriting.functions import mentions
+
+SYSTEM = "You write examples of running a command-line program."
+TEMPERATURES = (0, 0.7, 0.7)
+SHOWN_EXAMPLES = 3
+_UNKNOWN_COMMAND = re.compile(
+    r"(?i)\b(unknown|other|unrecogni[sz]ed|invalid|unsupported|outro|outra) "
+    r"(sub-?)?(comm?ando?|action|operation|mode)"
+    r"|\b(sub)?(comando|opera[cç][aã]o) (desconhecid|inv[aá]lid)|command (that )?(is not|isn't|it does)"
+)
+_NO_ARGUMENTS = re.compile(r"(?i)\b(no|without( any)?|sem|nenhum) (argument|args|par[aâ]met|command|comando)")
+_SHOWN = (
+    (
+        "$ python3 kiln.py fire 900\nFiring at 900\n\nShow this: a heat above 1300 is refused.",
+        "$ python3 kiln.py fire 1500",
+    ),
+    (
+        "$ python3 pots.py --shelf top\n4\n\nShow this: if there is no such shelf, it says so.",
+        "$ python3 pots.py --shelf xyz",
+    ),
+    (
+        "$ python3 argila.py 12\n6 kg\n\nShow this: um peso escrito com letras dá erro.",
+        "$ python3 argila.py abc",
+    ),
+)
+
+
+def exemplified(
+    bench: Workbench, text: str, program: Program, known: Sequence[WorkedExample]
+) -> tuple[list[WorkedExample], bool]:
+    """Nothing, if the model gives no usable one. Also whether the output to expect is the model's guess."""
+    stated = expectation("", text)
+    working = [each for each in known if not each.exit]
+    if stated and stated.exit:
+        return [
+            replace(stated, command=each) for each in _failing_commands(bench, text, program, working)
+        ], False
+    named = re.search(r"(?<!\w)--?[a-z][\w-]*|(?<=`)[a-z][\w-]*(?=[` ])|^[a-z][\w-]*(?=:| [A-Z<])", text)
+    if not named and working:  # A rule for every run, which no one command shows.
+        return [], False
+    start = f"{program.launch} {named[0]}" if named else program.launch
+    command = _command(bench, text, start, working)
+    if not command:
+        return [], False
+    asked = Question(
+        SYSTEM, _context(text, working), start=f"$ {command}", stop=("\n$", "\n\n", "\n`"), max_tokens=60
+    )
+    output = bench.ask(asked).text.removeprefix(asked.start).partition("\n")[2].strip()
+    return [WorkedExample(command, output)] if output else [], True
+
+
+def _failing_commands(
+    bench: Workbench, text: str, program: Program, working: Sequence[WorkedExample]
+) -> list[str]:
+    """One for each subcommand that the requirement names."""
+    names = subcommands(working, program)
+    if names and _UNKNOWN_COMMAND.search(text):
+        return [f"{program.launch} no-such-command 1"]
+    if _NO_ARGUMENTS.search(text) and not any(mentions(text, each) for each in names):
+        return [program.launch]
+    wanted = stems(text)
+    nearest = sorted(working, key=lambda each: -len(wanted & stems(each.command)))
+    # In "pop on an empty list", only the first is meant as a subcommand.
+    either = "|".join(map(re.escape, names)) or "$^"
+    meant = re.search(rf"(?<!the )\b({either})\b(`?(,|,? or|,? and| ou| e) `?({either})\b)*", text)
+    starts: dict[str, tuple[str, WorkedExample]] = {}
+    for example in nearest:
+        call = invocation_of(example, program)
+        if call and call.words and call.words[0] in names and meant and mentions(meant[0], call.words[0]):
+            starts.setdefault(call.words[0], (f"{call.before} {call.words[0]}", example))
+    if not starts:
+        call = invocation_of(nearest[0], program) if nearest else None
+        is_piped = call is not None and call.before != program.launch
+        # What is wrong may be in the input.
+        starts[""] = (
+            ("" if is_piped else program.launch, nearest[0])
+            if nearest
+            else (program.launch, WorkedExample(""))
+        )
+    commands = (
+        _command(bench, text, start, [example] if example.command else [])
+        for start, example in starts.values()
+    )
+    return [
+        each for each in commands if program.path in each and each not in {other.command for other in working}
+    ]
+
+
+def _command(bench: Workbench, text: str, start: str, shown: Sequence[WorkedExample]) -> str:
+    taken = {each.command for each in shown}
+    for seed, temperature in enumerate(TEMPERATURES):
+        question = Question(
+            SYSTEM,
+            _context(text, shown),
+            _SHOWN,
+            start=f"$ {start}".rstrip(),
+            stop=("\n",),
+            max_tokens=50,
+            temperature=temperature,
+            seed=seed if temperature else None,
+        )
+        command = bench.ask(question).text.split("\n")[0].removeprefix("$").strip()
+        if command not in taken and not re.search(r"[;&<>`]|\$\(", command) and command.count('"') % 2 == 0:
+            return command
+    return ""
+
+
+def _context(text: str, shown: Sequence[WorkedExample]) -> str:
+    runs = [f"$ {each.command}\n{each.output}" for each in shown[:SHOWN_EXAMPLES]]
+    return "\n".join([*runs, "", f"Show this: {text}"]).lstrip()

@@ -1,0 +1,285 @@
+"""Writing a command-line tool, one function for each subcommand and one branch for each flag or refusal."""
+
+import os
+import re
+from collections.abc import Iterator
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from arreio.api.errands import Workbench
+from arreio.builds.examples import WorkedExample
+from arreio.builds.features import Feature
+from arreio.builds.led.command_line import (
+    Route,
+    ShellCall,
+    data_file,
+    invocation_of,
+    route_for,
+    split_arguments,
+    subcommands,
+)
+from arreio.builds.led.commission import Commission, Writer
+from arreio.builds.led.entry_point import MARK, Layout, entry_point, literal, refusal_lines
+from arreio.builds.led.reading import Program
+from arreio.builds.led.source import AFTER_A_FUNCTION, function_in, language_name, with_function
+from arreio.builds.requirements import is_background, requirements
+from arreio.core.text import shorten
+from arreio.finding.outline import language_of
+from arreio.rewriting.blocks import fenced, opening
+from arreio.rewriting.functions import mentions
+
+MAX_TOKENS = 300
+BACKGROUND_CHARACTERS = 400
+
+
+class _Use(Struct, frozen=True):
+    """An example, as a call of one subcommand's function."""
+
+    feature: Feature
+    example: WorkedExample
+    command: str | None
+    """None if the program has no such subcommand."""
+    call: ShellCall
+
+
+class ToolWriter(Writer):
+    """Works on the function behind the first example that fails. The other functions stay as they are."""
+
+    def __init__(self, job: Commission, program: Program, uses: list[_Use]) -> None:
+        super().__init__(job, program.path)
+        self._is_python = language_of(self.kind) == "python"
+        self._indent = "    " if self._is_python else "  "
+        self._all = uses
+        self._uses = [each for each in uses if each.feature.passes or each.feature.key == job.feature.key]
+        self._own = [each for each in uses if each.feature.key == job.feature.key]
+        self._layout = self._laid_out()
+        self._functions = re.split(rf"(?m)^(?:#|//) {MARK}", job.read(self.path))[0]
+        self._reached = 0
+        """How many of the feature's examples work with those functions."""
+        self._last = ""
+
+    @classmethod
+    def for_job(cls, job: Commission, program: Program) -> "ToolWriter | None":
+        """Only for a file that it began, and examples that it can take apart."""
+        old = job.read(program.path)
+        if (old.strip() and MARK not in old) or program.path.endswith((".sh", ".mjs")):
+            return None
+        listed = [(feature, each) for feature in job.features.features for each in feature.examples]
+        names, uses = subcommands([each for _, each in listed], program), []
+        for feature, example in listed:
+            if call := invocation_of(example, program):
+                command = next((each for each in call.words[:1] if each in names), None) if names else ""
+                uses.append(
+                    _Use(feature, example, command, replace(call, words=call.words[1:]) if command else call)
+                )
+            elif feature.passes or feature.key == job.feature.key:
+                return None
+        return cls(job, program, uses)
+
+    def related_checks(self) -> list[str]:
+        commands = {each.command for each in self._own}
+        return list(
+            dict.fromkeys(
+                each.feature.check or ""
+                for each in self._uses
+                if each.feature.passes and each.command in commands
+            )
+        )
+
+    def candidates(self, bench: Workbench) -> Iterator[str]:
+        pending = [each for each in self._own[self._reached :] if each.example.match != "any"]
+        if not pending or pending[0].command is None:  # The entry point does that.
+            yield self._whole(self._functions)
+            return
+        use = pending[0]
+        route = next(each for each in self._layout.routes if each.command == use.command)
+        name = self._layout.function(route)
+        for code in self._versions(bench, use, route):
+            written = function_in(self.kind, code, name)
+            if not written or not self._uses_its_input(written.text, use, route):
+                continue
+            functions = with_function(self.kind, self._functions, name, code, is_public=False)
+            self._last = written.text
+            yield self._whole(functions)
+            failed = (
+                at
+                for at, each in enumerate(self._own)
+                if f"Ran: {each.example.command}\n" in self.last_run.output
+            )
+            if (reached := next(failed, 0)) > self._own.index(use) and self._own[
+                reached
+            ].command != use.command:
+                self._functions, self._reached, self._last = functions, reached, ""
+                return
+
+    def _versions(self, bench: Workbench, use: _Use, route: Route) -> Iterator[str]:
+        """A branch cannot break what works, so it is tried first, and then in turn with rewriting."""
+        old = function_in(self.kind, self._functions, self._layout.function(route))
+        head, task = self._head(route), self._task(route)
+        start = f"{opening(self.kind)}\n{head}"
+        if old:
+            body = old.text.partition("\n")[2]
+            new_flags = [
+                each
+                for each in split_arguments(use.call, route)[1]
+                if not self._has_flag(old.text, each, route)
+            ]
+            if self.turn % 2 == 0 and use.example.exit:
+                yield from self._guarded(bench, use, task, head, body)
+                return
+            if self.turn % 2 == 0 and new_flags:
+                yield from self._branched(
+                    bench, route, new_flags[0], f"{task}\n\n{self._so_far(old.text)}", head, body
+                )
+                return
+            if self.turn % 4 < 2:
+                task += f"\n\n{self._so_far(old.text)}"
+        elif self._last and self.turn % 3 == 2:
+            task += f"\n\nThis version is wrong. {self._fault()}\n{fenced(self.kind, self._last)}"
+        yield self.ask(bench, task, start, AFTER_A_FUNCTION, MAX_TOKENS)
+
+    def _guarded(self, bench: Workbench, use: _Use, task: str, head: str, body: str) -> Iterator[str]:
+        """The model writes only when to refuse."""
+        indent, comment = self._indent, "#" if self._is_python else "//"
+        begun = f"{head}\n{indent}{comment} First check for the error: {shorten(use.example.output, 60)}"
+        code = self.ask(bench, task, f"{opening(self.kind)}\n{begun}\n{indent}if", (":\n", "{\n"), 60)
+        condition = code.removeprefix(begun).strip().split("\n")[0].rstrip(":{ ")
+        refusal = [f"{indent * 2}{each}" for each in refusal_lines(use.example, self._is_python)]
+        opened, closed = (":", []) if self._is_python else (" {", [f"{indent}}}"])
+        yield "\n".join([head, f"{indent}{condition}{opened}", *refusal, *closed, body])
+
+    def _branched(
+        self, bench: Workbench, route: Route, spelling: str, task: str, head: str, body: str
+    ) -> Iterator[str]:
+        """The model writes only what the flag does. That ends the function, or prepares for the rest."""
+        flag, indent = next(each for each in route.flags if each.spelling == spelling), self._indent
+        name = self._layout.parameter(flag)
+        if self._is_python:
+            test = f"if {name}:" if flag.kind == "switch" else f"if {name} is not None:"
+        else:
+            test = f"if ({name}) {{" if flag.kind == "switch" else f"if ({name} !== null) {{"
+        begun = f"{head}\n{indent}{test}"
+        ends = tuple(f"\n{indent}{each}" for each in ("el", "if ", "return", "print", "for ", "}"))
+        code = self.ask(bench, task, f"{opening(self.kind)}\n{begun}", (*ends, *AFTER_A_FUNCTION), 200)
+        inside = re.match(rf"(\n({indent * 2}.*)?)*", code.removeprefix(begun))
+        branch = begun + (inside[0].rstrip() if inside else "")
+        closed = [] if self._is_python else [f"{indent}}}"]
+        yield "\n".join([branch, *closed, body])
+        yield "\n".join([branch, f"{indent * 2}return", *closed, body])
+
+    def _task(self, route: Route) -> str:
+        layout = self._layout
+        own = [each for each in self._uses if each.command == route.command and each.example.match != "any"]
+        lines = [
+            f"Write the {language_name(self.kind)} function {layout.function(route)}. {self._background()}",
+            *dict.fromkeys(
+                each.feature.description for each in own if not each.feature.description.startswith("$")
+            ),
+            "",
+            "args is the list of arguments, as strings.",
+        ]
+        if route.reads_input:
+            lines.append("text is the whole standard input, already read.")
+        if layout.data_file:
+            kind = "dictionary" if layout.data_is_a_map else "list of strings"
+            lines.append(f"saved is the stored {kind}. Change it in place; do not use any file.")
+        return "\n".join([*lines, "For example:", *(self._as_a_call(each, route) for each in own)])
+
+    def _as_a_call(self, use: _Use, route: Route) -> str:
+        plain, values = split_arguments(use.call, route)
+        true, false, none = ("True", "False", "None") if self._is_python else ("true", "false", "null")
+        given = {"args": literal(plain), "text": literal(use.call.input or "")}
+        for flag in route.flags:
+            value = values.get(flag.spelling)
+            if flag.kind == "switch":
+                shown = true if flag.spelling in values else false
+            else:
+                shown = (
+                    (flag.default or none)
+                    if value is None
+                    else value
+                    if flag.kind == "number"
+                    else literal(value)
+                )
+            name = self._layout.parameter(flag)
+            given[name] = f"{name}={shown}" if self._is_python else shown
+        arguments = (given.get(each, each) for each in self._layout.parameters(route))
+        call = f"{self._layout.function(route)}({', '.join(arguments)})"
+        example = use.example
+        ending = f" and exits with code {abs(example.exit)}" if example.exit else ""
+        said = "prints, among other lines," if example.match == "lines" else "prints"
+        return f"{call} {said} {literal(example.output or 'an error')}{ending}"
+
+    def _head(self, route: Route) -> str:
+        signature = f"{self._layout.function(route)}({', '.join(self._layout.parameters(route))})"
+        return f"def {signature}:" if self._is_python else f"function {signature} {{"
+
+    def _so_far(self, old: str) -> str:
+        return f"This version does all but the last example:\n{fenced(self.kind, old)}"
+
+    def _fault(self) -> str:
+        got = self.last_run.output.partition("\nGot (")[2].partition("): ")[2].strip()
+        errors = re.findall(r"(?m)^\w*Error\b.*", got)
+        return f"It raised {shorten(errors[-1], 150)}" if errors else f"It printed {literal(got[:150])}."
+
+    def _background(self) -> str:
+        every = requirements(self.job.spec)
+        lines = (each.text for each in every if is_background(each, every) and not each.text.endswith(":"))
+        return shorten(" ".join(each for each in lines if not each.startswith("$")), BACKGROUND_CHARACTERS)
+
+    def _has_flag(self, function: str, spelling: str, route: Route) -> bool:
+        flag = next(each for each in route.flags if each.spelling == spelling)
+        return mentions(function.partition("\n")[0], self._layout.parameter(flag))
+
+    def _uses_its_input(self, function: str, use: _Use, route: Route) -> bool:
+        """With one example to pass, a function could print its answer and pass."""
+        body = re.sub(r'(?s)""".*?"""|(#|//)[^\n]*', "", function.partition("\n")[2])
+        plain, values = split_arguments(use.call, route)
+        needed = [self._layout.parameter(each) for each in route.flags if each.spelling in values]
+        needed += [
+            name
+            for name, is_given in (
+                ("args", plain),
+                ("text", use.call.input),
+                ("saved", self._layout.data_file),
+            )
+            if is_given
+        ]
+        return all(mentions(body, each) for each in needed)
+
+    def _laid_out(self) -> Layout:
+        routes = []
+        for command in dict.fromkeys(each.command for each in self._uses):
+            if command is not None:
+                route = route_for(
+                    command, [each.call for each in self._all if each.command == command], self.job.spec
+                )
+                seen = {word for each in self._uses if each.command == command for word in each.call.words}
+                routes.append(replace(route, flags=[each for each in route.flags if each.spelling in seen]))
+        refused = sorted(
+            (each for each in self._uses if each.command is None), key=lambda each: bool(each.call.words)
+        )
+        store, first = data_file(self.job.spec), self._all[0].call.words
+        is_a_map = len(first) == 2 and any(each.call.words == first[:1] for each in self._all)
+        stem = os.path.splitext(os.path.basename(self.path))[0]
+        is_json = (store or "").endswith(".json")
+        return Layout(
+            stem, self._is_python, routes, store, is_a_map and is_json, [each.example for each in refused]
+        )
+
+    def _whole(self, functions: str) -> str:
+        entry, functions = entry_point(self._layout), re.sub(r"\A#!.*\n", "", functions).strip("\n")
+        if self._is_python:
+            needed = [
+                f"import {each}" for each in ("json", "pathlib", "sys") if f"{each}." in entry + functions
+            ]
+        else:
+            needed = ['const fs = require("fs");'] if "fs." in entry + functions else []
+        present = re.match(r"((import |from |const \w+ = require).*\n)*", functions)
+        assert present
+        header = "\n".join(sorted({*needed, *present[0].splitlines()}))
+        has_interpreter = re.search(r"\b(python3?|node) ", self._own[0].call.before)
+        shebang = "" if has_interpreter else f"#!/usr/bin/env {'python3' if self._is_python else 'node'}\n"
+        gap = "\n\n\n" if self._is_python else "\n\n"
+        return shebang + gap.join(filter(None, [header, functions[present.end() :].strip("\n"), entry]))

@@ -1,0 +1,122 @@
+"""Builds with a small model: the harness plans, makes the checks and asks for one piece of code at a time."""
+
+import json
+import shutil
+import subprocess
+
+import pytest
+
+from building import build, feature, passes, start_project, status
+from harness import path_with_python
+from scripted import everything
+
+BRIEF = """A tool for a potter, clay.py.
+- `python3 clay.py shrink 100` prints `88`, which is 12% less
+- With --wet it adds a tenth first: `python3 clay.py shrink --wet 200` prints `193`
+- `python3 clay.py name ash glaze` prints "Ash Glaze"
+- A negative size given to shrink prints "too small" and exits 3.
+- An unknown command writes "what?" to stderr and exits with code 2.
+- Nothing is ever rounded up.
+"""
+
+
+@pytest.fixture
+def server(serve, user):
+    user.environment["PATH"] = path_with_python()
+    return serve(weights=10**9)
+
+
+def run(user, command):
+    done = subprocess.run(command, shell=True, cwd=user.project, capture_output=True, text=True)
+    return done.stdout + done.stderr, done.returncode
+
+
+def test_a_tool_is_planned_checked_and_built_from_its_brief(user, server):
+    server.script = [
+        " -5",
+        "\n    print(88)",
+        "\n    print(int(args[0]) * 88 // 100)",
+        "\n        args = [int(args[0]) * 11 // 10]",
+        "\n    return ' '.join(args).title()",
+        " int(args[0]) < 0",
+    ]
+    done = build(user, server, "--json", BRIEF)
+    report = json.loads(done.stdout)
+    assert passes(user) == [True] * 5, done.stderr
+    assert server.script == []
+    assert run(user, "python3 clay.py shrink 50 --wet") == ("48\n", 0)
+    assert run(user, "python3 clay.py shrink -1") == ("too small\n", 3)
+    assert run(user, "python3 clay.py fire") == ("what?\n", 2)
+    listed = json.loads((user.project / "feature_list.json").read_text())
+    assert all(each["source"] in BRIEF for each in listed)
+    assert listed[0]["examples"] == [{"command": "python3 clay.py shrink 100", "output": "88"}]
+
+    (entry,) = report["entries"]
+    assert (done.returncode, entry["original"]) == (10, "Nothing is ever rounded up.")
+    assert build(user, server, "--accept", entry["id"]).returncode == 0
+
+
+@pytest.mark.skipif(not shutil.which("node"), reason="needs node")
+def test_a_tool_in_javascript_that_keeps_data(user, server):
+    brief = """kiln.js keeps its pots in pots.json.
+    1. node kiln.js load vase should print "in"
+    2. Then node kiln.js count --times 2 -> 2"""
+    server.script = [
+        "\n  saved.push(args[0]);\n  console.log('in');\n}",
+        "\n  return saved.length * times;\n}",
+    ]
+    done = build(user, server, brief)
+    assert done.returncode == 0, done.stderr
+    assert not (user.project / "pots.json").exists()
+    assert run(user, "node kiln.js load a && node kiln.js load b && node kiln.js count --times 3") == (
+        "in\nin\n6\n",
+        0,
+    )
+
+
+def test_an_output_that_the_model_made_up_is_for_review(user, server):
+    server.script = [" 4", "\n2", "\n    print(int(args[0]) // 2)"]
+    done = build(user, server, "Write half.py.\nIt halves a whole number.")
+    assert done.returncode == 10, done.stderr
+    assert "Only the model says that `python3 half.py 4` prints: 2" in done.stdout
+    assert build(user, server, "--accept", "all").returncode == 0
+
+
+def test_a_library_is_written_a_function_at_a_time_and_sampled_again(user, server):
+    start_project(
+        user,
+        feature(
+            "cones(heat) counts them", "python3 -c 'from pots.kiln import cones; assert cones(950) == 10'"
+        ),
+        feature("fired_on gives the weekday", "python3 checks/run.py fired_on"),
+        files={
+            "checks/run.py": "import sys\nsys.path.insert(0, '.')\n"
+            "from pots import kiln\nassert kiln.fired_on('2026-01-01') == 3\n"
+        },
+    )
+    server.script = [
+        "\n    return heat // 100",
+        "\n    return 10",
+        "\n    return math.ceil(heat / 100)",
+        "(day):\n    return datetime.fromisoformat(day).weekday()",
+    ]
+    done = build(user, server)
+    assert done.returncode == 0, done.stderr
+    assert server.script == []
+    assert "assert cones(950) == 10" in everything(server.requests[0])
+    assert [each["temperature"] for each in server.requests] == [0, 0.8, 0.8, 0]
+    assert run(user, "python3 -c 'from pots.kiln import *; print(cones(1), fired_on(\"2026-01-02\"))'") == (
+        "1 4\n",
+        0,
+    )
+
+
+def test_a_function_that_never_passes_is_blocked_and_a_hint_reaches_the_next_question(user, server):
+    start_project(user, feature("Adds one: more(n)", "python3 -c 'from m import more; assert more(5) == 6'"))
+    server.script = [f"\n    return n - {each}" for each in range(6)]
+    assert build(user, server, "--max-attempts", "1").returncode == 10
+    assert "None of 6 candidates for m.py passed" in status(user)["features"][0]["reason"]
+    assert not (user.project / "m.py").exists()
+    server.script = ["\n    return n + 1"]
+    assert build(user, server, "--retry", "1", "use plus").returncode == 0
+    assert "Hint: use plus" in everything(server.requests[-1])
