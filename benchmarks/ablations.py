@@ -81,7 +81,6 @@ AIDS = {
     "begun answers": Aid(EDITS, {f"{LED}.editing.begun_answers": lambda *_: []}),
     "settings by code": Aid(EDITS, {f"{LED}.editing.setting_change": nothing}),
     "declaring a flag": Aid(EDITS, {f"{LED}.editing.with_declaration": lambda *given: given[-1]}),
-    "reading a flag": Aid(EDITS, {f"{LED}.editing.with_how_to_read": lambda request, *_: request}),
     "readers of flags": Aid(EDITS, {f"{LED}.editing.readers_of_flags": lambda *_: []}),
     "flag check": Aid(EDITS, {f"{LED}.editing.half_made_flag": nothing}),
     "related words": Aid(("everyday",), {"arreio.finding.scoring.related_stems": lambda wanted: set()}),

@@ -62,12 +62,6 @@ def holder_in(text: str) -> str | None:
     return found[1] or found[2] if found else None
 
 
-def how_to_read(path: str, flag: str, holder: str) -> str:
-    if language_of(path) == "python":
-        return f"{holder}.{flag.replace('-', '_')}"
-    return f"{holder}['{flag}']" if "-" in flag else f"{holder}.{flag}"
-
-
 def declaration(path: str, text: str, flag: str, request: str) -> Declaration | None:
     """For Python's `argparse`, or Node's `parseArgs`."""
     lines = text.split("\n")

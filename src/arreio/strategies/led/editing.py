@@ -17,7 +17,7 @@ from arreio.rewriting.syntax import syntax_error
 from arreio.rewriting.unbound import unbound_names
 from arreio.rewriting.values import introduced_names, lacks_dictated_text, missing_value
 from arreio.strategies.led.additions import begun_answers
-from arreio.strategies.led.flagging import readers_of_flags, with_declaration, with_how_to_read
+from arreio.strategies.led.flagging import readers_of_flags, with_declaration
 from arreio.strategies.led.new_functions import NewFunction, NewMethod, class_for, signature_in
 from arreio.strategies.led.renaming import texts_with
 from arreio.strategies.led.rewrites import WARM, Approach, approaches
@@ -133,7 +133,7 @@ def _changes(
             return
     for seed, approach in enumerate(ways):
         path, old = approach.passage.path, bench.read(approach.passage.path)
-        reply = bench.ask(approach.question(with_how_to_read(bench.request, path, old), seed))
+        reply = bench.ask(approach.question(bench.request, seed))
         bench.questions_spent = seed + 1
         likeliest = [each.name for each in found if each.path == path]
         new = approach.applied(old, reply.text, bench.request, likeliest)

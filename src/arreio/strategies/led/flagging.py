@@ -6,7 +6,7 @@ from arreio.core.question import Question
 from arreio.finding.outline import language_of
 from arreio.finding.search import Match
 from arreio.rewriting.blocks import fenced, opening
-from arreio.rewriting.flags import declaration, holder_in, how_to_read, is_declared, is_read, new_flag
+from arreio.rewriting.flags import declaration, holder_in, is_declared, is_read, new_flag
 from arreio.rewriting.syntax import syntax_error
 from arreio.strategies.led.rewrites import SYSTEM
 from arreio.strategies.led.workbench import Workbench
@@ -23,11 +23,6 @@ def readers_of_flags(bench: Workbench, matches: Sequence[Match]) -> list[Match]:
         if holder and f"{holder}." in each.passage.text:
             readers.append(each)
     return readers
-
-
-def with_how_to_read(request: str, path: str, text: str) -> str:
-    flag, holder = new_flag(text, request), holder_in(text)
-    return f"{request}\nIts value is in {how_to_read(path, flag, holder)}." if flag and holder else request
 
 
 def with_declaration(bench: Workbench, path: str, old: str, new: str) -> str:
