@@ -88,7 +88,7 @@ def test_a_library_is_written_a_function_at_a_time_and_sampled_again(user, serve
         feature(
             "cones(heat) counts them", "python3 -c 'from pots.kiln import cones; assert cones(950) == 10'"
         ),
-        feature("fired_on gives the weekday", "python3 checks/run.py fired_on"),
+        feature("fired_on gives the weekday", "python3 -m checks.run"),
         files={
             "checks/run.py": "import sys\nsys.path.insert(0, '.')\n"
             "from pots import kiln\nassert kiln.fired_on('2026-01-01') == 3\n"
@@ -113,9 +113,9 @@ def test_a_library_is_written_a_function_at_a_time_and_sampled_again(user, serve
 
 def test_a_function_that_never_passes_is_blocked_and_a_hint_reaches_the_next_question(user, server):
     start_project(user, feature("Adds one: more(n)", "python3 -c 'from m import more; assert more(5) == 6'"))
-    server.script = [f"\n    return n - {each}" for each in range(6)]
+    server.script = [f"\n    return n - {each}" for each in range(8)]
     assert build(user, server, "--max-attempts", "1").returncode == 10
-    assert "None of 6 candidates for m.py passed" in status(user)["features"][0]["reason"]
+    assert "None of 8 candidates for m.py passed" in status(user)["features"][0]["reason"]
     assert not (user.project / "m.py").exists()
     server.script = ["\n    return n + 1"]
     assert build(user, server, "--retry", "1", "use plus").returncode == 0

@@ -95,6 +95,7 @@ def test_a_long_spec_gives_200_features_in_a_small_window(user, serve):
 
 def test_the_planners_tool_refuses_a_bad_batch(user, server):
     batches = [[new("A", steps=[" "])], [new("B", depends_on=["none"])], [new("C", id="c"), new("D", id="c")]]
+    batches = [[each | {"source": "anything"} for each in batch] for batch in batches]
     Model(server, {"plan": [*(call("AddFeatures", features=each) for each in batches), "Done."]})
     done = build(user, server, "anything")
     told = [each["content"] for each in server.requests[3]["messages"] if each["role"] == "tool"]
@@ -104,6 +105,21 @@ def test_the_planners_tool_refuses_a_bad_batch(user, server):
     assert done.returncode == 2
     assert "listed no features" in done.stderr
     assert not (user.project / "feature_list.json").exists()
+
+
+def test_a_feature_must_cite_the_specification_and_what_none_cites_is_reported(user, server):
+    features = [
+        new("Fires", source="can be FIRED"),
+        new("Sells", source="pots can be sold"),
+        new("Exports a PDF"),
+    ]
+    model = Model(server, {"plan": [call("AddFeatures", features=features), "Done."]})
+    done = build(user, server, "--plan-only", "A pottery.\nPots can be fired. Each glaze has a colour.")
+    assert [each["description"] for each in json.loads((user.project / "feature_list.json").read_text())] == [
+        "Fires"
+    ]
+    assert "No feature cites: Each glaze has a colour." in dict(model.openings)["compare"]
+    assert "REVIEW Each glaze has a colour.: no feature cites it" in done.stdout
 
 
 def test_a_later_goal_adds_to_the_list(user, server):

@@ -125,11 +125,11 @@ def test_a_kill_at_any_step_resumes_and_leaves_no_server(user, server, tmp_path,
         '[ "${#marks}" = "$KILL_AT" ] && kill -9 $PPID\nexit $code\n'
     )
     shim.chmod(0o755)
-    new = {"category": "functional", "description": "A", "steps": ["Try it"], "id": "a"}
+    new = {"category": "functional", "description": "A", "steps": ["Try it"], "source": "a goal", "id": "a"}
     Model(
         server,
         {
-            "plan": [call("AddFeatures", features=[new]), "Done."],
+            "plan": [call("AddFeatures", features=[new | {"source": "a goal"}]), "Done."],
             "setup": [write("init.sh", f"{sleep} &\n"), "Done."],
             "check": [write("checks/a.sh", "test -f a"), "Done."],
             "build": [bash(f"{FLIP}; echo built >>a"), "Done."],

@@ -307,7 +307,6 @@ def test_a_new_flag_is_read_and_then_declared_on_its_command(led, user, server, 
     assert led("add a --go-slow flag to fire", "edit", reply, ' action="store_true")').reason.startswith(
         "Nothing has run --go-slow"
     )
-    assert "Its value is in args.go_slow." in everything(server.requests[1])
     assert after.replace("DECLARED", '"--go-slow", action="store_true")') in path.read_text()
     assert "print(args.pot, args.go_slow)" in path.read_text()
 

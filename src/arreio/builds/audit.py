@@ -78,7 +78,8 @@ def blame(site: Site, feature: Feature, audited: str, tip: str) -> str:
         return listed is not None and listed.passes
 
     def is_broken(commit: str) -> bool:
-        return is_marked(commit) and not (site.refresh(commit).ok and site.run(feature.check or "").ok)
+        can_be_tried = is_marked(commit) and not repository.holds_spared(commit)
+        return can_be_tried and not (site.refresh(commit).ok and site.run(feature.check or "").ok)
 
     if not commits:
         return ""

@@ -49,8 +49,15 @@ class CheckParts:
     """Judges an attempt's changes against every check of the list, as they are at `base`."""
 
     def __init__(
-        self, repository: Repository, base: str, features: FeatureList, feature: Feature | None
+        self,
+        repository: Repository,
+        base: str,
+        features: FeatureList,
+        feature: Feature | None,
+        opened: Collection[str],
     ) -> None:
+        """`opened` is what the feature's check opened at `base`."""
+        self._opened = opened
         self._repository = repository
         self._base = base
         self._frozen = Frozen(repository, base, features)
@@ -88,10 +95,14 @@ class CheckParts:
     def own_text(self) -> str:
         """The feature's check: its command, then the files that belong to it."""
         reach = self._own_reach
-        paths = sorted(each for each in reach.named if each in reach.checks or is_test(each))
-        return "\n".join(
-            [self._own_command, *map(self._read, dict.fromkeys([*paths, *sorted(reach.checks)]))]
+        dotted = [each.split(".") for each in re.findall(r"\w+(?:\.\w+)+", self._own_command)]
+        modules = {f"{'/'.join(parts[:end])}.py" for parts in dotted for end in range(1, len(parts) + 1)}
+        named = {each.partition("::")[0] for each in reach.named}
+        used = {*named, *modules, *self._opened, *reach.checks}
+        paths = sorted(
+            each for each in used if each in reach.checks or is_test(each) or is_under(each, [CHECKS])
         )
+        return "\n".join([self._own_command, *map(self._read, paths)])
 
     @property
     def _own_command(self) -> str:

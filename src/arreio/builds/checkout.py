@@ -95,6 +95,7 @@ class Checkout:
         tree = repository.snapshot(base)
         changes = repository.changes(base, tree)
         if head and not changes and not repository.text("diff-index", "--cached", "--name-only", head):
+            repository.note_published(head)
             return head
         if (staged := repository.text("write-tree")) != tree:
             repository.keep(REPLACED, repository.commit(staged, "What was staged"))

@@ -33,7 +33,8 @@ class FeatureGoal(Goal[Taken]):
         """`needs_clean` says that it has failed in a fresh clone, so only a fresh clone can pass it."""
         repository = contexts.site.repository
         self.name = feature.title if feature else "The repair"
-        self.parts = CheckParts(repository, base, features, feature)
+        opened = contexts.site.impact.opened_by(feature.check or "") if feature else None
+        self.parts = CheckParts(repository, base, features, feature, opened or ())
         self.doubts: list[str] = []
         """Why the latest checkpoint is not trusted, if it passed its checks."""
         self._contexts = contexts

@@ -36,6 +36,8 @@ class Pool:
 
     def __init__(self, build: Build) -> None:
         self.build = build
+        self.has_seen_a_clash = False
+        """Whether work has failed to land because other work landed first."""
         self._repository, self._state = build.repository, build.state
 
     def claim(self, running: Collection[str], jobs: int) -> list[Order]:
@@ -86,6 +88,7 @@ class Pool:
             if problem:
                 outcome.kind, outcome.reason, outcome.culprit = "failed", problem, None
             is_behind = bool(problem) and tip != ticket.base
+            self.has_seen_a_clash |= is_behind
             ref = landing.tip if outcome.kind == "built" else None
             if not ref and outcome.work and self._repository.changes(ticket.base, outcome.work):
                 ref = keep_on_side_ref(

@@ -14,6 +14,7 @@ from itertools import islice
 from pathlib import Path, PurePosixPath
 
 from arreio.builds.features import CHECKS, LIST, NOTES, SETUP, SPEC
+from arreio.builds.stamps import Stamp, stamp_of
 from arreio.core.errors import ArreioError
 from arreio.storage.programs import Git
 
@@ -56,6 +57,13 @@ class Repository:
         self._changes = lru_cache(8)(self._read_changes)
         self._small_blobs: dict[str, bytes] = {}
         self._trees: dict[str, str] = {}
+        self._published: set[str] = set()
+        """Trees that a branch holds, so that replacing one loses nothing."""
+        self._indexed: str | None = None
+        """The tree that our index holds."""
+        self._stamp: Stamp | None = None
+        self._listings: dict[tuple[str | None, ...], list[str]] = {}
+        """What git has listed of the working tree while it had that stamp, by the index's tree."""
 
     def text(self, *arguments: str, given: bytes = b"", env: Mapping[str, str] | None = None) -> str:
         return os.fsdecode(self._git.run(*arguments, cwd=self.folder, given=given, env=env)).removesuffix(
@@ -128,7 +136,7 @@ class Repository:
             exclude.write_bytes(known + "\n".join(lines).encode())
 
     def mark_spared(self, base: str) -> None:
-        self._own("read-tree", "--reset", base)
+        self._index(base)
         nested = [path for path in self._names("ls-files", "-o", "--exclude-standard") if path.endswith("/")]
         if (self.folder / ".gitmodules").exists():
             staged = self._names("ls-files", "-s")
@@ -139,7 +147,7 @@ class Repository:
 
     def snapshot(self, base: str) -> str:
         """The working tree, as a tree. The build's own files are in it even if git ignores them."""
-        self._own("read-tree", "--reset", base)
+        self._index(base)
         found = self._untracked()
         if nested := [path for path in found if path.endswith("/")]:
             self._set_aside(f"{path}.git" for path in nested)  # Its config could name programs to run.
@@ -150,21 +158,36 @@ class Repository:
         gone = [
             path for path in edited if (self.folder / path).parent.resolve() != (self.folder / path).parent
         ]
+        if not (edited or found):
+            return self.tree_of(base)
+        self._indexed = None
         if gone:
             self._own("update-index", "--force-remove", "-z", "--stdin", given=_listed(gone))
         if paths := [path for path in (*edited, *found) if path not in gone and not path.endswith("/")]:
             self._own("update-index", "--add", "--remove", "--replace", "-z", "--stdin", given=_listed(paths))
-        return self._own("write-tree")
+        self._indexed = self._own("write-tree")
+        self._trees[self._indexed] = self._indexed
+        return self._indexed
 
     def restore(self, commit: str) -> None:
         """Make the working tree hold `commit`. What it held stays in the reflog of `REPLACED`."""
         wanted = self.tree_of(commit)
+        # From the last snapshot, an unchanged tree costs nothing. But that would not keep an ignored file.
+        is_quick = self._stamp is not None and not self.holds_spared(commit)
         for _ in range(3):  # Putting .gitignore back can uncover more files.
-            if (held := self.snapshot(commit)) == wanted:
+            if (held := self.snapshot(self._indexed if is_quick and self._indexed else commit)) == wanted:
                 break
-            self.keep(REPLACED, self.commit(held, "What the working tree held", commit))
+            if held not in self._published:
+                self.keep(REPLACED, self.commit(held, "What the working tree held", commit))
+            self._indexed = None
             self._own("read-tree", "--reset", "-u", wanted)
+            self._indexed = self._trees[wanted] = wanted
         self.remove_empty_folders()
+
+    def holds_spared(self, commit: str) -> bool:
+        """Whether restoring it would replace a file of the user's that git now ignores."""
+        spared = self.spared - set(self.submodules(commit))
+        return bool(spared) and any(is_under(path, spared) for path in self.files(commit))
 
     def remove_empty_folders(self) -> list[str]:
         """After a snapshot. No commit holds them, so no check may count on them."""
@@ -245,6 +268,10 @@ class Repository:
             self.text("symbolic-ref", "HEAD", branch)
         self.text("update-ref", "-m", "arreio build", branch, commit, env=self._identity)
         self.text("read-tree", "--reset", commit)
+        self.note_published(commit)
+
+    def note_published(self, commit: str) -> None:
+        self._published.add(self.tree_of(commit))
 
     def empty_tree(self) -> str:
         return self.text("mktree")
@@ -314,4 +341,16 @@ class Repository:
         )
 
     def _names(self, command: str, *arguments: str) -> list[str]:
-        return self._own(command, "-z", *arguments).split("\0")[:-1]
+        stamp = stamp_of(self.folder, self.spared)
+        if stamp is None or stamp != self._stamp or self._indexed is None:
+            self._listings = {}
+        self._stamp, key = stamp, (self._indexed, command, *arguments)
+        if key not in self._listings:
+            self._listings[key] = self._own(command, "-z", *arguments).split("\0")[:-1]
+        return list(self._listings[key])
+
+    def _index(self, commit: str) -> None:
+        if (tree := self.tree_of(commit)) != self._indexed:
+            self._indexed = None
+            self._own("read-tree", "--reset", tree)
+            self._indexed = self._trees[tree] = tree

@@ -23,6 +23,7 @@ class Worktree:
     """One job's tree. It is kept from round to round, so that installed packages are too."""
 
     def __init__(self, main: Repository, project: Project, folder: Path, start: str, impact: Impact) -> None:
+        self.is_idle = True
         self._impact = impact
         self._main = main
         self._folder = folder
@@ -34,6 +35,8 @@ class Worktree:
     def run(self, order: Order, options: Options, watcher: Watcher, cancel: Cancel) -> RoundOutcome:
         """One round, unchanged. A stopped one's unfinished work is in the outcome too."""
         repository, task = self._repository, order.task
+        self.is_idle = False
+        repository.note_published(task.base)
         repository.restore(task.base)
         repository.text("update-ref", "--no-deref", "HEAD", task.base)
         repository.text("read-tree", "--reset", task.base)
@@ -45,8 +48,14 @@ class Worktree:
             outcome.work = repository.commit(
                 repository.snapshot(task.base), "An unfinished attempt", task.base
             )
-        repository.restore(task.base)
+        # What it holds is now in the outcome, so a later clean-up need not keep it.
+        repository.text("update-ref", "--no-deref", "HEAD", outcome.work or task.base)
+        self.is_idle = True
         return outcome
+
+    def remove_if_idle(self) -> None:
+        if self.is_idle:
+            self._main.maybe("worktree", "remove", "-f", "-f", str(self._folder))
 
 
 def _place(main: Repository) -> Path:
@@ -75,10 +84,12 @@ def worktrees(
 ) -> Iterator[list[Worktree]]:
     """Only for the holder of the main tree's lock."""
     remove_worktrees(main)
+    trees: list[Worktree] = []
     try:
-        yield [
-            Worktree(main, project, _place(main) / str(number), start, impact)
-            for number in range(1, count + 1)
-        ]
+        for number in range(1, count + 1):
+            trees.append(Worktree(main, project, _place(main) / str(number), start, impact))
+        yield list(trees)
     finally:
+        for tree in trees:
+            tree.remove_if_idle()
         remove_worktrees(main)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from arreio.builds.examples import WorkedExample
 from arreio.builds.led.reading import Program
@@ -50,6 +51,7 @@ class Route(Struct, frozen=True):
     command: str
     flags: list[Flag]
     reads_input: bool
+    takes_arguments: bool = True
 
 
 def data_file(spec: str) -> str | None:
@@ -103,7 +105,8 @@ def route_for(command: str, calls: Sequence[ShellCall], spec: str) -> Route:
             kind = "switch" if value is None else "number" if _NUMBER.fullmatch(value) else "text"
             stated = _DEFAULT.search(spec) if kind == "number" else None
             flags.setdefault(spelling, Flag(spelling, kind, stated[1] or stated[2] if stated else None))
-    return Route(command, list(flags.values()), any(each.input is not None for each in calls))
+    route = Route(command, list(flags.values()), any(each.input is not None for each in calls))
+    return replace(route, takes_arguments=any(split_arguments(each, route)[0] for each in calls))
 
 
 def split_arguments(call: ShellCall, route: Route) -> tuple[list[str], dict[str, str | None]]:

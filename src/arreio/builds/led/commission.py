@@ -17,7 +17,7 @@ from arreio.safety.checks.listing import as_text
 from arreio.tools.scripts import Ran
 
 SYSTEM = "You are an expert programmer. Reply with correct, general code."
-QUESTIONS_IN_AN_ATTEMPT = 6
+QUESTIONS_IN_AN_ATTEMPT = 8
 WARM = 0.8
 CANDIDATE_SECONDS = 20
 """A candidate may loop for ever. Its check gets this long, or five times what it took before."""

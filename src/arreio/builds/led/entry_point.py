@@ -57,8 +57,8 @@ class Layout(Struct, frozen=True):
         return re.sub(r"\W|^(?=\d)", "_", f"{route.command or self.stem}_command")
 
     def parameters(self, route: Route) -> list[str]:
-        given = ["args", *(["text"] if route.reads_input else []), *(["saved"] if self.data_file else [])]
-        return [*given, *(self.parameter(each) for each in route.flags)]
+        given = {"args": route.takes_arguments, "text": route.reads_input, "saved": self.data_file}
+        return [*(name for name in given if given[name]), *(self.parameter(each) for each in route.flags)]
 
     def parameter(self, flag: Flag) -> str:
         is_taken = keyword.iskeyword(flag.name) or flag.name in _TAKEN_NAMES

@@ -119,7 +119,7 @@ class ToolWriter(Writer):
         head, task = self._head(route), self._task(route)
         start = f"{opening(self.kind)}\n{head}"
         if old:
-            body = old.text.partition("\n")[2]
+            body = "\n".join(old.text.split("\n")[head.count("\n") + 1 :])
             new_flags = [
                 each
                 for each in split_arguments(use.call, route)[1]
@@ -137,7 +137,16 @@ class ToolWriter(Writer):
                 task += f"\n\n{self._so_far(old.text)}"
         elif self._last and self.turn % 3 == 2:
             task += f"\n\nThis version is wrong. {self._fault()}\n{fenced(self.kind, self._last)}"
-        yield self.ask(bench, task, start, AFTER_A_FUNCTION, MAX_TOKENS)
+        code = self.ask(bench, task, start, AFTER_A_FUNCTION, MAX_TOKENS)
+        yield self._with_exit(code, use.example) if use.example.exit else code
+
+    def _with_exit(self, code: str, example: WorkedExample) -> str:
+        """A model gives the right message more often than the right exit code."""
+        message = rf"""['"]{re.escape(example.output)}['"]"""
+        says = r"(?:return|print|console\.\w+|raise \w+)\(? ?"
+        said = rf"(?m)^( +){says}{message}.*(\n\1(return|(\w+\.)?exit)\b.*)?"
+        lines = refusal_lines(example, self._is_python)
+        return re.sub(said, lambda found: "\n".join(found[1] + each for each in lines), code)
 
     def _guarded(self, bench: Workbench, use: _Use, task: str, head: str, body: str) -> Iterator[str]:
         """The model writes only when to refuse."""
@@ -177,8 +186,9 @@ class ToolWriter(Writer):
                 each.feature.description for each in own if not each.feature.description.startswith("$")
             ),
             "",
-            "args is the list of arguments, as strings.",
         ]
+        if route.takes_arguments:
+            lines.append("args is the list of arguments, as strings.")
         if route.reads_input:
             lines.append("text is the whole standard input, already read.")
         if layout.data_file:
@@ -190,6 +200,8 @@ class ToolWriter(Writer):
         plain, values = split_arguments(use.call, route)
         true, false, none = ("True", "False", "None") if self._is_python else ("true", "false", "null")
         given = {"args": literal(plain), "text": literal(use.call.input or "")}
+        if stored := self._stored_before(use):
+            given["saved"] = f"saved={literal(stored)}" if self._is_python else literal(stored)
         for flag in route.flags:
             value = values.get(flag.spelling)
             if flag.kind == "switch":
@@ -211,9 +223,19 @@ class ToolWriter(Writer):
         said = "prints, among other lines," if example.match == "lines" else "prints"
         return f"{call} {said} {literal(example.output or 'an error')}{ending}"
 
+    def _stored_before(self, use: _Use) -> list[str]:
+        """What the same check has given the first subcommand, which is taken to be the one that adds."""
+        earlier = [each for each in self._all[: self._all.index(use)] if each.feature.key == use.feature.key]
+        added = [" ".join(each.call.words) for each in earlier if each.command == self._all[0].command]
+        return [] if self._layout.data_is_a_map else added
+
     def _head(self, route: Route) -> str:
         signature = f"{self._layout.function(route)}({', '.join(self._layout.parameters(route))})"
-        return f"def {signature}:" if self._is_python else f"function {signature} {{"
+        if not self._is_python:
+            return f"function {signature} {{"
+        # Given none, a model spends half of its time on a long docstring.
+        about = " ".join(filter(None, [self._layout.stem, route.command]))
+        return f'def {signature}:\n    """Prints the result of `{about}`."""'
 
     def _so_far(self, old: str) -> str:
         return f"This version does all but the last example:\n{fenced(self.kind, old)}"

@@ -29,7 +29,7 @@ _KEPT_IN_RUN = ("/etc/resolv.conf", "/run/current-system", "/run/opengl-driver",
 class Bubblewrap:
     """The `Backend` that confines commands with `bwrap`, in namespaces that they share."""
 
-    def __init__(self, writable: Sequence[Path]) -> None:
+    def __init__(self, writable: Sequence[Path], has_worked: bool = False) -> None:
         bwrap, nsenter = (find_program(name, writable) for name in ("bwrap", "nsenter"))
         if not bwrap:
             raise Unavailable(f"bubblewrap is not installed. {INSTALL}")
@@ -39,6 +39,8 @@ class Bubblewrap:
         # As process 1, bash collects orphans, cannot be killed from inside, and takes everything with it.
         self._init_command = [find_program("bash", writable) or "/bin/bash", "--norc", "-c", "echo; read; :"]
         self._holder, self._init = self._hold()
+        if has_worked:
+            return
         trial = [*self._enter(False), *_mounts(Confinement((), (), (), False), ()), "/bin/sh", "-c", ":"]
         done = subprocess.run(trial, stdin=subprocess.DEVNULL, capture_output=True, env={})
         if done.returncode:

@@ -52,6 +52,7 @@ class Sandbox:
         self.limits = limits
         self._host = HostLauncher()
         self._backend: Backend | None = None
+        self._has_worked = False
         self._guard = Guard(state_folder() / "blocked")
         self._confined: list[Process] = []
         self._lock = threading.RLock()
@@ -62,6 +63,7 @@ class Sandbox:
             if self.kind != "off" and self._backend is None and self.problem is None:
                 try:
                     self._backend = self._open()
+                    self._has_worked = True
                 except Unavailable as error:
                     self.problem = str(error)
             return self._backend is not None
@@ -117,4 +119,4 @@ class Sandbox:
             return Seatbelt()
         from arreio.safety.sandbox.bubblewrap import Bubblewrap
 
-        return Bubblewrap(self.limits.writable)
+        return Bubblewrap(self.limits.writable, self._has_worked)
