@@ -98,13 +98,14 @@ def test_a_library_is_written_a_function_at_a_time_and_sampled_again(user, serve
         "\n    return heat // 100",
         "\n    return 10",
         "\n    return math.ceil(heat / 100)",
-        "(day):\n    return datetime.fromisoformat(day).weekday()",
+        "(day):",
+        "\n    return datetime.fromisoformat(day).weekday()",
     ]
     done = build(user, server)
     assert done.returncode == 0, done.stderr
     assert server.script == []
     assert "assert cones(950) == 10" in everything(server.requests[0])
-    assert [each["temperature"] for each in server.requests] == [0, 0.8, 0.8, 0]
+    assert [each["temperature"] for each in server.requests] == [0, 0.8, 0.8, 0, 0]
     assert run(user, "python3 -c 'from pots.kiln import *; print(cones(1), fired_on(\"2026-01-02\"))'") == (
         "1 4\n",
         0,
