@@ -33,6 +33,7 @@ def timed(user, jobs):
                 landing_since = time.perf_counter()
             elif landing_since and "✓".encode() in line:
                 landings.append(time.perf_counter() - landing_since)
+                landing_since = None
     assert process.returncode == 0
     return time.perf_counter() - started, landings
 
@@ -41,7 +42,7 @@ def measure(user):
     (one, _), (four, landings) = timed(user, 1), timed(user, 4)
     yield "four jobs' time over one job's", four / one, 1 / 3
     yield "  so many times as fast", one / four, None
-    yield "seconds to merge and check one feature", median(landings), None
+    yield "seconds for one landing", median(landings), None
 
 
 if __name__ == "__main__":

@@ -82,6 +82,21 @@ def test_a_conflict_or_a_regression_goes_back_with_its_cause(user, server, tmp_p
     every_commit_passes_its_checks(user, tmp_path)
 
 
+def test_features_that_finish_together_each_land_as_a_commit(user, server, tmp_path):
+    # The first landing is slow, so the others have finished by its end.
+    slow = "test -f a && { test -f .git || sleep 0.5; }"
+    start_project(user, feature("A", slow), *(feature(name, f"test -f {name}") for name in "BCD"))
+    barrier = threading.Barrier(4)
+    scripts = {f"build: {name}": together(barrier, f"sleep 0.3; touch {name}") for name in "BCD"}
+    Model(server, scripts | {"build: A": together(barrier, "touch a")})
+    done = build(user, server, "--jobs", "4", "--no-review")
+    assert done.returncode == 0, done.stderr
+    for row in status(user)["features"]:
+        (attempt,) = row["history"]
+        assert git(user.project, "log", "-1", "--format=%s", attempt["ref"]) == row["description"]
+    every_commit_passes_its_checks(user, tmp_path)
+
+
 def test_a_kill_loses_nothing_and_the_terminal_shows_every_job(user, server):
     start_project(user, feature("A", "test -f a"), feature("B", "test -f b"))
     sleeps = {name: unique_sleep() for name in "ab"}

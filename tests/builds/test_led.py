@@ -35,10 +35,10 @@ def test_a_tool_is_planned_checked_and_built_from_its_brief(user, server):
     server.script = [
         " -5",
         "\n    print(88)",
-        "\n    print(int(args[0]) * 88 // 100)",
-        "\n        args = [int(args[0]) * 11 // 10]",
+        "\n    print(int(value) * 88 // 100)",
+        "\n        value = int(value) * 11 // 10",
         "\n    return ' '.join(args).title()",
-        " int(args[0]) < 0",
+        " int(value) < 0",
     ]
     done = build(user, server, "--json", BRIEF)
     report = json.loads(done.stdout)
@@ -62,7 +62,7 @@ def test_a_tool_in_javascript_that_keeps_data(user, server):
     1. node kiln.js load vase should print "in"
     2. Then node kiln.js count --times 2 -> 2"""
     server.script = [
-        "\n  saved.push(args[0]);\n  console.log('in');\n}",
+        "\n  saved.push(value);\n  console.log('in');\n}",
         "\n  return saved.length * times;\n}",
     ]
     done = build(user, server, brief)
@@ -75,7 +75,7 @@ def test_a_tool_in_javascript_that_keeps_data(user, server):
 
 
 def test_an_output_that_the_model_made_up_is_for_review(user, server):
-    server.script = [" 4", "\n2", "\n    print(int(args[0]) // 2)"]
+    server.script = [" 4", "\n2", "\n    print(int(value) // 2)"]
     done = build(user, server, "Write half.py.\nIt halves a whole number.")
     assert done.returncode == 10, done.stderr
     assert "Only the model says that `python3 half.py 4` prints: 2" in done.stdout

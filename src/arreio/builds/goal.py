@@ -58,7 +58,8 @@ class FeatureGoal(Goal[Taken]):
         self.doubts = []
         if changed := self._frozen.changed_settings(taken.commit, taken.paths):
             return [f"You changed how the tests are run, in {', '.join(changed)}. Put that part back."]
-        if problems := verifier.problems(taken.commit, self._base, self._features, self._feature):
+        new = [self._feature] if self._feature else []
+        if problems := verifier.problems(taken.commit, self._base, self._features, new):
             return problems
         needs_clean = self._needs_clean or SETUP in taken.paths
         if needs_clean and (problem := verifier.problem_when_clean(taken.commit, self._feature)):

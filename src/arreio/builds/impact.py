@@ -10,7 +10,8 @@ from arreio.builds.features import LIST, NOTES, SETUP, Feature
 from arreio.builds.repository import Repository
 
 CHEAP_SECONDS = 1
-"""Checks that take less than this together are not worth choosing among."""
+"""So much can always be spared, for the checks that a change may affect, or for all of a few."""
+FEW = 3
 WORK_PER_AUDIT = 4
 """Every check runs again once the build has gone on for so many times as long as they take."""
 
@@ -43,9 +44,10 @@ class Impact:
         self, guarded: Sequence[Feature], repository: Repository, base: str, commit: str, spare_seconds: float
     ) -> list[Feature]:
         """Those to run now. Added lines seldom break a check, so they get only the time that is spare."""
-        spare_seconds = max(spare_seconds, CHEAP_SECONDS)
-        if self._cost(guarded) <= spare_seconds:
+        at_least = max(spare_seconds, CHEAP_SECONDS)
+        if self._cost(guarded) <= (at_least if len(guarded) <= FEW else spare_seconds):
             return list(guarded)
+        spare_seconds = at_least
         changes = {
             path: kind for path, kind in repository.changes(base, commit).items() if path not in (LIST, NOTES)
         }
@@ -63,7 +65,9 @@ class Impact:
         return [each for each in guarded if each.key in chosen]
 
     def wants_an_audit(self, guarded: Sequence[Feature]) -> bool:
-        has_waited = time.monotonic() - self._audited_at >= WORK_PER_AUDIT * self._cost(guarded)
+        has_waited = time.monotonic() - self._audited_at >= WORK_PER_AUDIT * max(
+            self._cost(guarded), CHEAP_SECONDS
+        )
         return self.has_found_a_failure or (self.has_put_off and has_waited)
 
     def note_audit(self) -> None:

@@ -43,7 +43,11 @@ def run_jobs(build: Build, jobs: int) -> None:
                     ahead = 0 if pool.has_seen_a_clash else sum(is_quick for _, _, is_quick in finished)
                     for order in pool.claim(held, jobs + ahead) if len(held) < jobs + ahead else ():
                         start(order, free.pop())
-                if finished:
+                built = {order.ticket: outcome for order, outcome, _ in finished if outcome.kind == "built"}
+                may_share = len(built) > 1 and not (pool.has_seen_a_clash or build.cancel.is_set())
+                if may_share and pool.land_together(built):
+                    finished = [each for each in finished if each[0].ticket not in built]
+                elif finished:
                     order, outcome, _ = finished.pop(0)
                     pool.land(order.ticket, outcome)
                 elif running:

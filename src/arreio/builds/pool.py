@@ -4,7 +4,7 @@ A round is known by its ticket, which is given up in the same save that lands it
 """
 
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 from msgspec import Struct
 
@@ -89,7 +89,7 @@ class Pool:
                 outcome.kind, outcome.reason, outcome.culprit = "failed", problem, None
             is_behind = bool(problem) and tip != ticket.base
             self.has_seen_a_clash |= is_behind
-            ref = landing.tip if outcome.kind == "built" else None
+            ref = outcome.landed
             if not ref and outcome.work and self._repository.changes(ticket.base, outcome.work):
                 ref = keep_on_side_ref(
                     self._repository, slug, self._repository.tree_of(outcome.work), outcome.work
@@ -105,6 +105,27 @@ class Pool:
             build.conclude(landing, feature, outcome)
         build.audit_if_due(landing.tip)
 
+    def land_together(self, outcomes: Mapping[str, RoundOutcome]) -> bool:
+        """Built features share one run of the checks. If that fails, nothing has changed: `land` each."""
+        build, tickets = self.build, self._state.tickets
+        tip = build.checkout.settle()
+        features = build.features(tip)
+        works = [(features.by_key.get(tickets[name].key), outcome) for name, outcome in outcomes.items()]
+        if not all(feature and feature.check and not feature.passes for feature, _ in works):
+            return False
+        titles = [tickets[name].title for name in outcomes]
+        with build.attempt("landing", tip, titles[0]) as landing:
+            build.contexts(build.site, titles[0], None).watcher.stage("landing")
+            if merge_and_land(build.site, landing, features, works):
+                return False
+            for name, title, (feature, outcome) in zip(outcomes, titles, works, strict=True):
+                ledger.note_attempt(self._state, tickets.pop(name).key, outcome, outcome.landed)
+                build.conclude(landing, feature, outcome)
+                self._state.activity.pop(title, None)
+                build.view.finish(title)
+        build.audit_if_due(landing.tip)
+        return True
+
     def _problem(
         self,
         landing: Landing,
@@ -116,7 +137,7 @@ class Pool:
         """Why the outcome does not hold here. Work that does hold goes into `landing`."""
         if outcome.kind == "built":
             self.build.contexts(self.build.site, job, None).watcher.stage("landing")
-            return merge_and_land(self.build.site, landing, features, feature, outcome)
+            return merge_and_land(self.build.site, landing, features, [(feature, outcome)])
         is_false_alarm = outcome.kind in ("broken", "regressed") and self._is_sound(
             landing.tip, features, outcome
         )

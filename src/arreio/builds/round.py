@@ -60,6 +60,8 @@ class RoundOutcome(Struct):
     doubt: str = ""
     """Of a failure: `work` passes its checks, but for this reason is not trusted."""
     conversations: list[str] = []
+    landed: str | None = None
+    """The commit that it became, once it is merged."""
 
 
 class Round:

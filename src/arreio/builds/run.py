@@ -142,7 +142,9 @@ class Build:
             self.cancel.check()
 
     def audit_if_due(self, tip: str) -> None:
-        if not self.problem and self.site.impact.wants_an_audit(self.features(tip).guarded):
+        features = self.features(tip)
+        is_complete = all(each.passes for each in features.features)  # The last audit is then next.
+        if not (self.problem or is_complete) and self.site.impact.wants_an_audit(features.guarded):
             self.audit()
 
     def audit(self, is_clean: bool = False) -> None:

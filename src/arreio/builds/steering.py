@@ -73,7 +73,7 @@ def _land_doubted(build: Build, feature: Feature, record: Record) -> None:
     work = build.repository.text("rev-parse", "--verify", f"{record.doubted_work}^{{commit}}")
     outcome = RoundOutcome("built", "Accepted by the user.", work=work)
     with build.attempt(feature.slug, tip, feature.title) as landing:
-        if problem := merge_and_land(build.site, landing, build.features(tip), feature, outcome):
+        if problem := merge_and_land(build.site, landing, build.features(tip), [(feature, outcome)]):
             build.view.notice(f"✗ {feature.title} cannot be accepted. {shorten(problem, 300)}")
         else:
             build.conclude(landing, feature, outcome)

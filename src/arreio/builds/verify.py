@@ -2,6 +2,7 @@
 
 import re
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from arreio.builds.clean import ONLY_HERE, clean_site
@@ -33,9 +34,9 @@ class Verifier:
     flaky: dict[str, str] = field(default_factory=dict)
     """By feature, whatever was seen so far."""
     began: float = field(default_factory=time.monotonic)
-    """Half as long as the work has taken since can be spared for checks that it is unlikely to affect."""
+    """A tenth of the time since then can be spared for checks that it is unlikely to affect."""
 
-    def problems(self, commit: str, base: str, features: FeatureList, new: Feature | None) -> list[str]:
+    def problems(self, commit: str, base: str, features: FeatureList, new: Sequence[Feature]) -> list[str]:
         """Why `commit` may not follow `base`. Nothing that the model left running takes part."""
         site = self.site
         frozen = Frozen(site.repository, base, features)
@@ -112,13 +113,14 @@ class Verifier:
         failed = next(each for each in runs if not each.ok)
         return Ran(failed.exit_code, f"{failed.output}\n[{FLAKY}]".strip()) if is_new else None
 
-    def _problems(self, commit: str, base: str, features: FeatureList, new: Feature | None) -> list[str]:
+    def _problems(self, commit: str, base: str, features: FeatureList, new: Sequence[Feature]) -> list[str]:
         if not (setup := self.site.refresh(commit)).ok:
             return [failure(f"{SETUP} fails", setup)]
-        if new and (ran := self.fails(new, commit, is_new=True)):
-            return [self.explained(new, ran)]
+        for feature in new:
+            if ran := self.fails(feature, commit, is_new=True):
+                return [self.explained(feature, ran)]
         problems = []
-        site, spare_seconds = self.site, (time.monotonic() - self.began) / 2
+        site, spare_seconds = self.site, (time.monotonic() - self.began) / 10
         for feature in site.impact.due(features.guarded, site.repository, base, commit, spare_seconds):
             if (ran := self.fails(feature, commit)) and not self._was_broken(feature, base, commit):
                 problems.append(
@@ -126,7 +128,7 @@ class Verifier:
                 )
                 if len(problems) == FAILURES_WORTH_TELLING:
                     break
-        return problems or self._failing_tests(commit, base, must_pass=new is None)
+        return problems or self._failing_tests(commit, base, must_pass=not new)
 
     def _was_broken(self, feature: Feature, base: str, commit: str) -> bool:
         """By an earlier commit, after which its check was put off."""

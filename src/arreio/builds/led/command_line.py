@@ -51,7 +51,8 @@ class Route(Struct, frozen=True):
     command: str
     flags: list[Flag]
     reads_input: bool
-    takes_arguments: bool = True
+    argument: str = "args"
+    """The parameter for its plain arguments: `args` for a list, `value` for just one, or nothing."""
 
 
 def data_file(spec: str) -> str | None:
@@ -106,7 +107,9 @@ def route_for(command: str, calls: Sequence[ShellCall], spec: str) -> Route:
             stated = _DEFAULT.search(spec) if kind == "number" else None
             flags.setdefault(spelling, Flag(spelling, kind, stated[1] or stated[2] if stated else None))
     route = Route(command, list(flags.values()), any(each.input is not None for each in calls))
-    return replace(route, takes_arguments=any(split_arguments(each, route)[0] for each in calls))
+    # Given a list that always has one item, a small model loops over the wrong thing.
+    plain_counts = {len(split_arguments(each, route)[0]) for each in calls}
+    return replace(route, argument="" if plain_counts == {0} else "value" if plain_counts == {1} else "args")
 
 
 def split_arguments(call: ShellCall, route: Route) -> tuple[list[str], dict[str, str | None]]:

@@ -57,7 +57,7 @@ class Layout(Struct, frozen=True):
         return re.sub(r"\W|^(?=\d)", "_", f"{route.command or self.stem}_command")
 
     def parameters(self, route: Route) -> list[str]:
-        given = {"args": route.takes_arguments, "text": route.reads_input, "saved": self.data_file}
+        given = {route.argument: route.argument, "text": route.reads_input, "saved": self.data_file}
         return [*(name for name in given if given[name]), *(self.parameter(each) for each in route.flags)]
 
     def parameter(self, flag: Flag) -> str:
@@ -66,7 +66,22 @@ class Layout(Struct, frozen=True):
 
 
 _TAKEN_NAMES = {
-    *("args", "text", "saved", "sum", "max", "min", "len", "list", "int", "float", "str", "sorted", "round"),
+    *(
+        "args",
+        "value",
+        "text",
+        "saved",
+        "sum",
+        "max",
+        "min",
+        "len",
+        "list",
+        "int",
+        "float",
+        "str",
+        "sorted",
+        "round",
+    ),
     *(
         "range",
         "set",
@@ -106,27 +121,30 @@ def entry_point(layout: Layout) -> str:
     return f"// {MARK}\n" + "\n\n".join([*helpers, main, "main();\n"])
 
 
-def _call(layout: Layout, route: Route) -> str:
-    given = {"text": "sys.stdin.read()" if layout.is_python else 'fs.readFileSync(0, "utf8")'}
+def _statements(layout: Layout, route: Route) -> list[str]:
+    """The flags are taken out of the arguments first."""
+    declare, end = ("", "") if layout.is_python else ("const ", ";")
+    lines = []
     for flag in route.flags:
         if flag.kind == "switch":
             taken = f"take_switch(args, {literal(flag.spelling)})"
         else:
-            converters = ("to_number", "str") if layout.is_python else ("Number", "String")
+            convert = (("to_number", "str") if layout.is_python else ("Number", "String"))[
+                flag.kind == "text"
+            ]
             default = flag.default or ("None" if layout.is_python else "null")
-            taken = (
-                f"take_value(args, {literal(flag.spelling)}, {converters[flag.kind == 'text']}, {default})"
-            )
-        given[layout.parameter(flag)] = taken
-    return (
-        f"{layout.function(route)}({', '.join(given.get(each, each) for each in layout.parameters(route))})"
-    )
+            taken = f"take_value(args, {literal(flag.spelling)}, {convert}, {default})"
+        lines.append(f"{declare}{layout.parameter(flag)} = {taken}{end}")
+    given = {"text": "sys.stdin.read()", "value": '" ".join(args)'}
+    if not layout.is_python:
+        given = {"text": 'fs.readFileSync(0, "utf8")', "value": 'args.join(" ")'}
+    arguments = ", ".join(given.get(each, each) for each in layout.parameters(route))
+    return [*lines, f"result = {layout.function(route)}({arguments}){end}"]
 
 
 def _branches(layout: Layout) -> tuple[list[tuple[str, list[str]]], list[str]]:
     """Each subcommand with its statements, and the statements for any other."""
-    end = "" if layout.is_python else ";"
-    branches = [(each.command, [f"result = {_call(layout, each)}{end}"]) for each in layout.routes]
+    branches = [(each.command, _statements(layout, each)) for each in layout.routes]
     if not layout.routes or layout.routes[0].command:
         usage = f"usage: {layout.stem} {'|'.join(each.command for each in layout.routes)}"
         refusals: Sequence[WorkedExample] = layout.refusals or [WorkedExample("", usage, "stderr", 2)]

@@ -31,6 +31,10 @@ from arreio.rewriting.functions import mentions
 
 MAX_TOKENS = 300
 BACKGROUND_CHARACTERS = 400
+_ABOUT_THE_ARGUMENT = {
+    "args": "args is the list of arguments, as strings.",
+    "value": "value is the argument, as a string.",
+}
 
 
 class _Use(Struct, frozen=True):
@@ -128,12 +132,11 @@ class ToolWriter(Writer):
             if self.turn % 2 == 0 and use.example.exit:
                 yield from self._guarded(bench, use, task, head, body)
                 return
-            if self.turn % 2 == 0 and new_flags:
-                yield from self._branched(
-                    bench, route, new_flags[0], f"{task}\n\n{self._so_far(old.text)}", head, body
-                )
+            if self.turn % 2 == 0 and (new_flags or self.turn % 4 == 2):
+                test = self._test_for(route, new_flags[0]) if new_flags else "if"
+                yield from self._branched(bench, test, f"{task}\n\n{self._so_far(old.text)}", head, body)
                 return
-            if self.turn % 4 < 2:
+            if self.turn % 4 == 3:
                 task += f"\n\n{self._so_far(old.text)}"
         elif self._last and self.turn % 3 == 2:
             task += f"\n\nThis version is wrong. {self._fault()}\n{fenced(self.kind, self._last)}"
@@ -158,20 +161,20 @@ class ToolWriter(Writer):
         opened, closed = (":", []) if self._is_python else (" {", [f"{indent}}}"])
         yield "\n".join([head, f"{indent}{condition}{opened}", *refusal, *closed, body])
 
-    def _branched(
-        self, bench: Workbench, route: Route, spelling: str, task: str, head: str, body: str
-    ) -> Iterator[str]:
-        """The model writes only what the flag does. That ends the function, or prepares for the rest."""
-        flag, indent = next(each for each in route.flags if each.spelling == spelling), self._indent
+    def _test_for(self, route: Route, spelling: str) -> str:
+        flag = next(each for each in route.flags if each.spelling == spelling)
         name = self._layout.parameter(flag)
         if self._is_python:
-            test = f"if {name}:" if flag.kind == "switch" else f"if {name} is not None:"
-        else:
-            test = f"if ({name}) {{" if flag.kind == "switch" else f"if ({name} !== null) {{"
+            return f"if {name}:" if flag.kind == "switch" else f"if {name} is not None:"
+        return f"if ({name}) {{" if flag.kind == "switch" else f"if ({name} !== null) {{"
+
+    def _branched(self, bench: Workbench, test: str, task: str, head: str, body: str) -> Iterator[str]:
+        """The model writes only the new case. That ends the function, or prepares for the rest."""
+        indent = self._indent
         begun = f"{head}\n{indent}{test}"
         ends = tuple(f"\n{indent}{each}" for each in ("el", "if ", "return", "print", "for ", "}"))
         code = self.ask(bench, task, f"{opening(self.kind)}\n{begun}", (*ends, *AFTER_A_FUNCTION), 200)
-        inside = re.match(rf"(\n({indent * 2}.*)?)*", code.removeprefix(begun))
+        inside = re.match(rf".*(\n({indent * 2}.*)?)*", code.removeprefix(begun))
         branch = begun + (inside[0].rstrip() if inside else "")
         closed = [] if self._is_python else [f"{indent}}}"]
         yield "\n".join([branch, *closed, body])
@@ -187,8 +190,8 @@ class ToolWriter(Writer):
             ),
             "",
         ]
-        if route.takes_arguments:
-            lines.append("args is the list of arguments, as strings.")
+        if route.argument:
+            lines.append(_ABOUT_THE_ARGUMENT[route.argument])
         if route.reads_input:
             lines.append("text is the whole standard input, already read.")
         if layout.data_file:
@@ -199,7 +202,11 @@ class ToolWriter(Writer):
     def _as_a_call(self, use: _Use, route: Route) -> str:
         plain, values = split_arguments(use.call, route)
         true, false, none = ("True", "False", "None") if self._is_python else ("true", "false", "null")
-        given = {"args": literal(plain), "text": literal(use.call.input or "")}
+        given = {
+            "args": literal(plain),
+            "value": literal(" ".join(plain)),
+            "text": literal(use.call.input or ""),
+        }
         if stored := self._stored_before(use):
             given["saved"] = f"saved={literal(stored)}" if self._is_python else literal(stored)
         for flag in route.flags:
@@ -262,7 +269,7 @@ class ToolWriter(Writer):
         needed += [
             name
             for name, is_given in (
-                ("args", plain),
+                (route.argument, plain),
                 ("text", use.call.input),
                 ("saved", self._layout.data_file),
             )
