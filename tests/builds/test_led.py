@@ -33,7 +33,6 @@ def run(user, command):
 
 def test_a_tool_is_planned_checked_and_built_from_its_brief(user, server):
     server.script = [
-        " -5",
         "\n    print(88)",
         "\n    print(int(value) * 88 // 100)",
         "\n        value = int(value) * 11 // 10",
@@ -49,6 +48,7 @@ def test_a_tool_is_planned_checked_and_built_from_its_brief(user, server):
     assert run(user, "python3 clay.py fire") == ("what?\n", 2)
     listed = json.loads((user.project / "feature_list.json").read_text())
     assert all(each["source"] in BRIEF for each in listed)
+    assert listed[3]["depends_on"] == [listed[0]["id"]]
     assert listed[0]["examples"] == [{"command": "python3 clay.py shrink 100", "output": "88"}]
 
     (entry,) = report["entries"]

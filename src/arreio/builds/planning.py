@@ -103,7 +103,8 @@ class Planner:
                 return False
             self._contexts.watcher.stage("listing features")
             context.lead(f"List the features of: {shorten(self._plan.spec, 200)}", planner.run)
-        self._plan.entries = planner.entries
+        known = {each.get("id") for each in self._existing}
+        self._plan.entries = [each for each in planner.entries if each["id"] not in known]
         return bool(planner.entries)
 
     def _features(self, *more: JsonObject) -> FeatureList:

@@ -10,7 +10,7 @@ from arreio.builds.examples import WorkedExample
 from arreio.builds.led.command_line import invocation_of, subcommands
 from arreio.builds.led.reading import Program, expectation
 from arreio.core.question import Question
-from arreio.finding.words import stems
+from arreio.finding.words import plain, stems
 from arreio.rewriting.functions import mentions
 
 SYSTEM = "You write examples of running a command-line program."
@@ -22,6 +22,19 @@ _UNKNOWN_COMMAND = re.compile(
     r"|\b(sub)?(comando|opera[cç][aã]o) (desconhecid|inv[aá]lid)|command (that )?(is not|isn't|it does)"
 )
 _NO_ARGUMENTS = re.compile(r"(?i)\b(no|without( any)?|sem|nenhum) (argument|args|par[aâ]met|command|comando)")
+_WRONG_VALUES = (
+    (
+        r"(not|n't|nao \w+|nao) (an? |um )?(whole |valid )?(num|integer|inteiro)|non-?(numeric|number|integer)",
+        ("abc", "abc"),
+    ),
+    (r"negativ|below zero|less than (0|zero)", ("-1", "-1")),
+    (r"(?<!non-)(?<!de )\bzero\b", ("0", "0")),
+    (
+        r"(not|n't|nao) (exist|in |on |esta|found|known)|unknown|no such|desconhecid|inexistente",
+        ("nosuch", "9999"),
+    ),
+)
+"""By the requirement's words: what to put in place of a text, and of a number."""
 _SHOWN = (
     (
         "$ python3 kiln.py fire 900\nFiring at 900\n\nShow this: a heat above 1300 is refused.",
@@ -91,12 +104,23 @@ def _failing_commands(
             else (program.launch, WorkedExample(""))
         )
     commands = (
-        _command(bench, text, start, [example] if example.command else [])
+        _spoiled(example, text) or _command(bench, text, start, [example] if example.command else [])
         for start, example in starts.values()
     )
     return [
         each for each in commands if program.path in each and each not in {other.command for other in working}
     ]
+
+
+def _spoiled(example: WorkedExample, text: str) -> str | None:
+    """A working command with its last value made wrong, where the words say how."""
+    last = re.search(r"""(?<= )("[^"]*"|'[^']*'|[^\s"'|-][^\s"'|]*)$""", example.command)
+    wrong = next(
+        (values for pattern, values in _WRONG_VALUES if re.search(pattern, plain(text).lower())), None
+    )
+    if not last or not wrong or re.fullmatch(r"(?s).*\.(py|[cm]?js|sh)", last[0]):
+        return None
+    return example.command[: last.start()] + wrong[last[0][0].isdigit()]
 
 
 def _command(bench: Workbench, text: str, start: str, shown: Sequence[WorkedExample]) -> str:
@@ -113,7 +137,11 @@ def _command(bench: Workbench, text: str, start: str, shown: Sequence[WorkedExam
             seed=seed if temperature else None,
         )
         command = bench.ask(question).text.split("\n")[0].removeprefix("$").strip()
-        if command not in taken and not re.search(r"[;&<>`]|\$\(", command) and command.count('"') % 2 == 0:
+        if (
+            command not in (*taken, start)
+            and not re.search(r"[;&<>`]|\$\(", command)
+            and command.count('"') % 2 == 0
+        ):
             return command
     return ""
 

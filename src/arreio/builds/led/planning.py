@@ -9,12 +9,14 @@ from msgspec.structs import replace
 from arreio.api.errands import Workbench
 from arreio.builds.examples import WorkedExample
 from arreio.builds.features import GUESSED
-from arreio.builds.led.command_line import data_file
+from arreio.builds.led.command_line import data_file, invocation_of, subcommands
 from arreio.builds.led.exemplifying import exemplified
 from arreio.builds.led.reading import Program, called, expectation, program_in, spelled_out
 from arreio.builds.requirements import Requirement, is_background, requirements
 from arreio.core.messages import JsonObject
 from arreio.core.text import counted, shorten
+from arreio.finding.words import words
+from arreio.verdicts.writing import stable_id
 
 _STARTS_EMPTY = re.compile(r"(?i)\b(empty|no \w+ yet|with no|nothing|fresh|vazi[oa]|nenhum\w*|sem \w+)\b")
 
@@ -27,6 +29,9 @@ class ExamplePlanner:
         self._program = program
         self._keeps_data = data_file(whole_spec) is not None
         self._requirements = requirements(spec)
+        self._subcommands: list[str] = []
+        self._first_use: dict[str, str] = {}
+        """By subcommand, the id of the first feature in which it works."""
 
     @classmethod
     def for_spec(cls, spec: str, whole_spec: str) -> "ExamplePlanner | None":
@@ -35,8 +40,9 @@ class ExamplePlanner:
         return cls(spec, program, whole_spec) if program else None
 
     def run(self, bench: Workbench) -> str:
-        groups = [(text, self._own_examples(text)) for text in self._grouped()]
+        groups = [(text, self._own_examples(text)) for text in dict.fromkeys(self._grouped())]
         known = [each for _, examples in groups for each in examples]
+        self._subcommands = subcommands(known, self._program)
         earlier: list[WorkedExample] = []
         for text, examples in groups:
             is_guessed = False
@@ -70,8 +76,22 @@ class ExamplePlanner:
                 groups.append([each])
         return ["\n".join(each.text for each in group) for group in groups]
 
+    def _subcommand(self, example: WorkedExample) -> str:
+        call = invocation_of(example, self._program)
+        return call.words[0] if call and call.words and self._subcommands else ""
+
+    def _id_for(self, text: str, example: WorkedExample) -> str:
+        call = invocation_of(example, self._program)
+        named = [
+            each
+            for each in words(" ".join(call.words) if call else text)
+            if each.isalpha() and each.isascii()
+        ]
+        return "-".join([*named[:2], stable_id(text)[:4]])
+
     def _add(self, text: str, examples: Sequence[WorkedExample], is_guessed: bool) -> None:
         entry: JsonObject = {
+            "id": self._id_for(text, examples[-1]),
             "category": "functional",
             "description": text if "\n$ " in f"\n{text}" else text.replace("\n", " "),
             "steps": [
@@ -81,6 +101,11 @@ class ExamplePlanner:
             "source": text,
             "examples": msgspec.to_builtins(examples),
         }
+        commands = {self._subcommand(each) for each in examples}
+        if examples[-1].exit:  # A function that refuses everything would pass it.
+            entry["depends_on"] = [self._first_use[each] for each in self._first_use if each in commands]
+        else:
+            self._first_use.setdefault(self._subcommand(examples[-1]), entry["id"])
         self.entries.append(entry | {GUESSED: True} if is_guessed else entry)
 
 

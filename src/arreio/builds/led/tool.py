@@ -140,7 +140,7 @@ class ToolWriter(Writer):
                 task += f"\n\n{self._so_far(old.text)}"
         elif self._last and self.turn % 3 == 2:
             task += f"\n\nThis version is wrong. {self._fault()}\n{fenced(self.kind, self._last)}"
-        code = self.ask(bench, task, start, AFTER_A_FUNCTION, MAX_TOKENS)
+        code = self.ask(bench, task, start, (*AFTER_A_FUNCTION, "\ndef "), MAX_TOKENS)
         yield self._with_exit(code, use.example) if use.example.exit else code
 
     def _with_exit(self, code: str, example: WorkedExample) -> str:
@@ -241,8 +241,11 @@ class ToolWriter(Writer):
         if not self._is_python:
             return f"function {signature} {{"
         # Given none, a model spends half of its time on a long docstring.
-        about = " ".join(filter(None, [self._layout.stem, route.command]))
-        return f'def {signature}:\n    """Prints the result of `{about}`."""'
+        first = next(
+            (each for each in self._uses if each.command == route.command and each.example.output), None
+        )
+        about = f"For example, {self._as_a_call(first, route)}." if first else "Prints the result."
+        return f'def {signature}:\n    r"""{about}"""'
 
     def _so_far(self, old: str) -> str:
         return f"This version does all but the last example:\n{fenced(self.kind, old)}"
