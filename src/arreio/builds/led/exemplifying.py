@@ -24,7 +24,8 @@ _UNKNOWN_COMMAND = re.compile(
 _NO_ARGUMENTS = re.compile(r"(?i)\b(no|without( any)?|sem|nenhum) (argument|args|par[aâ]met|command|comando)")
 _WRONG_VALUES = (
     (
-        r"(not|n't|nao \w+|nao) (an? |um )?(whole |valid )?(num|integer|inteiro)|non-?(numeric|number|integer)",
+        r"(not|n't|nao \w+|nao) (an? |um )?(whole |valid )?(num|integer|inteiro)"
+        r"|non-?(numeric|number|integer)",
         ("abc", "abc"),
     ),
     (r"negativ|below zero|less than (0|zero)", ("-1", "-1")),
