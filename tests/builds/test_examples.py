@@ -11,7 +11,6 @@ from arreio.builds.led.command_line import invocation_of, route_for, subcommands
 from arreio.builds.led.planning import own_examples
 from arreio.builds.led.reading import Program, program_in
 from arreio.builds.requirements import Citations, requirements
-from arreio.core.errors import ArreioError
 
 POT = Program("python3 pot.py", "pot.py")
 
@@ -98,12 +97,11 @@ def test_a_check_takes_any_text_as_text(tmp_path):
     assert exit_code(WorkedExample("python3 -c 1/0", "", "says", -1)) == 1
 
 
-def test_malformed_examples_are_named_and_a_field_of_the_users_own_is_left():
-    with pytest.raises(ArreioError, match=r"entry 1 .*unknown field `stdout`"):
-        FeatureList([{"description": "A", "examples": [{"command": "a", "stdout": "b"}]}])
-    assert (
-        FeatureList([{"description": "A", "examples": ["free text"], "source": 3}]).features[0].examples == ()
-    )
+def test_a_list_with_examples_of_another_shape_still_opens():
+    entry = {"description": "A", "examples": [{"command": "a", "stdout": "b"}], "source": 3}
+    (feature,) = FeatureList([entry]).features
+    assert feature.examples == ()
+    assert "unknown field `stdout`" in feature.examples_problem
 
 
 SPEC = """# Pots

@@ -114,7 +114,7 @@ def test_a_commit_made_during_a_round_stops_the_build_and_stays(user, server):
 
 
 # Each point counts git commands, since one stands before and after every step of a build.
-@pytest.mark.parametrize("first", [3, 14, 25, 36, 47])
+@pytest.mark.parametrize("first", range(3, 26, 5))
 def test_a_kill_at_any_step_resumes_and_leaves_no_server(user, server, tmp_path, first):
     sleep, counter = unique_sleep(), tmp_path / "count"
     shim = tmp_path / "bin/git"
@@ -129,7 +129,7 @@ def test_a_kill_at_any_step_resumes_and_leaves_no_server(user, server, tmp_path,
     Model(
         server,
         {
-            "plan": [call("AddFeatures", features=[new | {"source": "a goal"}]), "Done."],
+            "plan": [call("AddFeatures", features=[new]), "Done."],
             "setup": [write("init.sh", f"{sleep} &\n"), "Done."],
             "check": [write("checks/a.sh", "test -f a"), "Done."],
             "build": [bash(f"{FLIP}; echo built >>a"), "Done."],
@@ -144,7 +144,7 @@ def test_a_kill_at_any_step_resumes_and_leaves_no_server(user, server, tmp_path,
         wait_until(lambda: not is_running(sleep))
         if done.returncode != -signal.SIGKILL:
             break
-        kills, point = kills + 1, point + 53
+        kills, point = kills + 1, point + 26
     assert done.returncode == 0, done.stderr
     assert passes(user) == [True]
     assert kills > 3

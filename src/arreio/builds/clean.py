@@ -28,7 +28,8 @@ def clean_site(site: Site, commit: str) -> Iterator[Site]:
         clean = Site(
             repository, site.project.moved_to(repository.folder), site.options, site.cancel, site.impact
         )
-        clean.hide([origin.folder, origin.common_folder.parent, site.sandbox.limits.scratch])
+        main = origin.common_folder.parent if origin.common_folder.name == ".git" else origin.folder
+        clean.hide([origin.folder, main, site.sandbox.limits.scratch])
         try:
             with closing(clean):
                 yield clean

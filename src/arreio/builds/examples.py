@@ -7,8 +7,6 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
-from arreio.core.errors import ArreioError
-
 ANY_FAILURE = -1
 _SCRIPT = r"""#!/usr/bin/env bash
 # Made from the feature's examples. They run in a copy of the project, so that none leaves data behind.
@@ -43,16 +41,12 @@ class WorkedExample(Struct, frozen=True, omit_defaults=True, forbid_unknown_fiel
     input: str = ""
 
 
-def examples_in(written: object) -> list[WorkedExample]:
-    """Nothing, for a field of that name that holds something else."""
-    if not isinstance(written, list) or not any(
-        isinstance(each, dict) and "command" in each for each in written
-    ):
-        return []
+def examples_in(written: object) -> tuple[tuple[WorkedExample, ...], str]:
+    """Or else what is wrong with them. That is no error, since a list may use the field for its own ends."""
     try:
-        return msgspec.convert(written, list[WorkedExample])
+        return msgspec.convert(written or (), tuple[WorkedExample, ...]), ""
     except msgspec.ValidationError as error:
-        raise ArreioError(f"its examples are malformed: {str(error).replace('$', 'examples')}") from error
+        return (), str(error).replace("$", "examples")
 
 
 def check_script(examples: Sequence[WorkedExample]) -> str:

@@ -58,6 +58,7 @@ class Feature(Struct, frozen=True):
     examples: tuple[WorkedExample, ...] = ()
     is_guessed: bool = False
     """Whether the output that its examples expect is a model's guess."""
+    examples_problem: str = ""
 
     @property
     def title(self) -> str:
@@ -98,10 +99,7 @@ class FeatureList:
             needs = tuple(str(each).strip() for each in written.depends_on or ())
             check = (written.check or "").replace("\r\n", "\n").strip() or None
             source = entry.get("source")
-            try:
-                examples = tuple(examples_in(entry.get("examples")))
-            except ArreioError as error:
-                raise _bad(number, entry, str(error)) from error
+            examples, problem = examples_in(entry.get("examples"))
             self.by_key[key] = Feature(
                 key,
                 number,
@@ -113,6 +111,7 @@ class FeatureList:
                 source if isinstance(source, str) else "",
                 examples,
                 entry.get(GUESSED) is True,
+                problem,
             )
             self.entries.append(entry)
         self.features = list(self.by_key.values())

@@ -9,6 +9,7 @@ from arreio.builds.led.planning import own_examples
 from arreio.builds.led.reading import program_in
 from arreio.builds.new_check import NewCheck
 from arreio.builds.requirements import requirements
+from arreio.core.events import Notice
 from arreio.core.text import counted, shorten
 from arreio.safety.checks.listing import as_text
 
@@ -16,6 +17,10 @@ from arreio.safety.checks.listing import as_text
 def check_from_examples(contexts: Contexts, base: str, feature: Feature) -> NewCheck | None:
     """None if it has no examples, and is not for a small model to give one."""
     repository = contexts.site.repository
+    if feature.examples_problem:
+        contexts.watcher.emit(
+            Notice(f"The examples of {feature.title} are not used: {feature.examples_problem}")
+        )
     examples, is_guessed = list(feature.examples), feature.is_guessed
     if not examples and contexts.is_led("checker"):
         examples, is_guessed = _found_in_its_words(contexts, feature, as_text(repository.read(base, SPEC)))
