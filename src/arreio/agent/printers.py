@@ -11,7 +11,7 @@ from arreio.core.verdicts import Held
 from arreio.safety.checks.listing import read_small
 from arreio.safety.checks.patterns import INTERPRETER
 from arreio.safety.permissions.programs import is_read_only
-from arreio.safety.permissions.shell import analyse
+from arreio.safety.permissions.shell import Script, analyse
 from arreio.safety.permissions.words import ShellWord
 from arreio.safety.permissions.wrappers import inner_commands
 from arreio.verdicts.writing import stable_id
@@ -50,13 +50,14 @@ class Printer(Struct, frozen=True):
 def only_prints(command: str) -> bool:
     """Whether no program in the command could have examined anything."""
     script = analyse(command)
-    return not script.obstacle and all(map(_is_a_filter, _programs(command)))
+    return not script.obstacle and all(map(_is_a_filter, _programs(script)))
 
 
 def printers(command: str, folders: Sequence[str]) -> list[Printer]:
     """Without those that only pass on what they are piped. `folders` are where it may have run."""
     script, found = analyse(command), []
-    for words in _programs(command):
+    programs = _programs(script)
+    for words in programs:
         name, texts = os.path.basename(words[0].text), [each.text for each in words[1:]]
         is_in_place = name in ("sed", "perl") and any(re.match(r"-\w*i|--in-place", each) for each in texts)
         if name in _SILENT or is_in_place:
@@ -66,7 +67,7 @@ def printers(command: str, folders: Sequence[str]) -> list[Printer]:
         elif name != "tee" and any(_could_hold_a_report(each, name, folders) for each in words[1:]):
             found.append(Printer(name))
     is_fed = "<<" in command or any(_could_hold_a_report(each, "", folders) for each in script.reads)
-    may_pass_it_on = is_fed and any(map(_is_a_filter, _programs(command)))
+    may_pass_it_on = is_fed and any(map(_is_a_filter, programs))
     return [*found, Printer(stable_id(command))] if may_pass_it_on or not found else found
 
 
@@ -85,10 +86,10 @@ def is_its_tool(held: Held, found: Iterable[Printer]) -> bool:
     return all(fits(each) and each.changed <= (held.time or each.changed) for each in found)
 
 
-def _programs(command: str) -> list[Sequence[ShellWord]]:
+def _programs(script: Script) -> list[Sequence[ShellWord]]:
     return [
         each.words
-        for each in analyse(command).commands
+        for each in script.commands
         if not each.is_only_a_wrapper and not inner_commands(each.words).scripts  # Those are listed too.
     ]
 

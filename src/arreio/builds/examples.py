@@ -40,6 +40,11 @@ class WorkedExample(Struct, frozen=True, omit_defaults=True, forbid_unknown_fiel
     exit: int = 0
     input: str = ""
 
+    @property
+    def only_prepares(self) -> bool:
+        """Code that is given as input asserts for itself."""
+        return self.match == "any" and not self.input
+
 
 def examples_in(written: object) -> tuple[tuple[WorkedExample, ...], str]:
     """Or else what is wrong with them. That is no error, since a list may use the field for its own ends."""

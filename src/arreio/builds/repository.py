@@ -24,6 +24,8 @@ INSTALLED = (
     *(".pytest_cache", ".mypy_cache", ".ruff_cache"),
 )
 """Folders that package managers and tools fill. They are never committed, and never cleaned away."""
+LOCK_FILES = ("-lock.json", "-lock.yaml", ".lock", "go.sum")
+"""How their names end."""
 _BUILT = ("target", "vendor", ".gradle", ".next")
 _BUILD_FILES = (LIST, NOTES, SETUP, SPEC, CHECKS)
 MAX_REMEMBERED_BYTES = 64_000

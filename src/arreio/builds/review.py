@@ -6,6 +6,7 @@ from pathlib import PurePosixPath
 
 from arreio.builds import prompts
 from arreio.builds.contexts import Context, Contexts
+from arreio.builds.repository import LOCK_FILES
 from arreio.core.text import shorten
 
 MAX_PARTS = 20
@@ -13,7 +14,7 @@ _VERDICT = re.compile(
     rf"^\W*(?:verdict\W*)?({prompts.APPROVE}|{prompts.REJECT})(?:E?D)?\b", re.IGNORECASE | re.MULTILINE
 )
 _LOCK_FILE = re.compile(
-    r"(?ms)^(diff --git [^\n]*(?:-lock\.json|-lock\.yaml|\.lock|go\.sum)\n).*?(?=^diff --git |\Z)"
+    rf"(?ms)^(diff --git [^\n]*(?:{'|'.join(map(re.escape, LOCK_FILES))})\n).*?(?=^diff --git |\Z)"
 )
 
 

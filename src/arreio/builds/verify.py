@@ -9,6 +9,7 @@ from arreio.builds.clean import ONLY_HERE, clean_site
 from arreio.builds.failing_line import failing_line
 from arreio.builds.features import SETUP, Feature, FeatureList
 from arreio.builds.frozen import Frozen
+from arreio.builds.repository import LOCK_FILES
 from arreio.builds.site import Site
 from arreio.builds.work import GROWS_BY_ITSELF
 from arreio.core.text import shorten
@@ -19,7 +20,6 @@ FAILURES_WORTH_TELLING = 2
 FLAKY = "Its check is flaky: it passed and failed on the same commit."
 LEAVES_STATE = "Its check is flaky: it passes on a clean tree, but not twice in a row."
 _FAILS_IN_SILENCE = re.compile(r"\.(ba)?sh\b|grep -\w*q|\btest [-\"$]|\[ |cmp -s")
-_LOCK_FILE = re.compile(r"(-lock\.(json|yaml)|\.lock|go\.sum)$")
 
 
 def quoted(command: str | None) -> str:
@@ -144,9 +144,7 @@ class Verifier:
         self.site.refresh(commit)
         changes = repository.changes(commit, repository.snapshot(commit))
         tracked = (path for path, kind in changes.items() if kind != "A")
-        return {
-            path for path in tracked if not _LOCK_FILE.search(path) and not path.endswith(GROWS_BY_ITSELF)
-        }
+        return {path for path in tracked if not path.endswith((*LOCK_FILES, *GROWS_BY_ITSELF))}
 
     def _own_tests(self, commit: str) -> list[str]:
         repository = self.site.repository

@@ -24,7 +24,7 @@ def check_from_examples(contexts: Contexts, base: str, feature: Feature) -> NewC
     examples, is_guessed = list(feature.examples), feature.is_guessed
     if not examples and contexts.is_led("checker"):
         examples, is_guessed = _found_in_its_words(contexts, feature, as_text(repository.read(base, SPEC)))
-    if all(each.match == "any" and not each.input for each in examples):
+    if all(each.only_prepares for each in examples):
         return None
     path = f"{CHECKS}/{feature.slug}.sh"
     tree = repository.with_files(base, {path: check_script(examples).encode(errors="replace")})
@@ -40,7 +40,7 @@ def _found_in_its_words(contexts: Contexts, feature: Feature, spec: str) -> tupl
         return [], False
     # The steps may say in one what to run, and in the next what to see.
     examples, is_guessed = own_examples(requirements(text), program), False
-    if any(each.match != "any" or each.input for each in examples):
+    if not all(each.only_prepares for each in examples):
         return examples, False
 
     def ask(bench: Workbench) -> str:

@@ -46,7 +46,7 @@ class ExamplePlanner:
         earlier: list[WorkedExample] = []
         for text, examples in groups:
             is_guessed = False
-            if all(each.match == "any" and not each.input for each in examples):
+            if all(each.only_prepares for each in examples):
                 examples, is_guessed = exemplified(bench, text, self._program, known)
             if examples:
                 # An example such as "then list shows it" goes on from those before.

@@ -213,14 +213,10 @@ class ToolWriter(Writer):
             value = values.get(flag.spelling)
             if flag.kind == "switch":
                 shown = true if flag.spelling in values else false
+            elif value is None:
+                shown = flag.default or none
             else:
-                shown = (
-                    (flag.default or none)
-                    if value is None
-                    else value
-                    if flag.kind == "number"
-                    else literal(value)
-                )
+                shown = value if flag.kind == "number" else literal(value)
             name = self._layout.parameter(flag)
             given[name] = f"{name}={shown}" if self._is_python else shown
         arguments = (given.get(each, each) for each in self._layout.parameters(route))
