@@ -8,12 +8,14 @@ import msgspec
 from msgspec import Struct
 
 ANY_FAILURE = -1
-_SCRIPT = r"""#!/usr/bin/env bash
+_HEAD = """#!/usr/bin/env bash
 # Made from the feature's examples. They run in a copy of the project, so that none leaves data behind.
+"""
+_COPY = """\
 work=$(mktemp -d) && trap 'rm -rf "$work"' EXIT && mkdir "$work/copy" && cp -R ./* "$work/copy" || exit
 cd "$work/copy" && export HOME=$work PATH=$PWD:$PATH
-
-expect() { # COMMAND EXIT MATCH OUTPUT
+"""
+_EXPECT = r"""expect() { # COMMAND EXIT MATCH OUTPUT
   out=$(bash -c "$1" 2>"$work/errors"); code=$?; errors=$(<"$work/errors"); fits=yes
   case $3 in
     is) [[ $(sed 's/ *$//' <<<"$out") == "$4" ]] || fits= ;;
@@ -54,8 +56,12 @@ def examples_in(written: object) -> tuple[tuple[WorkedExample, ...], str]:
         return (), str(error).replace("$", "examples")
 
 
+def in_a_copy(script: str) -> str:
+    return f"{_COPY}\n{script}"
+
+
 def check_script(examples: Sequence[WorkedExample]) -> str:
-    lines = [_SCRIPT]
+    lines = [_HEAD + in_a_copy(_EXPECT)]
     for each in examples:
         words = shlex.join(["expect", each.command, str(each.exit), each.match, each.output.rstrip()])
         mark = "END"

@@ -23,6 +23,7 @@ from arreio.builds.led.commission import Commission, Writer
 from arreio.builds.led.entry_point import MARK, Layout, entry_point, literal, refusal_lines
 from arreio.builds.led.reading import Program
 from arreio.builds.led.source import AFTER_A_FUNCTION, function_in, language_name, with_function
+from arreio.builds.led.variations import commands_script
 from arreio.builds.requirements import is_background, requirements
 from arreio.core.text import shorten
 from arreio.finding.outline import language_of
@@ -31,6 +32,7 @@ from arreio.rewriting.functions import mentions
 
 MAX_TOKENS = 300
 BACKGROUND_CHARACTERS = 400
+_PLAIN_WORDS = re.compile(r"[^\W\d]+( [^\W\d]+){0,2}")
 _ABOUT_THE_ARGUMENT = {
     "args": "args is the list of arguments, as strings.",
     "value": "value is the argument, as a string.",
@@ -47,6 +49,21 @@ class _Use(Struct, frozen=True):
     call: ShellCall
 
 
+def lacks_an_answer(function: str, feature: Feature, example: WorkedExample) -> bool:
+    """Where the output is a fixed text, the other texts that the requirement quotes are its alternatives."""
+    body = _without_comments(function)
+    if example.exit or not re.search(rf"""['"`]{re.escape(example.output)}['"`]""", body):
+        return False
+    shown = "\n".join(each.command for each in feature.examples)
+    quoted = ("".join(each) for each in re.findall(r'`([^`]*)`|"([^"]*)"', feature.description))
+    answers = (each for each in quoted if _PLAIN_WORDS.fullmatch(each) and each not in shown)
+    return any(each.lower() not in body.lower() for each in answers)
+
+
+def _without_comments(function: str) -> str:
+    return re.sub(r'(?s)""".*?"""|(#|//)[^\n]*', "", function.partition("\n")[2])
+
+
 class ToolWriter(Writer):
     """Works on the function behind the first example that fails. The other functions stay as they are."""
 
@@ -54,6 +71,7 @@ class ToolWriter(Writer):
         super().__init__(job, program.path)
         self._is_python = language_of(self.kind) == "python"
         self._indent = "    " if self._is_python else "  "
+        self._launch = program.launch
         self._all = uses
         self._uses = [each for each in uses if each.feature.passes or each.feature.key == job.feature.key]
         self._own = [each for each in uses if each.feature.key == job.feature.key]
@@ -91,6 +109,10 @@ class ToolWriter(Writer):
             )
         )
 
+    def varied_script(self) -> str | None:
+        runs = [(each.command, each.call) for each in self._own if each.command is not None]
+        return commands_script(self._launch, runs, self._layout.data_file) if runs else None
+
     def candidates(self, bench: Workbench) -> Iterator[str]:
         pending = [each for each in self._own[self._reached :] if each.example.match != "any"]
         if not pending or pending[0].command is None:  # The entry point does that.
@@ -102,6 +124,8 @@ class ToolWriter(Writer):
         for code in self._versions(bench, use, route):
             written = function_in(self.kind, code, name)
             if not written or not self._uses_its_input(written.text, use, route):
+                continue
+            if lacks_an_answer(written.text, use.feature, use.example):
                 continue
             functions = with_function(self.kind, self._functions, name, code, is_public=False)
             self._last = written.text
@@ -262,7 +286,7 @@ class ToolWriter(Writer):
 
     def _uses_its_input(self, function: str, use: _Use, route: Route) -> bool:
         """With one example to pass, a function could print its answer and pass."""
-        body = re.sub(r'(?s)""".*?"""|(#|//)[^\n]*', "", function.partition("\n")[2])
+        body = _without_comments(function)
         plain, values = split_arguments(use.call, route)
         needed = [self._layout.parameter(each) for each in route.flags if each.spelling in values]
         needed += [
