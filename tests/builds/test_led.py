@@ -3,9 +3,12 @@
 import json
 import shutil
 import subprocess
+from datetime import date
+from random import Random
 
 import pytest
 
+from arreio.builds.led.variations import varied
 from building import build, feature, passes, start_project, status
 from harness import path_with_python
 from scripted import everything
@@ -31,17 +34,25 @@ def run(user, command):
     return done.stdout + done.stderr, done.returncode
 
 
+def twice(*answers):
+    """An answer that passes is kept once another agrees with it."""
+    return [each for each in answers for _ in range(2)]
+
+
 def test_a_tool_is_planned_checked_and_built_from_its_brief(user, server):
     server.script = [
         "\n    print(88)",
-        "\n    print(int(value) * 88 // 100)",
+        *twice("\n    print(int(value) * 88 // 100)"),
         "\n        value = int(value) * 11 // 10",
-        "\n    return ' '.join(args).title()",
+        "\n    print((int(value) * 11 // 10 if wet else int(value)) * 88 // 100)",
+        *twice("\n    return ' '.join(args).title()"),
         " int(value) < 0",
+        "\n    if int(value) < 0:\n        return 'too small'"
+        "\n    print((int(value) * 11 // 10 if wet else int(value)) * 88 // 100)",
     ]
     done = build(user, server, "--json", BRIEF)
-    report = json.loads(done.stdout)
     assert passes(user) == [True] * 5, done.stderr
+    report = json.loads(done.stdout)
     assert server.script == []
     assert run(user, "python3 clay.py shrink 50 --wet") == ("48\n", 0)
     assert run(user, "python3 clay.py shrink -1") == ("too small\n", 3)
@@ -61,10 +72,9 @@ def test_a_tool_in_javascript_that_keeps_data(user, server):
     brief = """kiln.js keeps its pots in pots.json.
     1. node kiln.js load vase should print "in"
     2. Then node kiln.js count --times 2 -> 2"""
-    server.script = [
-        "\n  saved.push(value);\n  console.log('in');\n}",
-        "\n  return saved.length * times;\n}",
-    ]
+    server.script = twice(
+        "\n  saved.push(value);\n  console.log('in');\n}", "\n  return saved.length * times;\n}"
+    )
     done = build(user, server, brief)
     assert done.returncode == 0, done.stderr
     assert not (user.project / "pots.json").exists()
@@ -75,7 +85,7 @@ def test_a_tool_in_javascript_that_keeps_data(user, server):
 
 
 def test_an_output_that_the_model_made_up_is_for_review(user, server):
-    server.script = [" 4", "\n2", "\n    print(int(value) // 2)"]
+    server.script = [" 4", "\n2", *twice("\n    print(int(value) // 2)")]
     done = build(user, server, "Write half.py.\nIt halves a whole number.")
     assert done.returncode == 10, done.stderr
     assert "Only the model says that `python3 half.py 4` prints: 2" in done.stdout
@@ -97,15 +107,14 @@ def test_a_library_is_written_a_function_at_a_time_and_sampled_again(user, serve
     server.script = [
         "\n    return heat // 100",
         "\n    return 10",
-        "\n    return math.ceil(heat / 100)",
-        "(day):",
-        "\n    return datetime.fromisoformat(day).weekday()",
+        *twice("\n    return math.ceil(heat / 100)"),
+        *["(day):", "\n    return datetime.fromisoformat(day).weekday()"] * 2,
     ]
     done = build(user, server)
     assert done.returncode == 0, done.stderr
     assert server.script == []
     assert "assert cones(950) == 10" in everything(server.requests[0])
-    assert [each["temperature"] for each in server.requests] == [0, 0.8, 0.8, 0, 0]
+    assert [each["temperature"] for each in server.requests] == [0, 0.8, 0.8, 0.8, 0, 0, 0.8, 0.8]
     assert run(user, "python3 -c 'from pots.kiln import *; print(cones(1), fired_on(\"2026-01-02\"))'") == (
         "1 4\n",
         0,
@@ -118,6 +127,76 @@ def test_a_function_that_never_passes_is_blocked_and_a_hint_reaches_the_next_que
     assert build(user, server, "--max-attempts", "1").returncode == 10
     assert "None of 8 candidates for m.py passed" in status(user)["features"][0]["reason"]
     assert not (user.project / "m.py").exists()
-    server.script = ["\n    return n + 1"]
+    server.script = twice("\n    return n + 1")
     assert build(user, server, "--retry", "1", "use plus").returncode == 0
     assert "Hint: use plus" in everything(server.requests[-1])
+
+
+@pytest.mark.parametrize(
+    ("check", "narrow", "right", "also_right", "probe"),
+    [
+        (
+            "python3 -c 'from m import top; assert top([1, 5, 9]) == 9'",
+            "\n    return heats[-1]",
+            "\n    return max(heats)",
+            "\n    return sorted(heats)[-1]",
+            "python3 -c 'from m import top; print(top([7, 2]))'",
+        ),
+        (
+            "node -e 'const {top} = require(\"./m.js\"); process.exit(top([1, 5, 9]) === 9 ? 0 : 1)'",
+            "\n  return heats.at(-1);\n}",
+            "\n  return Math.max(...heats);\n}",
+            "\n  return heats.reduce((a, b) => (a > b ? a : b));\n}",
+            "node -p 'require(\"./m.js\").top([7, 2])'",
+        ),
+    ],
+    ids=["python", "javascript"],
+)
+def test_of_the_answers_that_pass_those_that_agree_win(user, server, check, narrow, right, also_right, probe):
+    if not shutil.which(check.split()[0], path=user.environment["PATH"]):
+        pytest.skip("needs node")
+    start_project(user, feature("top(heats) gives the highest", check))
+    server.script = [narrow, right, also_right]
+    done = build(user, server)
+    assert (done.returncode, server.script) == (0, []), done.stderr
+    assert run(user, probe) == ("7\n", 0)
+
+
+def test_an_answer_that_nothing_confirms_is_still_kept(user, server):
+    start_project(user, feature("Adds one: more(n)", "python3 -c 'from m import more; assert more(5) == 6'"))
+    server.script = ["\n    return n + 1", *(f"\n    return n - {each}" for each in range(4))]
+    assert (build(user, server).returncode, server.script) == (0, [])
+    assert run(user, "python3 -c 'from m import more; print(more(1))'") == ("2\n", 0)
+
+
+def test_a_function_must_be_able_to_give_each_answer_that_its_requirement_quotes(user, server):
+    brief = 'A tool, kiln.py.\n- It says "hot" from 900 up, or else "cold": `python3 kiln.py 950` prints `hot`'
+    server.script = [
+        "\n    if int(value) >= 900:\n        print('hot')",
+        *twice("\n    print('hot' if int(value) >= 900 else 'cold')"),
+    ]
+    done = build(user, server, brief)
+    assert (done.returncode, server.script) == (0, []), done.stderr
+    assert run(user, "python3 kiln.py 20") == ("cold\n", 0)
+
+
+def shape(value):
+    if isinstance(value, dict):
+        return {key: shape(each) for key, each in value.items()}
+    if isinstance(value, tuple):
+        return tuple(map(shape, value))
+    return {shape(each) for each in value} if isinstance(value, list) else type(value)
+
+
+@pytest.mark.parametrize(
+    "value", [7, 2.5, True, None, "", "maçã verde", "a,b\n1,2\n", [], [1, 2], {"a": ["x"], "b": (1, "2")}]
+)
+def test_a_variation_has_the_shape_of_its_example(value):
+    for seed in range(100):
+        assert shape(varied(value, Random(seed))) == shape(value)
+
+
+def test_a_varied_date_is_still_written_as_one():
+    dates = {varied("2026-03-14", Random(seed)) for seed in range(50)}
+    assert len(dates) > 10
+    assert all(date.fromisoformat(each) for each in dates)

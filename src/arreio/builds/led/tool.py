@@ -61,7 +61,9 @@ def lacks_an_answer(function: str, feature: Feature, example: WorkedExample) -> 
 
 
 def _without_comments(function: str) -> str:
-    return re.sub(r'(?s)""".*?"""|(#|//)[^\n]*', "", function.partition("\n")[2])
+    comment = "#" if function.startswith("def ") else "//"
+    pieces = rf"""(?s)"{{3}}.*?"{{3}}|{comment}[^\n]*|("[^"\n]*"|'[^'\n]*')"""
+    return re.sub(pieces, lambda found: found[1] or "", function.partition("\n")[2])
 
 
 class ToolWriter(Writer):
@@ -162,7 +164,7 @@ class ToolWriter(Writer):
                 return
             if self.turn % 4 == 3:
                 task += f"\n\n{self._so_far(old.text)}"
-        elif self._last and self.turn % 3 == 2:
+        elif self._last and self.turn % 3 == 2 and not self.last_run.ok:
             task += f"\n\nThis version is wrong. {self._fault()}\n{fenced(self.kind, self._last)}"
         code = self.ask(bench, task, start, (*AFTER_A_FUNCTION, "\ndef "), MAX_TOKENS)
         yield self._with_exit(code, use.example) if use.example.exit else code
