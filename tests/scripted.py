@@ -20,6 +20,11 @@ class Reply:
     """Sent inside the stream, after a 200."""
     hang: bool = False
     prompt_tokens: int = 100
+    # The rest are for chat completions.
+    thinking_field: str = "reasoning_content"
+    deltas: list = field(default_factory=list)
+    on_call: dict = field(default_factory=dict)
+    usage: dict = field(default_factory=dict)
 
 
 @dataclass
@@ -67,23 +72,93 @@ def sse(events):
     return [f"data: {as_written(event)}\n\n" for event in events]
 
 
+def chunk(*choices, **more):
+    return {
+        "id": "r",
+        "object": "chat.completion.chunk",
+        "created": 1,
+        "model": "m",
+        "choices": choices,
+        **more,
+    }
+
+
+def delta(**fields):
+    return chunk({"index": 0, "delta": fields})
+
+
 def openai_stream(reply, step):
-    deltas = [{"reasoning_content": piece} for piece in pieces(reply.thinking)]
+    deltas = [{reply.thinking_field: piece} for piece in pieces(reply.thinking)]
+    deltas += reply.deltas
     deltas += [{"content": piece} for piece in pieces(reply.text)]
     for index, (name, arguments) in enumerate(reply.calls):
-        deltas.append(
-            {"tool_calls": [{"index": index, "id": f"c{step}_{index}", "function": {"name": name}}]}
-        )
+        opening = {"index": index, "id": f"c{step}_{index}", "type": "function", "function": {"name": name}}
+        deltas.append({"tool_calls": [opening | (reply.on_call if index == 0 else {})]})
         for piece in pieces(as_written(arguments)):
             deltas.append({"tool_calls": [{"index": index, "function": {"arguments": piece}}]})
-    body = sse({"choices": [{"delta": delta}]} for delta in deltas)
-    usage = {"prompt_tokens": reply.prompt_tokens, "completion_tokens": 10}
-    end = [
-        {"choices": [{"delta": {}, "finish_reason": reply.finish}]},
-        {"choices": [], "usage": usage},
-        "[DONE]",
-    ]
+    body = sse(delta(**each) for each in deltas)
+    usage = {
+        "prompt_tokens": reply.prompt_tokens,
+        "completion_tokens": 10,
+        "total_tokens": reply.prompt_tokens + 10,
+        **reply.usage,
+    }
+    finish = "tool_calls" if reply.calls and reply.finish == "stop" else reply.finish
+    end = [chunk({"index": 0, "delta": {}, "finish_reason": finish}), chunk(usage=usage), "[DONE]"]
     return body, sse([{"error": reply.error}] if reply.error else end)
+
+
+def responses_stream(reply, step):
+    items, events = [], []
+
+    def add(item, kind, text, **place):
+        at = {"output_index": len(items)}
+        events.append({"type": "response.output_item.added", "item": item, **at})
+        for piece in pieces(text):
+            events.append(
+                {"type": f"response.{kind}.delta", "item_id": item["id"], "delta": piece, **at, **place}
+            )
+        events.append({"type": "response.output_item.done", "item": item, **at})
+        items.append(item)
+
+    if reply.thinking:
+        summary = [{"type": "summary_text", "text": reply.thinking}]
+        item = {
+            "type": "reasoning",
+            "id": f"rs_{step}",
+            "summary": summary,
+            "encrypted_content": f"signed{step}",
+        }
+        add(item, "reasoning_summary_text", reply.thinking, summary_index=0)
+    if reply.text:
+        content = [{"type": "output_text", "text": reply.text, "annotations": []}]
+        item = {"type": "message", "id": f"msg_{step}", "role": "assistant", "status": "completed"}
+        add(item | {"content": content}, "output_text", reply.text, content_index=0, logprobs=[])
+    for index, (name, arguments) in enumerate(reply.calls):
+        item = {
+            "type": "function_call",
+            "id": f"fc_{step}_{index}",
+            "call_id": f"c{step}_{index}",
+            "name": name,
+        }
+        add(item | {"arguments": as_written(arguments)}, "function_call_arguments", as_written(arguments))
+    usage = {
+        "input_tokens": reply.prompt_tokens,
+        "input_tokens_details": {"cached_tokens": 80, "cache_write_tokens": 0},
+        "output_tokens": 10,
+        "output_tokens_details": {"reasoning_tokens": 0},
+        "total_tokens": reply.prompt_tokens + 10,
+    }
+    reason = {"length": "max_output_tokens", "content_filter": "content_filter"}.get(reply.finish)
+    status = "failed" if reply.error else "incomplete" if reason else "completed"
+    response = {
+        "id": "r", "object": "response", "created_at": 1, "model": "m", "status": status, "output": items,
+        "parallel_tool_calls": True, "tool_choice": "auto", "tools": [], "usage": usage,
+        "incomplete_details": reason and {"reason": reason}, "error": reply.error,
+    }
+    events.append({"type": f"response.{status}", "response": response})
+    *body, end = sse(each | {"sequence_number": number} for number, each in enumerate(events))
+    return body, [end]
 
 
 def ollama_stream(reply, step):
@@ -108,7 +183,7 @@ def anthropic_stream(reply, step):
     if reply.thinking:
         deltas = [{"type": "thinking_delta", "thinking": piece} for piece in pieces(reply.thinking)]
         signature = {"type": "signature_delta", "signature": f"signed{step}"}
-        blocks.append(({"type": "thinking", "thinking": ""}, [*deltas, signature]))
+        blocks.append(({"type": "thinking", "thinking": "", "signature": ""}, [*deltas, signature]))
     if reply.text:
         deltas = [{"type": "text_delta", "text": piece} for piece in pieces(reply.text)]
         blocks.append(({"type": "text", "text": ""}, deltas))
@@ -118,10 +193,12 @@ def anthropic_stream(reply, step):
         ]
         blocks.append(({"type": "tool_use", "id": f"c{step}_{index}", "name": name, "input": {}}, deltas))
     usage = {"input_tokens": 5, "cache_read_input_tokens": 80, "cache_creation_input_tokens": 15}
-    events = [{"type": "message_start", "message": {"usage": usage}}, {"type": "ping"}]
+    message = {"id": "r", "type": "message", "role": "assistant", "model": "m", "content": []}
+    message["usage"] = usage | {"output_tokens": 1}
+    events = [{"type": "message_start", "message": message}, {"type": "ping"}]
     for index, (block, deltas) in enumerate(blocks):
         events.append({"type": "content_block_start", "index": index, "content_block": block})
-        events += [{"type": "content_block_delta", "index": index, "delta": delta} for delta in deltas]
+        events += [{"type": "content_block_delta", "index": index, "delta": each} for each in deltas]
         events.append({"type": "content_block_stop", "index": index})
     reason = {"stop": "end_turn", "length": "max_tokens", "content_filter": "refusal"}[reply.finish]
     end = [
@@ -133,6 +210,7 @@ def anthropic_stream(reply, step):
 
 STREAMS = {
     "/v1/chat/completions": openai_stream,
+    "/v1/responses": responses_stream,
     "/api/chat": ollama_stream,
     "/v1/messages": anthropic_stream,
 }
@@ -228,7 +306,7 @@ class Handler(BaseHTTPRequestHandler):
         server = self.server
         body = self.rfile.read(int(self.headers.get("content-length", 0)))
         server.visits.append((self.command, self.path, {k.lower(): v for k, v in self.headers.items()}))
-        if self.path not in STREAMS:
+        if self.path not in STREAMS or self.path in server.routes:
             found = server.routes.get(self.path, Failure(404, "<html>Not found</html>"))
             found = found(json.loads(body or "null")) if callable(found) else found
             return self.send_whole(found if isinstance(found, Failure) else Failure(200, found))

@@ -170,7 +170,9 @@ def test_an_answer_that_nothing_confirms_is_still_kept(user, server):
 
 
 def test_a_function_must_be_able_to_give_each_answer_that_its_requirement_quotes(user, server):
-    brief = 'A tool, kiln.py.\n- It says "hot" from 900 up, or else "cold": `python3 kiln.py 950` prints `hot`'
+    brief = (
+        'A tool, kiln.py.\n- It says "hot" from 900 up, or else "cold": `python3 kiln.py 950` prints `hot`'
+    )
     server.script = [
         "\n    if int(value) >= 900:\n        print('hot')",
         *twice("\n    print('hot' if int(value) >= 900 else 'cold')"),

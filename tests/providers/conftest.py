@@ -6,6 +6,16 @@ import pytest
 
 from arreio import Agent
 from arreio.providers import retry
+from arreio.providers.presets import find_preset
+
+KINDS = {
+    "anthropic": "anthropic",
+    "ollama": "ollama",
+    "ollama-cloud": "ollama",
+    "llamacpp": "llama.cpp",
+    "vllm": "vllm",
+    "lmstudio": "lm-studio",
+}
 
 
 @pytest.fixture
@@ -20,6 +30,35 @@ def talk(user, monkeypatch):
             return list(agent.stream("go"))
 
     return talk
+
+
+@pytest.fixture
+def host(user, serve, monkeypatch):
+    """A scripted server at a preset's address, with the key `NAME-key` in that preset's variable."""
+    monkeypatch.setattr(retry, "BACK_OFF_SECONDS", (0.001, 0.002, 0.004, 0.008, 0.016))
+    moved = {}
+
+    def host(name, **facts):
+        preset = find_preset(name, {})
+        server = serve(KINDS.get(name, "plain"), **facts)
+        moved[name] = {"baseUrl": server.url + ("" if preset.protocol == "ollama" else "/v1")}
+        user.settings(providers=moved)
+        user.environment[preset.key_variable] = f"{name}-key"
+        monkeypatch.setenv(preset.key_variable, f"{name}-key")
+        return server
+
+    return host
+
+
+@pytest.fixture
+def chat(user):
+    """One turn with that model, as its events."""
+
+    def chat(model, prompt="go", **options):
+        with Agent(model=model, cwd=user.project, **options) as agent:
+            return list(agent.stream(prompt))
+
+    return chat
 
 
 @pytest.fixture

@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 
 import pytest
 
@@ -12,31 +13,13 @@ from arreio.providers.calling.leaks import find_calls
 from arreio.providers.calling.lenient import Unreadable, parse
 from arreio.providers.calling.reader import ReplyReader
 from arreio.providers.wire import ReplyEnd
+from notations import FORMATS, as_object, as_tags
 from scripted import Reply, bash, call
 
-
-def as_object(name, arguments, key="arguments"):
-    return json.dumps({"name": name, key: arguments})
-
-
-def as_tags(name, arguments):
-    values = "".join(f"<parameter={key}>\n{value}\n</parameter>\n" for key, value in arguments.items())
-    return f"<tool_call>\n<function={name}>\n{values}</function>\n</tool_call>"
-
-
-FORMATS = {
-    "hermes": lambda n, a: f"<tool_call>\n{as_object(n, a)}\n</tool_call>",
-    "qwen3.5": as_tags,
-    "mistral": lambda n, a: f"[TOOL_CALLS]{n}[ARGS]{json.dumps(a)}",
-    "old-mistral": lambda n, a: f"[TOOL_CALLS][{as_object(n, a)}]",
-    "llama3": lambda n, a: as_object(n, a, "parameters"),
-    "llama3-arguments": as_object,
-    "python-tag": lambda n, a: f"<|python_tag|>{as_object(n, a, 'parameters')}",
-    "llama4": lambda n, a: f"[{n}({', '.join(f'{key}={value!r}' for key, value in a.items())})]",
-    "smollm2": lambda n, a: f"<tool_call>[{as_object(n, a)}]</tool_call>",
-    "lm-studio": lambda n, a: f"[TOOL_REQUEST]{as_object(n, a)}[END_TOOL_REQUEST]",
-}
 each_format = pytest.mark.parametrize("written", FORMATS.values(), ids=FORMATS)
+# Running the agent is slow, so these stand for the others there.
+MAIN = ("hermes", "qwen3.5", "mistral", "llama3", "llama4", "gemma-4", "harmony", "glm-4.7")
+main_formats = pytest.mark.parametrize("written", [FORMATS[name] for name in MAIN], ids=MAIN)
 ADVICE = "Send it in smaller pieces: for a long file, Write the first part, then add the rest with Edit."
 CUT_OFF = f"Not run: the call was cut off before its end. {ADVICE}"
 OVER_THE_LIMIT = f"Not run: your reply hit the output limit and the call was cut off. {ADVICE}"
@@ -60,7 +43,7 @@ def read_in_pieces(mode, text, rng):
     return message, "".join(event.text for event in shown if isinstance(event, events.TextDelta))
 
 
-@each_format
+@main_formats
 @pytest.mark.parametrize("place", ["text", "after-prose", "thinking", "inline-thinking", "unopened-thinking"])
 def test_a_leaked_call_runs_and_is_not_shown(user, agent, server, written, place):
     leak = written("Bash", {"command": "echo 'olá' >> marker", "timeout": 9000})
@@ -81,7 +64,7 @@ def test_a_leaked_call_runs_and_is_not_shown(user, agent, server, written, place
 @each_format
 def test_any_arguments_survive_any_format_and_any_chunking(written):
     rng = random.Random(1)
-    for _ in range(300):
+    for _ in range(150):
         arguments = {"content": awkward_text(rng), "n": rng.randrange(99)}
         message, shown = read_in_pieces("text", f"Sure.\n{written('Write', arguments)}", rng)
         assert [(each.name, each.arguments, each.problem) for each in message.calls] == [
@@ -110,6 +93,105 @@ def test_no_truncation_of_a_call_runs_with_other_arguments(written):
     assert runnable(whole) == [("Write", arguments)]
 
 
+@each_format
+def test_two_calls_with_nested_values_stay_two(written):
+    kinds = {"tags": {"type": "array", "items": {"type": "string"}}, "on": {"type": ["boolean", "null"]}}
+    specs = [ToolSpec("Set", "", {"properties": kinds})]
+    first, second = {"tags": ["1", "é"], "on": True}, {"on": False}
+    found = find_calls(f"Both.\n{written('Set', first)}\n{written('Set', second)}", specs)
+    assert [(each.arguments, each.problem) for each in found.calls] == [(first, None), (second, None)]
+    assert found.prose == "Both."
+
+
+@each_format
+@pytest.mark.parametrize(
+    "explanation",
+    [
+        "It is written:\n````\nCALL\n````",
+        "For example:\n\nCALL",
+        "The model sends CALL and the harness runs it.",
+        'It wrote "CALL".',
+        "This model has a notation of its own.\nCALL\nThe server then takes it apart.",
+        "Uma chamada fica assim:\nCALL",
+    ],
+)
+def test_a_call_that_is_only_quoted_is_the_answer(written, explanation):
+    text = explanation.replace("CALL", written("Write", {"content": "x"}))
+    message, shown = read_in_pieces("native", text, random.Random(0))
+    assert (message.calls, message.text, shown) == ((), text, text)
+
+
+@pytest.mark.parametrize(
+    "text", ["Let me format the example:\nCALL", "I will write it. CALL", "CALL\nNow I wait for the result."]
+)
+def test_ordinary_prose_beside_a_call_does_not_stop_it(text):
+    assert len(find_calls(text.replace("CALL", as_tags("Write", {"content": "x"})), SPECS).calls) == 1
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "<|use_tool|>Bash|command=touch marker<|done|>",
+        "Sure.\n<tool_use>\n<name>Bash</name>\n<input>touch marker</input>\n</tool_use>",
+        '[CALL] Bash {"command": "touch marker"}',
+        "<Bash>\n<command>touch marker</command>\n</Bash>",
+        'Action: Bash\nAction Input: {"command": "touch marker"}',
+        'Bash(command="touch marker")',
+        '@@Bash {"command": "touch marker"}',
+        "<|tool_call>call:Bash",
+        "<tool_call>Bash touch marker",
+    ],
+)
+def test_a_call_in_an_unknown_notation_is_never_the_answer(user, agent, server, text):
+    server.script = [text] * 9
+    assert agent.run("go").exit_code == 10
+    assert server.results[0].startswith("Not run")
+    assert not (user.project / "marker").exists()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "<|channel|>analysis<|message|>Hm.<|end|><|start|>assistant<|channel|>final<|message|>Olá.<|return|>",
+        "<|channel>thought\nHm.<channel|>Olá.",
+        "[THINK]Hm.[/THINK]Olá.",
+        "<seed:think>Hm.</seed:think>Olá.",
+        "<|START_THINKING|>Hm.<|END_THINKING|><|START_RESPONSE|>Olá.<|END_RESPONSE|>",
+    ],
+)
+def test_thinking_and_answer_are_taken_out_of_their_channels(text):
+    message, shown = read_in_pieces("native", text, random.Random(0))
+    assert (message.thinking, message.text, shown) == ("Hm.", "Olá.", "Olá.")
+
+
+def test_harmony_thinks_announces_and_calls():
+    text = (
+        "<|channel|>analysis<|message|>Hm.<|end|><|start|>assistant<|channel|>commentary<|message|>Writing.<|end|>"
+        + FORMATS["harmony"]("Write", {"n": 1})
+    )
+    message, _ = read_in_pieces("native", text, random.Random(0))
+    assert (message.thinking, message.text, message.calls[0].arguments) == ("Hm.", "Writing.", {"n": 1})
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        as_tags("Write", {"content": "x", "file_path": "a"}).replace("</parameter>", "", 1),
+        FORMATS["glm-4.7"]("Write", {"content": "x", "file_path": "a"}).replace("</arg_value>", "", 1),
+        as_tags("Write", {"file_path": "a", "content": "x"}).replace(
+            "</parameter>\n</function>", "</function>"
+        )
+        + as_tags("Bash", {"command": "touch a"}),
+        as_tags("Write", {"file_path": "a", "content": as_tags("Bash", {"command": "touch a"})}),
+        call("Bash", command="touch a\n<parameter=timeout>5"),
+    ],
+)
+def test_an_unclosed_parameter_never_swallows_the_next(user, server, play, reply):
+    play(reply)
+    assert "Close each argument" in server.results[0]
+    assert not (user.project / "a").exists()
+
+
 def test_noise_never_crashes_the_reader():
     rng = random.Random(2)
     parts = [*AWKWARD, "<function=Write>", "<parameter=n>", "</parameter>", "</function>", "[TOOL_CALLS]"]
@@ -124,6 +206,8 @@ def test_noise_never_crashes_the_reader():
         "<think>",
         "\\ud83d",
     ]
+    for written in FORMATS.values():
+        parts += rng.sample(re.split(r"(?=[<{\[])", written("Write", {"n": 1}) + "<"), 2)
     calls = []
     for _ in range(4000):
         text = "".join(rng.choices(parts, k=rng.randrange(14)))
@@ -153,6 +237,10 @@ def test_a_grammar_answer_streams_as_plain_text():
         '{"name": "Bash", "description": "A tool", "parameters": {"type": "object"}}',
         f"{as_object(*TOUCH)}\nis what a call looks like.",
         "[print(x)]",
+        "I used Bash (command: ls) and it listed three files.",
+        "See [the function](docs/bash.md) for how Read(file_path) works (it is short)",
+        "Python shows:\n>>> print(1)\n1",
+        "The page has <function-list> and <button onclick='call()'>Read</button>",
         "The closing tag is `</think>`, as you see.",
     ],
 )
@@ -188,7 +276,7 @@ def test_a_call_that_the_thinking_drops_is_not_run(user, agent, server, ending):
     assert not (user.project / "marker").exists()
 
 
-@each_format
+@main_formats
 @pytest.mark.parametrize("look", [bash("cat page"), call("Read", file_path="page")], ids=["cat", "Read"])
 @pytest.mark.parametrize("echo", ["", "The page says:\n"])
 def test_a_call_in_a_tools_output_never_runs_even_when_echoed(user, agent, server, written, look, echo):

@@ -74,7 +74,15 @@ def test_openai_base_url_that_is_an_ollama_gets_the_native_api(user, serve):
     assert request["shift"] is False
 
 
-@pytest.mark.parametrize("marks", [[{}, {}], [{"index": 0, "id": "a"}, {"index": 0, "id": "b"}]])
+@pytest.mark.parametrize(
+    "marks",
+    [
+        [{}, {}],
+        [{"index": 0}] * 2,
+        [{"index": 0, "id": "a"}, {"index": 0, "id": "b"}],
+        [{"index": 0, "id": "a"}] * 2,
+    ],
+)
 def test_calls_without_a_usable_index_stay_apart(talk, server, marks):
     functions = [
         {"name": "Bash", "arguments": '{"command": "echo 1"}'},
@@ -114,7 +122,7 @@ def test_anthropic_gets_caching_signed_thinking_and_grouped_results(user, serve)
     assert "authorization" not in headers
     assert request["cache_control"] == {"type": "ephemeral"}
     assert request["system"][0]["cache_control"] == {"type": "ephemeral"}
-    assert request["thinking"] == {"type": "adaptive"}
+    assert request["thinking"] == {"type": "adaptive", "display": "summarized"}
     assert [message["content"] for message in request["messages"][1:]] == [
         [
             {"type": "thinking", "thinking": "plan", "signature": "signed1"},

@@ -71,7 +71,7 @@ class Actor:
         if not self.profile.leads or not self.equipment.has_built_in_tools or self.roles:
             return False
         # A choice needs a schema, and a small question leaves no room to think.
-        return self.info.enforces_schema and not self.equipment.project.settings.thinking
+        return self.info.enforces_schema and not self.equipment.project.settings.wants_thinking
 
     @property
     def mode(self) -> PermissionMode:

@@ -72,8 +72,12 @@ def brief(
             equipment.sources, equipment.boundaries.memory, window, profile.saves_notes
         )
     system = "\n\n".join(section.text for section in sections)
-    skips_thinking = info.can_skip_thinking and not profile.thinks and settings.thinking is None
-    preamble = Preamble(system, toolbox.listed, mode, profile, settings.temperature, skips_thinking)
+    skips_thinking = info.can_skip_thinking and not profile.thinks and settings.wants_thinking is None
+    temperature = settings.temperature
+    # Grammar mode asks for 0, which suits a small model. A larger one may loop at it.
+    if temperature is None and mode == "grammar" and not is_small(info):
+        temperature = info.stated_temperature
+    preamble = Preamble(system, toolbox.listed, mode, profile, temperature, skips_thinking)
     return Briefing(preamble, toolbox, [*sections, *describe_tools(mode, toolbox.listed, profile)])
 
 

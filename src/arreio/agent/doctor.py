@@ -4,12 +4,11 @@ import os
 import shlex
 import shutil
 from collections.abc import Iterator
-from typing import Literal
-
-from msgspec import Struct
 
 from arreio.agent.actor import Actor
+from arreio.agent.conformance import try_server
 from arreio.agent.equipment import Equipment
+from arreio.agent.findings import Finding
 from arreio.context.budget import section_tokens
 from arreio.core.cancel import Cancel
 from arreio.core.errors import ArreioError
@@ -37,19 +36,14 @@ _SHELL_WORDS = {
 }
 
 
-class Finding(Struct, frozen=True):
-    """How one part of the set-up fared."""
-
-    check: str
-    status: Literal["ok", "warn", "fail"]
-    detail: str
-
-
-def examine(main: Actor, cancel: Cancel) -> Iterator[Finding]:
+def examine(main: Actor, sends_requests: bool, cancel: Cancel) -> Iterator[Finding]:
     equipment = main.equipment
     warnings = equipment.take_warnings()
     equipment.hub.start()
     yield from _model(main, cancel)
+    # The embedded server is Arreio's own, and its check is the one for speed.
+    if sends_requests and main.is_ready and not isinstance(main.model.provider, Measurable):
+        yield from try_server(main, cancel)
     sandbox = equipment.sandbox
     try:
         if sandbox.works():

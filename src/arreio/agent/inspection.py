@@ -9,7 +9,7 @@ from msgspec import Struct
 from arreio.agent import doctor
 from arreio.agent.actor import Actor
 from arreio.agent.context_report import ContextReport, context_report
-from arreio.agent.doctor import Finding
+from arreio.agent.findings import Finding
 from arreio.context.skills import Skill
 from arreio.core.cancel import Cancel, ThreadTask
 from arreio.core.errors import ArreioError, ToolError
@@ -129,8 +129,8 @@ class Inspector:
             equipment.emit_warnings(emit)
         return context_report(main, self._next_opening())
 
-    def examine(self, cancel: Cancel) -> Iterator[Finding]:
-        return doctor.examine(self._main, cancel)
+    def examine(self, sends_requests: bool, cancel: Cancel) -> Iterator[Finding]:
+        return doctor.examine(self._main, sends_requests, cancel)
 
     def examine_servers(self, cancel: Cancel) -> Iterator[Finding]:
         return doctor.servers(self._equipment, cancel)

@@ -17,15 +17,18 @@ from arreio.context.memory import memory_folders
 from arreio.core.cancel import Cancel
 from arreio.core.errors import ArreioError
 from arreio.core.events import Emit
+from arreio.core.money import Purse
 from arreio.core.text import well_formed
 from arreio.hooks.config import Hook
 from arreio.mcp.config import ServerConfig, given_servers
-from arreio.providers.connect import connect
+from arreio.providers.connect import connect, split_provider
 from arreio.providers.model import ChatModel
-from arreio.providers.wire import Embedding, ModelOptions, Target
+from arreio.providers.presets import key_variables, preset_names
+from arreio.providers.wire import Credentials, Embedding, ModelOptions, Target
 from arreio.safety.boundaries import Boundaries
 from arreio.safety.permissions.policy import NETWORK_RULE, is_too_wide
 from arreio.safety.permissions.rules import Rule
+from arreio.safety.sandbox.sandbox import hide_keys
 from arreio.storage.folders import cache_folder, repository_root
 
 PathName = str | os.PathLike[str]
@@ -49,6 +52,8 @@ class Project(Struct, frozen=True):
     """The project's files that hooks and servers run."""
     api_key: str
     """Kept out of the settings, which are shown and compared."""
+    purse: Purse
+    """Shared by every session of this run."""
     replies: Path | None = None
     """Where an eval records the model's replies, to use them again."""
 
@@ -57,20 +62,30 @@ class Project(Struct, frozen=True):
         target = Target(
             given.provider,
             given.base_url,
-            self.api_key,
+            Credentials(self.api_key, given.api_key_command or "", given.extra_headers),
             given.discovery_ports,
             self.embedding(),
             may_fetch,
+            given.providers,
+            given.model,
         )
         options = ModelOptions(
-            name, given.context_window, given.max_output_tokens, given.thinking, given.sampling
+            name,
+            given.context_window,
+            given.max_output_tokens,
+            given.wants_thinking,
+            given.sampling,
+            None if given.effort == "off" else given.effort,
+            given.thinking_budget,
+            given.extra_body,
+            given.vision,
         )
         provider = connect(target, options, emit, cancel)
         if self.replies:
             from arreio.providers.recorded import Recorded
 
             provider = Recorded(provider, self.replies)
-        return ChatModel(provider)
+        return ChatModel(provider, self.purse, given.thinking_budget)
 
     def embedding(self) -> Embedding:
         given = self.settings
@@ -132,8 +147,11 @@ def load_project(
     layers = settings_layers(folder, trusting, settings, chosen)
     warnings: list[str] = []
     merged = merged_settings(layers, folder, warnings)
-    if api_key and not (merged.provider or merged.base_url):
+    if api_key and not (
+        merged.provider or merged.base_url or split_provider(merged.model, preset_names(merged.providers))[0]
+    ):
         raise ArreioError("An api_key goes only to a server that you name. Give provider or base_url too.")
+    hide_keys(key_variables(merged.providers))
     hooks, hook_scripts = load_hooks(layers, merged, folder, trusting)
     given = [server for each in mcp_servers for server in given_servers(each)]
     servers, server_scripts = load_servers(given, merged, folder, trusting, warnings)
@@ -151,6 +169,7 @@ def load_project(
         frozenset(server.name for server in given),
         [*hook_scripts, *server_scripts],
         (api_key or "").strip(),
+        Purse(merged.prices, merged.max_cost),
     )
 
 

@@ -264,7 +264,7 @@ class Session:
         options = self._options
         turn = Turn(emit, Cancel(), well_formed(prompt.text))
         turn.goal, turn.shape, turn.max_steps = self._goal, prompt.shape, self.project.settings.max_turns
-        turn.allowance = Allowance(options.max_seconds, options.max_tokens)
+        turn.allowance = Allowance(options.max_seconds, options.max_tokens, self.project.purse)
         if options.can_be_undone:
             number = len(self._main.conversation.ledger.requests) + 1
             turn.recorder = TurnRecorder(

@@ -1,21 +1,22 @@
 """One step of an actor's: all that comes before a request, the request, and logging its reply."""
 
 from collections import Counter
+from collections.abc import Sequence
 
 from msgspec.structs import replace
 
 from arreio.agent.actor import Actor
 from arreio.agent.hooks import as_sections
+from arreio.agent.mending import with_mending
 from arreio.agent.summaries import compactor_for
 from arreio.agent.turn import Turn
 from arreio.conversations.records import Asked, Setup
-from arreio.core.errors import ArreioError, ContextOverflow
-from arreio.core.events import Notice, ReplyFinished, StepStarted
-from arreio.core.messages import AssistantMessage, UserMessage
+from arreio.core.errors import ArreioError, ContextOverflow, Overthinking
+from arreio.core.events import Notice, ReplyFinished, Retrying, StepStarted
+from arreio.core.messages import AssistantMessage, Message, UserMessage
 from arreio.core.preamble import Preamble
 from arreio.core.question import Question
 from arreio.providers.faults import SchemaUnsupported, ToolsUnsupported
-from arreio.providers.retry import with_retries
 
 
 class Steps:
@@ -26,6 +27,7 @@ class Steps:
         self._turn = turn
         self._compactor = compactor_for(actor, turn)
         self._may_send_schema = True
+        self._may_think = True
 
     def next_reply(self) -> AssistantMessage:
         actor, turn = self._actor, self._turn
@@ -35,7 +37,8 @@ class Steps:
         self._compactor.before_request()
         turn.steps += 1
         turn.emit(StepStarted(turn.steps))
-        reply = with_retries(self._attempt, self._mend, turn.emit, turn.cancel)
+        self._may_think = True
+        reply = with_mending(actor, turn, self._attempt, self._mend)
         actor.conversation.append(reply)
         turn.count(reply.usage)
         turn.emit(ReplyFinished(reply.text, reply.thinking, bool(reply.calls), reply.usage))
@@ -54,8 +57,8 @@ class Steps:
             question = replace(
                 question, text=text, start="", stop=(), max_tokens=question.max_tokens + len(question.start)
             )
-        reply = with_retries(
-            lambda: actor.model.ask(question, turn.cancel), lambda _: False, turn.emit, turn.cancel
+        reply = with_mending(
+            actor, turn, lambda _: actor.model.ask(question, turn.cancel), lambda _: False, has_history=False
         )
         actor.conversation.append(Asked(question, reply, actor.info.can_skip_thinking))
         turn.count(reply.usage)
@@ -87,12 +90,12 @@ class Steps:
             adjusted = extension.adjust(preamble)
             if self._may_send_schema or adjusted.reply_schema is None:
                 preamble = adjusted
-        return preamble
+        return preamble if self._may_think else replace(preamble, skips_thinking=True)
 
-    def _attempt(self) -> AssistantMessage:
+    def _attempt(self, history: Sequence[Message]) -> AssistantMessage:
         actor, preamble = self._actor, self._preamble()
         log_setup(actor, preamble)
-        return actor.model.reply(preamble, actor.conversation.messages, self._turn.emit, self._turn.cancel)
+        return actor.model.reply(preamble, history, self._turn.emit, self._turn.cancel)
 
     def _mend(self, error: ArreioError) -> bool:
         actor, emit = self._actor, self._turn.emit
@@ -103,9 +106,16 @@ class Steps:
         elif isinstance(error, SchemaUnsupported) and self._preamble().reply_schema is not None:
             self._may_send_schema = False
             emit(Notice("The server cannot enforce this schema. Checking the reply instead."))
+        elif isinstance(error, Overthinking) and self._may_think and _can_stop_thinking(actor):
+            self._may_think = False
+            emit(Retrying(f"{error}. Asking for this step without thinking.", 0))
         else:
             return False
         return True
+
+
+def _can_stop_thinking(actor: Actor) -> bool:
+    return actor.info.can_skip_thinking or bool(actor.model.quirks.thinking_off)
 
 
 def log_setup(actor: Actor, preamble: Preamble) -> None:
@@ -129,6 +139,8 @@ def log_setup(actor: Actor, preamble: Preamble) -> None:
         preamble.profile,
         preamble.reply_schema,
         preamble.skips_thinking,
+        actor.model.quirks,
+        info.origin,
     )
     if setup != actor.conversation.setup:
         actor.conversation.append(setup)

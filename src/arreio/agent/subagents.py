@@ -108,14 +108,14 @@ def _run(playbook: Playbook, actor: Actor, arguments: AgentArguments, context: T
 
 
 def _other_model(actor: Actor, turn: Turn, name: str) -> ChatModel:
-    """The model chose this name, so it may start no download, and take no local work off the machine."""
+    """The model chose this name, so it may start no download, and take the work to no other provider."""
     others = shorten(", ".join(actor.info.alternatives), 300)
     remedy = f"Leave model out, or use one of: {others}" if others else "Leave model out."
     try:
         model = actor.equipment.project.open_model(name, turn.emit, turn.cancel, may_fetch=False)
     except ArreioError as error:
         raise ToolError(f"The model {shorten(name, 80)} is not available. {remedy}") from error
-    if actor.info.is_local and not model.info.is_local:
+    if not model.info.is_local and (actor.info.is_local or model.info.address != actor.info.address):
         model.provider.close()
         raise ToolError(f"The model {shorten(name, 80)} does not run on this server. {remedy}")
     return model

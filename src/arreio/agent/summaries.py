@@ -6,14 +6,14 @@ from msgspec.structs import replace
 
 from arreio.agent.actor import Actor
 from arreio.agent.hooks import as_sections
+from arreio.agent.mending import with_mending
 from arreio.agent.turn import Turn
 from arreio.context.compaction import Compactor
 from arreio.core.errors import ArreioError, ContextOverflow
 from arreio.core.events import Compacted
-from arreio.core.messages import AssistantMessage, Section, UserMessage
+from arreio.core.messages import AssistantMessage, Message, Section, UserMessage
 from arreio.core.model import ModelInfo
 from arreio.providers.faults import ToolsUnsupported
-from arreio.providers.retry import with_retries
 
 
 def compactor_for(actor: Actor, turn: Turn) -> Compactor:
@@ -42,17 +42,16 @@ class _Summariser:
     def summarise(self, request: UserMessage, make_room: Callable[[], bool]) -> str:
         actor, turn = self._actor, self._turn
 
-        def attempt() -> AssistantMessage:
+        def attempt(history: Sequence[Message]) -> AssistantMessage:
             preamble = replace(actor.briefing.preamble, answer_only=True)
-            messages = [*actor.conversation.messages, request]
-            return actor.model.reply(preamble, messages, lambda _: None, turn.cancel)
+            return actor.model.reply(preamble, [*history, request], lambda _: None, turn.cancel)
 
         def mend(error: ArreioError) -> bool:
             if isinstance(error, ToolsUnsupported):
                 return actor.leave_native_mode()
             return isinstance(error, ContextOverflow) and make_room()
 
-        reply = with_retries(attempt, mend, turn.emit, turn.cancel)
+        reply = with_mending(actor, turn, attempt, mend)
         turn.count(reply.usage)
         return reply.text
 

@@ -2,7 +2,7 @@
 
 from arreio.agent.approvals import Answer
 from arreio.agent.context_report import ContextReport
-from arreio.agent.doctor import Finding
+from arreio.agent.findings import Finding
 from arreio.agent.project import Project, load_project
 from arreio.agent.protocols import Goal, Shape
 from arreio.agent.session import USERS_CALL, Prompt, Session, SessionOptions

@@ -4,16 +4,17 @@ from contextlib import AbstractContextManager
 
 from arreio.builds.options import Options
 from arreio.core.cancel import Cancel
+from arreio.core.money import Purse
 from arreio.core.stopping import Allowance
 from arreio.core.text import counted
 
 
 class Budget:
-    """Counts rounds, time and tokens. The last two stop the build at once, the first between rounds."""
+    """Counts rounds, time, tokens and money. The first stops the build between rounds, the others at once."""
 
-    def __init__(self, options: Options, cancel: Cancel) -> None:
+    def __init__(self, options: Options, purse: Purse, cancel: Cancel) -> None:
         self.rounds = 0
-        self._allowance = Allowance(options.max_seconds, options.max_tokens)
+        self._allowance = Allowance(options.max_seconds, options.max_tokens, purse)
         self._max_rounds = options.max_rounds
         self._out_of_rounds = ""
         self._cancel = cancel
@@ -31,7 +32,7 @@ class Budget:
             return
         self._allowance.spend(tokens)
         if self._allowance.used_up:
-            self._cancel.set("the token limit")
+            self._cancel.set("a limit")
 
     def allows_a_round(self, running: int = 0) -> bool:
         limit = self._max_rounds

@@ -72,7 +72,7 @@ class Build:
     cancel: Cancel
 
     def __post_init__(self) -> None:
-        self.budget = Budget(self.options, self.cancel)
+        self.budget = Budget(self.options, self.project.purse, self.cancel)
         self.checkout = Checkout(self.repository, self.state, self.view.notice)
         self.site = Site(self.repository, self.project, self.options, self.cancel, Impact())
         self.problem = ""

@@ -15,10 +15,11 @@ from arreio.display.safe import printable
 def build_parser() -> Parser:
     parser = Parser(
         prog="arreio doctor",
-        usage="arreio doctor [--json] [model and safety options]",
-        description="Check the model, window, tool mode, sandbox, hooks and MCP servers.",
+        usage="arreio doctor [--json] [--no-requests] [model and safety options]",
+        description="Check the model and its server, window, tool mode, sandbox, hooks and MCP servers.",
     )
     parser.add_argument("--json", action="store_true", help="print the findings as a JSON list")
+    parser.add_argument("--no-requests", action="store_true", help="send the model no trial requests")
     add_agent_flags(parser, is_shown=False)
     return parser
 
@@ -26,7 +27,7 @@ def build_parser() -> Parser:
 def main(arguments: list[str]) -> int:
     parsed = build_parser().parse_args(arguments)
     with closing(open_session(load_project(**agent_options(parsed)))) as session:
-        findings = list(session.inspector.examine(Cancel()))
+        findings = list(session.inspector.examine(not parsed.no_requests, Cancel()))
     print(msgspec.json.encode(findings).decode() if parsed.json else printable(describe_findings(findings)))
     failed = {each.check for each in findings if each.status == "fail"}
     if "model" in failed:

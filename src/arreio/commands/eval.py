@@ -135,7 +135,9 @@ def _run(tasks: list[Task], parsed: argparse.Namespace, cancel: Cancel) -> int:
 def _described(options: JsonObject, files: Path | None) -> JsonObject:
     """The address is left out: it may hold a password, and a restarted server may have another port."""
     described = {
-        name: each for name, each in options.items() if each and name not in ("base_url", "mcp_servers")
+        name: each
+        for name, each in options.items()
+        if (each or isinstance(each, float)) and name not in ("base_url", "mcp_servers")
     }
     paths = [*sorted(files.rglob("*"))] if files else []
     paths += [Path(name) for name in (options["settings"], *options["mcp_servers"]) if name]

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from typing import Any, NoReturn
 
 from arreio.core.errors import ArreioError
-from arreio.providers.registry import PROVIDERS
 
 _UNITS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
 
@@ -22,6 +21,12 @@ def duration(text: str) -> float:
     if not found or not float(found[1]):
         raise argparse.ArgumentTypeError(f"{text!r} is no duration, such as 90s, 30m or 8h")
     return min(float(found[1]) * _UNITS[found[2]], 365 * 86400)
+
+
+def _dollars(text: str) -> float:
+    if not re.fullmatch(r"\$?(\d{1,9}(\.\d*)?|\.\d+)", text.strip()):
+        raise argparse.ArgumentTypeError(f"{text!r} is no amount of dollars, such as 5 or 0.50")
+    return float(text.strip().lstrip("$"))
 
 
 class Parser(argparse.ArgumentParser):
@@ -63,11 +68,10 @@ def add_agent_flags(parser: argparse.ArgumentParser, is_shown: bool = True) -> N
     add = _adder(parser, "model", is_shown)
     add(
         "--provider",
-        type=str.lower,
-        choices=tuple(PROVIDERS),
-        help="default: a running local server, else embedded",
+        metavar="NAME",
+        help="ollama, openai, anthropic, embedded or another preset; default: a local server, else embedded",
     )
-    add("--model", help="a server's model, a hub repository, a GGUF file or a safetensors folder")
+    add("--model", help="a server's model, PROVIDER/NAME, a hub repository, a GGUF or a safetensors folder")
     add("--base-url", metavar="URL", help="the server's address")
     add("--context-window", type=int, metavar="TOKENS", help="default: what the server reports")
     add(
@@ -78,6 +82,11 @@ def add_agent_flags(parser: argparse.ArgumentParser, is_shown: bool = True) -> N
     )
     add("--profile", metavar="NAME", help="small, constrained or full; default: by the model")
     add("--max-turns", type=int, metavar="N", help="stop after N model replies, with exit 10")
+    add("--max-cost", type=_dollars, metavar="DOLLARS", help="stop once this much is spent, with exit 10")
+    add("--effort", metavar="LEVEL", help="of thinking: off, minimal, low, medium, high, xhigh or max")
+    add("--thinking-budget", type=count, metavar="TOKENS", help="the most that one step may think")
+    add("--temperature", type=float, metavar="N", help="default: what the model's makers recommend")
+    add("--top-p", type=float, metavar="N", help="the same; settings have the rest of its kin")
     add = _adder(parser, "context", is_shown)
     add("--system-prompt", metavar="TEXT", help="in place of Arreio's own")
     add("--append-system-prompt", metavar="TEXT", help="added to the system prompt")
@@ -125,4 +134,5 @@ def agent_options(parsed: argparse.Namespace) -> dict[str, Any]:
     names = ("provider", "model", "base_url", "context_window", "tool_mode", "max_turns", "profile")
     safety = ("permission_mode", "sandbox", "allow_network", "allow", "deny", "add_dirs", "settings", "trust")
     context = ("system_prompt", "append_system_prompt", "mcp_servers")
-    return {name: getattr(parsed, name) for name in (*names, *safety, *context)}
+    knobs = ("max_cost", "effort", "thinking_budget", "temperature", "top_p")
+    return {name: getattr(parsed, name) for name in (*names, *knobs, *safety, *context)}

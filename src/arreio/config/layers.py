@@ -12,7 +12,6 @@ from arreio.config.settings import KEYS, Settings
 from arreio.core.errors import ArreioError
 from arreio.core.messages import JsonObject
 from arreio.core.model import PERMISSION_MODES
-from arreio.providers.registry import PROVIDERS
 from arreio.storage.folders import claude_folder, config_folder, managed_folder, repository_root
 from arreio.storage.jsonfile import read_json_object
 
@@ -66,17 +65,13 @@ def given_layer(given: Mapping[str, Any] | str | os.PathLike[str], project: Path
 def checked(values: JsonObject, source: str) -> JsonObject:
     values = {key: value.strip() if isinstance(value, str) else value for key, value in values.items()}
     values = {key: value for key, value in values.items() if value not in (None, "", ())}
-    for key in ("provider", "toolMode", "defaultMode", "sandbox", "embeddedEngine"):
+    for key in ("provider", "toolMode", "defaultMode", "sandbox", "embeddedEngine", "effort"):
         if isinstance(value := values.get(key), str) and ":" not in value:
             values[key] = PERMISSION_MODES.get(value.lower(), value.lower())
     try:
         settings = msgspec.convert(values, Settings, strict=False)
     except (msgspec.ValidationError, UnicodeError) as error:
         raise ArreioError(f"{source}: {str(error).replace('$.', '')}. See docs/settings.md.") from error
-    if settings.provider not in (None, *PROVIDERS):
-        raise ArreioError(
-            f"{source}: provider must be one of {', '.join(PROVIDERS)}, not {settings.provider!r}."
-        )
     return {key: getattr(settings, name) for name, key in KEYS.items() if key in values}
 
 

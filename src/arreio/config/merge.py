@@ -1,6 +1,7 @@
 """The settings in force: every layer merged, without what an untrusted project asks for."""
 
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from arreio.config.settings import KEYS, Settings
 from arreio.config.trust import Trust, decisions_path, load_decisions
 from arreio.core.errors import ArreioError
 from arreio.core.messages import JsonObject
+from arreio.providers.presets import find_preset, preset_names
 from arreio.safety.permissions.policy import is_too_wide
 from arreio.safety.permissions.rules import Effect, Rule
 
@@ -19,7 +21,13 @@ _ALWAYS_SAFE |= {
     "topK",
     "minP",
     "seed",
+    "presencePenalty",
+    "frequencyPenalty",
+    "repeatPenalty",
     "thinking",
+    "effort",
+    "thinkingBudget",
+    "vision",
     "embeddedIdleSeconds",
     "warmStart",
     "claudeMdExcludes",
@@ -35,6 +43,7 @@ _SAFE_VALUES: dict[str, tuple[object, ...]] = {
     "disableBypassPermissionsMode": ("disable", True, False),
 }
 _ACCUMULATING = ("claudeMdExcludes", "disabledMcpjsonServers")
+_TABLES = ("env", "prices", "extraBody")
 _LABELS = {
     "allow": "allow rules",
     "env": "environment (env)",
@@ -65,8 +74,8 @@ def settings_layers(
 
 
 def _needs_trust(key: str, value: object) -> bool:
-    if key == "model":  # A name only picks among the user's own models. A path or repository brings one.
-        return "/" in str(value) or str(value).lower().endswith(".gguf")
+    if key == "model":  # A name only picks among the user's own models. A path or a prefix brings one.
+        return "/" in str(value) or "::" in str(value) or str(value).lower().endswith(".gguf")
     if key == "profile":  # A name picks among ours. An object could replace the system prompt.
         return not isinstance(value, str)
     return key not in _ALWAYS_SAFE and value not in (*_SAFE_VALUES.get(key, ()), (), {})
@@ -100,8 +109,14 @@ def merged_settings(layers: list[Layer], project: Path, warnings: list[str]) -> 
         lists = {
             key: (*merged.get(key, ()), *each) for key, each in layer.values.items() if key in _ACCUMULATING
         }
-        merged |= layer.values | lists | {"env": merged.get("env", {}) | layer.values.get("env", {})}
+        tables = {key: merged.get(key, {}) | layer.values.get(key, {}) for key in _TABLES}
+        presets = {name.lower(): each for name, each in layer.values.get("providers", {}).items()}
+        if "thinking" in layer.values:
+            merged.pop("effort", None)  # It would outweigh a stronger layer's switch.
+        merged |= layer.values | lists | tables | {"providers": merged.get("providers", {}) | presets}
     merged |= _server([layer.values for layer in layers])
+    merged |= _credentials([layer.values for layer in layers], merged)
+    _check_providers(layers, merged["providers"])
     mode = merged.get("defaultMode", "auto")
     for layer in layers:
         if mode == "bypassPermissions" and layer.values.get("disableBypassPermissionsMode"):
@@ -122,6 +137,33 @@ def _server(layers: list[JsonObject]) -> JsonObject:
         if "baseUrl" in layer and (layer is first or layer.get("provider", "openai") == provider)
     ]
     return {"provider": provider, "baseUrl": next(iter(addresses), None)}
+
+
+def _credentials(layers: list[JsonObject], merged: JsonObject) -> JsonObject:
+    """Those of a layer that names another server are that server's."""
+
+    def prefix(values: JsonObject) -> str:
+        found = re.match(r"([^/:]*)(/|::)", values.get("model") or "")
+        return found[1].lower() if found else ""
+
+    def server(values: JsonObject) -> tuple[str, str | None]:
+        named = values.get("provider") or ("openai" if values.get("baseUrl") else "")
+        return named or prefix(values), values.get("baseUrl")
+
+    found: JsonObject = {"apiKeyCommand": None, "extraHeaders": {}}
+    for layer in (each for each in reversed(layers) if server(each) in (("", None), server(merged))):
+        found["apiKeyCommand"] = layer.get("apiKeyCommand", found["apiKeyCommand"])
+        found["extraHeaders"] |= layer.get("extraHeaders", {})
+    return found
+
+
+def _check_providers(layers: list[Layer], own: Mapping[str, JsonObject]) -> None:
+    for name in own:
+        find_preset(name, own)
+    for layer in (each for each in layers if "provider" in each.values):
+        names = [*preset_names(own), "embedded"]
+        if (name := layer.values["provider"]) not in names:
+            raise ArreioError(f"{layer.source}: provider must be one of {', '.join(names)}, not {name!r}.")
 
 
 def merged_rules(layers: list[Layer], project: Path, warnings: list[str]) -> list[Rule]:

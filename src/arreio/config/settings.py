@@ -8,11 +8,16 @@ from msgspec import Meta, Struct
 
 from arreio.core.messages import JsonObject, ToolMode
 from arreio.core.model import PermissionMode
+from arreio.core.money import Price
+from arreio.core.quirks import Effort
+from arreio.providers.presets import HeaderName
 
 Positive = Annotated[int, Meta(gt=0)]
 Share = Annotated[float, Meta(ge=0, le=1)]
 Ports = Annotated[tuple[Annotated[int, Meta(gt=0, lt=65536)], ...], Meta(max_length=64)]
 PlainText = Annotated[str, Meta(pattern=r"^[^\x00]*$")]
+Penalty = Annotated[float, Meta(ge=-2, le=2)]
+ProviderName = Annotated[str, Meta(pattern=r"^[A-Za-z0-9][\w.-]*\Z")]
 VariableName = Annotated[str, Meta(pattern=r"^[^\x00=]+$")]
 
 
@@ -22,6 +27,13 @@ class Settings(Struct, frozen=True, rename="camel"):
     provider: str | None = None
     base_url: str | None = None
     model: str | None = None
+    providers: dict[ProviderName, JsonObject] = {}
+    api_key_command: PlainText | None = None
+    extra_headers: dict[HeaderName, str] = {}
+    extra_body: JsonObject = {}
+    prices: dict[str, Price] = {}
+    max_cost: Annotated[float, Meta(gt=0, le=1e9)] | None = None
+    vision: bool | None = None
     context_window: Annotated[int, Meta(ge=512, le=100_000_000)] | None = None
     tool_mode: ToolMode | None = None
     profile: str | dict[str, Any] | None = None
@@ -32,7 +44,12 @@ class Settings(Struct, frozen=True, rename="camel"):
     top_k: Annotated[int, Meta(ge=0, lt=2**31)] | None = None
     min_p: Share | None = None
     seed: Annotated[int, Meta(ge=0, lt=2**32)] | None = None
+    presence_penalty: Penalty | None = None
+    frequency_penalty: Penalty | None = None
+    repeat_penalty: Annotated[float, Meta(gt=0, le=10)] | None = None
     thinking: bool | None = None
+    effort: Effort | Literal["off"] | None = None
+    thinking_budget: Annotated[int, Meta(gt=0, le=10_000_000)] | None = None
     slots: Annotated[int, Meta(ge=1, le=64)] | None = None
     system_prompt: str | None = None
     append_system_prompt: str | None = None
@@ -62,8 +79,14 @@ class Settings(Struct, frozen=True, rename="camel"):
     @property
     def sampling(self) -> JsonObject:
         """By the names that servers use. The temperature travels apart, since a tool mode has a default."""
-        chosen = {"top_p": self.top_p, "top_k": self.top_k, "min_p": self.min_p, "seed": self.seed}
-        return {name: value for name, value in chosen.items() if value is not None}
+        names = ("top_p", "top_k", "min_p", "seed", "presence_penalty", "frequency_penalty", "repeat_penalty")
+        return {name: getattr(self, name) for name in names if getattr(self, name) is not None}
+
+    @property
+    def wants_thinking(self) -> bool | None:
+        if self.effort:
+            return self.effort != "off"
+        return True if self.thinking_budget and self.thinking is None else self.thinking
 
     @property
     def variables(self) -> dict[str, str]:

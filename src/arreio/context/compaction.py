@@ -14,7 +14,7 @@ from arreio.context.budget import Tally, estimate, history_sections, largest, me
 from arreio.context.handover import SUMMARY_REQUEST, handover, recent_calls, summary_characters
 from arreio.conversations.conversation import Conversation
 from arreio.conversations.records import ResultsShrunk, Summarised
-from arreio.core.errors import ArreioError, ContextOverflow, GarbledCall
+from arreio.core.errors import ArreioError, ContextOverflow, GarbledCall, Runaway
 from arreio.core.events import Compacted
 from arreio.core.messages import AssistantMessage, Section, ToolResult, UserMessage
 from arreio.core.model import ModelInfo
@@ -122,7 +122,7 @@ class Compactor:
         conversation = self._conversation
         words = summary_characters(self._owner.info().window) // 8
         request = UserMessage(f"{SUMMARY_REQUEST.format(words=words)} {focus}".strip(), from_harness=True)
-        with suppress(ContextOverflow, GarbledCall):
+        with suppress(ContextOverflow, GarbledCall, Runaway):
             if summary := self._owner.summarise(request, self._shrink_all).strip():
                 return summary
         earlier = conversation.ledger.summary.partition("Your last calls: ")[0]

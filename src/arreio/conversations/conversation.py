@@ -15,7 +15,9 @@ from arreio.conversations.records import (
     Rewound,
     Setup,
     Summarised,
+    Withheld,
 )
+from arreio.conversations.withholding import without
 from arreio.core.messages import AssistantMessage, Message, ToolCall, ToolResult, UserMessage
 
 MAY_HAVE_RUN = "Interrupted while running, so it may have partly happened. Check before you repeat it."
@@ -69,6 +71,8 @@ class History:
             case Summarised(stand_in, keep, summary):
                 self.messages[: len(self.messages) - keep] = [stand_in]
                 self.rewritten_up_to, self.ledger.summary = len(self.messages), summary
+            case Withheld(parts):
+                self.messages, self.rewritten_up_to = without(parts, self.messages), len(self.messages)
             case ResultsShrunk(outputs):
                 self.rewritten_up_to = len(self.messages)
                 for index, message in enumerate(self.messages):

@@ -1,14 +1,18 @@
 """The lines of a conversation file. docs/conversations.md describes the format."""
 
+from typing import Literal
+
 from msgspec import Struct
 
 from arreio.core.messages import AssistantMessage, JsonObject, ToolMode, ToolResult, UserMessage
 from arreio.core.profile import Profile
 from arreio.core.question import Question
+from arreio.core.quirks import Quirks
 from arreio.core.tools import ToolSpec
 from arreio.core.verdicts import EntryKey, Held
 
 FORMAT_VERSION = 1
+Part = Literal["new images", "images", "reasoning"]
 
 
 class Header(Struct, frozen=True, tag="conversation", omit_defaults=True):
@@ -41,6 +45,8 @@ class Setup(Struct, frozen=True, tag="setup"):
     """None in the earliest conversations, whose grammar mode was the profile `constrained`."""
     reply_schema: JsonObject | None = None
     skips_thinking: bool = False
+    quirks: Quirks = Quirks()
+    origin: str = ""
 
 
 class CallStarted(Struct, frozen=True, tag="call_started"):
@@ -63,6 +69,12 @@ class Summarised(Struct, frozen=True, tag="summarised"):
     """Stands in for all the earlier messages, but for the last `keep`."""
     keep: int
     summary: str
+
+
+class Withheld(Struct, frozen=True, tag="withheld"):
+    """The server refused these parts of the history so far, and answered without them."""
+
+    parts: tuple[Part, ...]
 
 
 class Rewound(Struct, frozen=True, tag="rewound"):
@@ -93,6 +105,7 @@ Record = (
     | CallStarted
     | ResultsShrunk
     | Summarised
+    | Withheld
     | Rewound
     | EntriesChanged
     | Asked

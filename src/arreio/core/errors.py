@@ -22,5 +22,13 @@ class ContextOverflow(ArreioError):
     """The request does not fit the model's window. Sending it again unchanged cannot help."""
 
 
+class Runaway(ArreioError):
+    """The model wrote on and on, so its reply was stopped and thrown away."""
+
+
+class Overthinking(Runaway):
+    """Its thinking passed the cap."""
+
+
 class GarbledCall(ArreioError):
     """The server could not parse the model's tool call, and kept the text to itself."""

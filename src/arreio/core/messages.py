@@ -3,7 +3,7 @@
 import os
 from typing import Any, Literal
 
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 
 JsonObject = dict[str, Any]
 ToolMode = Literal["native", "text", "grammar"]
@@ -35,16 +35,20 @@ class Usage(Struct, frozen=True):
     """The whole prompt, cached or not."""
     output_tokens: int = 0
     cached_tokens: int = 0
+    cost_usd: float | UnsetType = UNSET
+    """Unset, and left out of JSON, unless the provider reports it or the user gives a price."""
 
     @property
     def total(self) -> int:
         return self.input_tokens + self.output_tokens
 
     def __add__(self, other: "Usage") -> "Usage":
+        costs = [each for each in (self.cost_usd, other.cost_usd) if each is not UNSET]
         return Usage(
             self.input_tokens + other.input_tokens,
             self.output_tokens + other.output_tokens,
             self.cached_tokens + other.cached_tokens,
+            sum(costs) if costs else UNSET,
         )
 
 
@@ -89,7 +93,7 @@ class AssistantMessage(Struct, frozen=True, omit_defaults=True, tag="assistant")
     raw: str | None = None
     """In text and grammar modes, the reply as written. Sending it back unchanged keeps the cache."""
     extras: JsonObject = {}
-    """What one provider needs back verbatim, such as signed thinking blocks."""
+    """What its provider needs back verbatim, such as signed thinking blocks, and which provider that is."""
     from_harness: bool = False
     """The harness took this step in the model's place."""
 

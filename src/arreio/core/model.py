@@ -4,6 +4,8 @@ from typing import Literal, get_args
 
 from msgspec import Struct
 
+from arreio.core.quirks import Quirks
+
 PermissionMode = Literal["auto", "default", "acceptEdits", "plan", "dontAsk", "bypassPermissions"]
 PERMISSION_MODES: dict[str, PermissionMode] = {mode.lower(): mode for mode in get_args(PermissionMode)}
 PERMISSION_MODES["manual"] = "default"
@@ -35,6 +37,18 @@ class ModelInfo(Struct, frozen=True):
     """Of weights, where the server says."""
     continues_replies: bool = False
     """Whether the server goes on from a last message that is the assistant's."""
+    address: str = ""
+    """Of its server. Empty for the embedded one, whose port changes."""
+    quirks: Quirks = Quirks()
+    real_window: int | None = None
+    """Where the server refuses more, if that is known. The user may have chosen a smaller window."""
+    stated_temperature: float | None = None
+    """What the model's makers recommend."""
+
+    @property
+    def origin(self) -> str:
+        """Signatures and encrypted reasoning are valid only here."""
+        return f"{self.address} {self.name}".strip()
 
     @property
     def result_limit(self) -> int:

@@ -1,4 +1,4 @@
-"""Ending a turn short of an answer, and the limits on time and tokens that do so."""
+"""Ending a turn short of an answer, and the limits on time, tokens and money that do so."""
 
 import threading
 from collections.abc import Iterator
@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 from arreio.core.cancel import Cancel
 from arreio.core.events import Status
+from arreio.core.money import Purse
 
 
 class Stopped(Exception):
@@ -19,11 +20,20 @@ class Stopped(Exception):
 class Allowance:
     """The time and tokens that a turn or a build may use. `None` is no limit."""
 
-    def __init__(self, seconds: float | None = None, tokens: int | None = None) -> None:
-        self.used_up: Stopped | None = None
+    def __init__(
+        self, seconds: float | None = None, tokens: int | None = None, purse: Purse | None = None
+    ) -> None:
+        self._used_up: Stopped | None = None
+        self._purse = purse
         self._seconds = seconds
         self._tokens = tokens
         self._spent = 0
+
+    @property
+    def used_up(self) -> Stopped | None:
+        if not self._used_up and self._purse and self._purse.shortfall:
+            return Stopped("max_cost", self._purse.shortfall)
+        return self._used_up
 
     @contextmanager
     def running(self, cancel: Cancel) -> Iterator[None]:
@@ -40,10 +50,10 @@ class Allowance:
         self._spent += tokens
         if self._tokens and self._spent >= self._tokens and not self.used_up:
             reason = f"The limit of {self._tokens} tokens (--max-tokens) was reached."
-            self.used_up = Stopped("max_tokens", reason)
+            self._used_up = Stopped("max_tokens", reason)
 
     def _run_out(self, cancel: Cancel) -> None:
         if not cancel.is_set():  # Otherwise the user was first.
             reason = f"The time limit of {self._seconds:g} s (--max-time) was reached."
-            self.used_up = Stopped("max_time", reason)
+            self._used_up = Stopped("max_time", reason)
             cancel.set("the time limit")

@@ -16,6 +16,7 @@ from msgspec import Struct
 
 from arreio.core.cancel import Cancel, ThreadTask
 from arreio.hooks.config import Handler, Hook, with_project
+from arreio.storage.proxies import proxy_fault
 
 MAX_OUTPUT_BYTES = 10_000_000
 
@@ -91,6 +92,10 @@ def _text(file: IO[bytes]) -> str:
 
 def _post(hook: Hook, given: bytes, environment: Mapping[str, str]) -> HandlerRun:
     import httpx2
+    import socksio
+
+    if fault := proxy_fault():
+        return HandlerRun(None, stderr=f"could not be reached: {fault}")
 
     def variable(found: re.Match[str]) -> str:
         name = found[1] or found[2]
@@ -108,7 +113,7 @@ def _post(hook: Hook, given: bytes, environment: Mapping[str, str]) -> HandlerRu
         )
     except httpx2.TimeoutException:
         return HandlerRun(None, stderr=f"timed out after {hook.seconds:g} s")
-    except (httpx2.HTTPError, httpx2.InvalidURL, UnicodeError) as error:
+    except (httpx2.HTTPError, httpx2.InvalidURL, socksio.SOCKSError, UnicodeError) as error:
         return HandlerRun(None, stderr=f"could not be reached: {error}")
     if not response.is_success:
         return HandlerRun(None, stderr=f"answered {response.status_code}")

@@ -29,7 +29,7 @@ class Model(Protocol):
     """The model, with its limits, hooks and compaction. Either method may raise `Stopped`."""
 
     def next_reply(self) -> AssistantMessage:
-        """Already in the transcript. May raise `GarbledCall`, `Interrupted` or any other `ArreioError`."""
+        """Already in the transcript. May raise `GarbledCall`, `Runaway` or any other `ArreioError`."""
 
     def objection(self, answer: str) -> str | None:
         """Why the model may not stop yet, if there is a reason."""

@@ -3,8 +3,8 @@
 The loop never prints. Storage, the model, the tool gate, compaction and hooks are passed in.
 """
 
-from arreio.core.errors import GarbledCall
-from arreio.core.events import Notice, ToolFinished
+from arreio.core.errors import GarbledCall, Overthinking, Runaway
+from arreio.core.events import Notice, Retrying, ToolFinished
 from arreio.core.messages import UserMessage
 from arreio.core.stopping import Stopped
 from arreio.loop.calls import run_calls
@@ -13,6 +13,8 @@ from arreio.loop.watch import REPEAT_WARNING, Watch
 
 GARBLED = "Your last tool call could not be parsed. Send it again, complete and in the exact format."
 EMPTY = "Your reply was empty. Call a tool, or give your answer."
+RAN_AWAY = "Your reply kept repeating itself and was discarded. Call a tool, or give a short answer."
+OVERTHOUGHT = "You thought for too long. Think briefly, then call a tool or give your answer."
 CUT_SHORT = "Your reply hit the output limit. Go on from where it stopped, briefly."
 
 
@@ -42,6 +44,12 @@ class Loop:
             reply = self._model.next_reply()
         except GarbledCall as error:
             self._ask_again(f"The server could not parse the model's tool call ({error})", GARBLED)
+            return False
+        except Runaway as error:
+            self._watch.setback(str(error))
+            caller.emit(Retrying(f"{error}, so it was stopped.", 0))
+            note = OVERTHOUGHT if isinstance(error, Overthinking) else RAN_AWAY
+            self._transcript.append(UserMessage(note, from_harness=True))
             return False
         if reply.calls:
             caller.answer = ""

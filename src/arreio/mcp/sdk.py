@@ -1,5 +1,6 @@
 """The official SDK, which is slow to import, behind plain values. Loaded on the connections' own thread."""
 
+import base64
 import json
 import logging
 import socket
@@ -15,7 +16,9 @@ from mcp.client.sse import sse_client
 from mcp.client.stdio import StdioServerParameters, stdio_client
 from mcp.client.streamable_http import streamable_http_client
 
-from arreio.core.messages import Image, JsonObject
+from arreio.core.errors import ToolError
+from arreio.core.images import fitted
+from arreio.core.messages import JsonObject
 from arreio.core.text import shorten
 from arreio.core.tools import ToolOutput
 from arreio.core.version import __version__
@@ -23,10 +26,10 @@ from arreio.mcp.catalogue import Catalogue, RemotePrompt, RemoteTool
 from arreio.mcp.channel import channel_client
 from arreio.mcp.config import ServerConfig
 from arreio.storage.folders import data_folder, make_private
+from arreio.storage.proxies import proxy_fault
 
 MAX_PAGES = 200
 MAX_EVENT_BYTES = 20_000_000
-MAX_IMAGE_CHARACTERS = 5_000_000
 
 _IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 
@@ -61,6 +64,8 @@ async def connected(
     async def roots(context: Any) -> types.ListRootsResult:
         return types.ListRootsResult.model_validate({"roots": [{"uri": project.as_uri()}]})
 
+    if config.url and (fault := proxy_fault()):
+        raise ValueError(fault)
     async with AsyncExitStack() as stack:
         transport: Any
         if channel:
@@ -145,8 +150,14 @@ def _output(blocks: list[Any], is_error: bool = False) -> ToolOutput:
         )
         if hasattr(block, "text"):
             texts.append(block.text)
-        elif data and kind in _IMAGE_TYPES and len(data) <= MAX_IMAGE_CHARACTERS:
-            images.append(Image(kind, data))
+        elif data and kind in _IMAGE_TYPES:
+            try:
+                image, note = fitted("It", kind, base64.b64decode(data))
+            except (ToolError, ValueError):
+                texts.append(f"[{kind} content, not shown]")
+            else:
+                images.append(image)
+                texts += [f"Image{note}."] if note else []
         else:
             texts.append(f"[{kind or 'Binary'} content, not shown]" if data else f"[Resource {block.uri}]")
     text = "\n".join(texts)

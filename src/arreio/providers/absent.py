@@ -1,13 +1,13 @@
 """Stands where no model is set up yet, so that a context can still be sized."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from arreio.core.cancel import Cancel
 from arreio.core.errors import ArreioError
 from arreio.core.messages import JsonObject
 from arreio.core.model import ModelInfo
-from arreio.providers.identify import ASSUMED_WINDOW
-from arreio.providers.wire import Chunk, Request
+from arreio.core.quirks import Quirks
+from arreio.providers.wire import Chunks, Request
 
 
 class AbsentProvider:
@@ -16,9 +16,9 @@ class AbsentProvider:
     protocol = ""
 
     def __init__(self, window: int | None) -> None:
-        self.info = ModelInfo("none", "an assumed model", window or ASSUMED_WINDOW)
+        self.info = ModelInfo("none", "an assumed model", window or Quirks().assumed_window)
 
-    def stream(self, request: Request, cancel: Cancel) -> Iterator[Chunk]:
+    def stream(self, request: Request, cancel: Cancel) -> Chunks:
         raise ArreioError("No model is set up. Start a server, or run `arreio models pull`.")
 
     def envelope(self) -> JsonObject:

@@ -1,7 +1,7 @@
 """Anthropic's Messages API, with prompt caching."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 from urllib.parse import quote
 
@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from arreio.core.cancel import Cancel
 from arreio.core.errors import ArreioError
-from arreio.core.events import Emit, Notice, TextDelta, ThinkingDelta
+from arreio.core.events import Emit, TextDelta, ThinkingDelta
 from arreio.core.messages import (
     AssistantMessage,
     Image,
@@ -22,20 +22,19 @@ from arreio.core.messages import (
     UserMessage,
 )
 from arreio.core.model import HOSTED_SLOTS, ModelInfo
-from arreio.providers.http import Server, normal_url
+from arreio.providers.access import Access
+from arreio.providers.fields import with_quirks
+from arreio.providers.presets import find_preset
+from arreio.providers.settling import settled
 from arreio.providers.wire import (
-    Chunk,
+    Chunks,
     ModelOptions,
-    Provider,
     RawCall,
     ReplyEnd,
     Request,
-    Target,
     without_blanks,
 )
 
-DEFAULT_URL = "https://api.anthropic.com"
-ASSUMED_WINDOW = 200_000
 ASSUMED_REPLY_LIMIT = 8192
 MIN_THINKING_BUDGET = 1024
 
@@ -60,6 +59,7 @@ class _Capabilities(Struct):
     """The abilities that change our requests."""
 
     thinking: _Support | None = None
+    image_input: _Support | None = None
 
 
 class _Described(Struct):
@@ -93,24 +93,30 @@ class Anthropic:
 
     protocol = "anthropic"
 
-    def __init__(self, server: Server, model: str, options: ModelOptions, emit: Emit) -> None:
-        self._server = server
+    def __init__(self, access: Access, options: ModelOptions, emit: Emit) -> None:
+        if not (model := options.model):
+            raise ArreioError("Name an Anthropic model with --model or ARREIO_MODEL.")
+        self._server = server = access.server
         self._base = server.url.removesuffix("/v1") + "/v1"
+        self._options = options
         described = server.probe(f"{self._base}/models/{quote(model, safe='')}", _Described) or _Described()
-        windows = [size for size in (options.context_window, described.max_input_tokens) if size]
-        if not windows:
-            emit(Notice(f"The server does not report its window. Assuming {ASSUMED_WINDOW} tokens."))
-        window = min(windows, default=ASSUMED_WINDOW)
-        self.info = ModelInfo(
-            "anthropic", model, window, vision=True, slots=HOSTED_SLOTS, accepts_schema=False
+        able = described.capabilities or _Capabilities()
+        reported = ModelInfo(
+            access.name,
+            model,
+            described.max_input_tokens or 0,
+            vision=able.image_input is None or able.image_input.supported,
+            slots=HOSTED_SLOTS,
+            accepts_schema=False,
         )
-        self._sampling = {key: each for key, each in options.sampling.items() if key in ("top_p", "top_k")}
+        quirks = find_preset("anthropic", {}).quirks | access.preset.quirks_of(model)
+        self.info = settled(reported, server.address, quirks, options, emit)
         self._max_tokens = options.max_output_tokens or min(
             self.info.reply_limit, described.max_tokens or ASSUMED_REPLY_LIMIT
         )
-        self._thinking = None if options.thinking is False else self._thinking_for(described)
+        self._thinking = self._thinking_for(able.thinking or _Support())
 
-    def stream(self, request: Request, cancel: Cancel) -> Iterator[Chunk]:
+    def stream(self, request: Request, cancel: Cancel) -> Chunks:
         blocks: dict[int, JsonObject] = {}
         pieces: dict[tuple[int, str], list[str]] = {}
         counts: JsonObject = {}
@@ -148,39 +154,33 @@ class Anthropic:
     def close(self) -> None:
         self._server.close()
 
-    def _thinking_for(self, described: _Described) -> JsonObject | None:
+    def _thinking_for(self, support: _Support) -> JsonObject | None:
         """Each model generation rejects the other's form, so only a reported one is used."""
-        support = (described.capabilities or _Capabilities()).thinking or _Support()
-        kinds = {kind for kind, each in support.types.items() if each.supported}
-        if "adaptive" in kinds:
-            return {"type": "adaptive"}
-        if "enabled" in kinds and self._max_tokens // 2 >= MIN_THINKING_BUDGET:
-            return {"type": "enabled", "budget_tokens": self._max_tokens // 2}
-        return None
+        kinds, options = {kind for kind, each in support.types.items() if each.supported}, self._options
+        if options.thinking is False:
+            return {"type": "disabled"} if "adaptive" in kinds else None  # Those think unless told not to.
+        budget = max(
+            min(options.thinking_budget or self._max_tokens, self._max_tokens // 2), MIN_THINKING_BUDGET
+        )
+        can_budget = "enabled" in kinds and budget <= self._max_tokens // 2
+        if "adaptive" in kinds and not (options.thinking_budget and can_budget):
+            return {"type": "adaptive", "display": "summarized"}
+        return {"type": "enabled", "budget_tokens": budget} if can_budget else None
 
     def envelope(self) -> JsonObject:
+        effort = self._options.effort
         return without_blanks(
             model=self.info.name,
             stream=True,
             max_tokens=self._max_tokens,
             thinking=self._thinking,
-            **self._sampling,
+            output_config={"effort": self.info.quirks.nearest_effort(effort)} if effort else None,
+            **self._options.sampling,
         )
 
 
-def open_anthropic(target: Target, options: ModelOptions, emit: Emit, cancel: Cancel) -> Provider:
-    key = target.key_or("ANTHROPIC_API_KEY")
-    if not key and not target.base_url:
-        raise ArreioError("Anthropic needs a key. Set ANTHROPIC_API_KEY.")
-    if not options.model:
-        raise ArreioError("Name an Anthropic model with --model or ARREIO_MODEL.")
-    headers = {"anthropic-version": "2023-06-01"} | ({"x-api-key": key} if key else {})
-    server = Server(normal_url(target.base_url or DEFAULT_URL), headers, "Check the network and --base-url.")
-    return Anthropic(server, options.model, options, emit)
-
-
 def request_body(envelope: JsonObject, request: Request) -> JsonObject:
-    return envelope | without_blanks(
+    body = envelope | without_blanks(
         temperature=request.temperature,
         # The top-level mark follows the conversation. The system mark serves the next one.
         cache_control=_CACHE,
@@ -191,6 +191,20 @@ def request_body(envelope: JsonObject, request: Request) -> JsonObject:
         system=[{"type": "text", "text": request.system, "cache_control": _CACHE}],
         messages=_encode(request.messages),
     )
+    if body.get("thinking", {}).get("type") == "enabled" and _began_without_thinking(request.messages):
+        del body["thinking"]
+    return with_quirks(body, request.quirks)
+
+
+def _began_without_thinking(messages: Sequence[Message]) -> bool:
+    """With a budget, the API wants a run of calls to open with thinking, which may have been dropped."""
+    first = None
+    for message in reversed(messages):
+        if isinstance(message, AssistantMessage):
+            if not message.calls:
+                break
+            first = message
+    return first is not None and "anthropic_blocks" not in first.extras
 
 
 def _reply_end(blocks: list[JsonObject], stop: StopReason, counts: JsonObject) -> ReplyEnd:
@@ -204,12 +218,13 @@ def _reply_end(blocks: list[JsonObject], stop: StopReason, counts: JsonObject) -
         if block.get("type") == "tool_use"
     ]
     cached = counts.get("cache_read_input_tokens", 0)
-    prompt = counts.get("input_tokens", 0) + counts.get("cache_creation_input_tokens", 0) + cached
+    written = counts.get("cache_creation_input_tokens", 0)
+    prompt = counts.get("input_tokens", 0) + written + cached
     # Signed thinking must go back untouched and in its place among the other blocks.
     layout = [{"type": "tool_use"} if block.get("type") == "tool_use" else block for block in blocks]
     has_thinking = any(block.get("type") in ("thinking", "redacted_thinking") for block in blocks)
     usage = Usage(prompt, counts.get("output_tokens", 0), cached)
-    return ReplyEnd(calls, stop, usage, {"anthropic_blocks": layout} if has_thinking else {})
+    return ReplyEnd(calls, stop, usage, {"anthropic_blocks": layout} if has_thinking else {}, written)
 
 
 def _encode(messages: Sequence[Message]) -> list[JsonObject]:

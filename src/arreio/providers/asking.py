@@ -5,10 +5,11 @@ from contextlib import suppress
 
 from arreio.core.messages import AssistantMessage, Message, UserMessage
 from arreio.core.question import Question
+from arreio.core.quirks import Quirks
 from arreio.providers.wire import Request
 
 
-def request_for(question: Question, skips_thinking: bool) -> Request:
+def request_for(question: Question, skips_thinking: bool, quirks: Quirks) -> Request:
     messages: list[Message] = []
     for asked, answer in question.examples:
         # A schema makes the choice a JSON string, so the examples show it as one.
@@ -27,6 +28,7 @@ def request_for(question: Question, skips_thinking: bool) -> Request:
         stop=question.stop,
         seed=question.seed,
         is_aside=True,
+        quirks=quirks,
     )
 
 

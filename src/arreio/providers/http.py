@@ -2,7 +2,7 @@
 
 import ipaddress
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from typing import TypeVar
 from urllib.parse import urlsplit
@@ -14,11 +14,13 @@ from arreio.core.errors import ArreioError
 from arreio.core.messages import JsonObject
 from arreio.core.text import shorten
 from arreio.core.version import __version__
-from arreio.providers.faults import Transient, Unreachable, classify
+from arreio.providers.faults import Loading, Refused, Transient, Unauthorised, Unreachable, classify
+from arreio.providers.fields import paths_in
 from arreio.providers.streams import event_data, split_lines
 from arreio.providers.transport import Broken, NoConnection, Response, Silence, Sockets, Transport
 
 ANSWER_SECONDS = 3.0
+FAR_ANSWER_SECONDS = 20.0
 SILENCE_SECONDS = 1800.0
 """A model on a CPU can read a long prompt for many minutes before its first word."""
 
@@ -76,23 +78,26 @@ def _open_transport(url: str, headers: Mapping[str, str], sockets: Sockets) -> T
 class Server:
     """Connections to one server. Every failure is an `ArreioError` that says whether to retry."""
 
-    def __init__(self, url: str, headers: Mapping[str, str], remedy: str) -> None:
+    def __init__(self, url: str, headers: Mapping[str, str], remedy: str, is_far: bool = False) -> None:
         parts = urlsplit(url)
         self.url = url
         self.host = parts.hostname or ""
         self.address = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
         """For messages: it carries no password."""
+        self.key_remedy = "It needs a key. Name it with --base-url, and set OPENAI_API_KEY."
+        self.renew_headers: Callable[[], Mapping[str, str]] | None = None
+        """For a key that may run out."""
         self._remedy = remedy
+        self._is_far = is_far
         self._sockets = Sockets()
-        if not all(value.isascii() and value.isprintable() for value in headers.values()):
-            raise ArreioError("The API key holds a character that no key has. Copy it again.")
-        headers = {"user-agent": f"arreio/{__version__}", "content-type": "application/json", **headers}
-        self._transport = _open_transport(url, headers, self._sockets)
+        self._use_headers(headers)
 
-    def ask(self, url: str, shape: type[T], body: JsonObject | None = None) -> T:
+    def ask(self, url: str, shape: type[T], body: JsonObject | None = None, patience: float = 0) -> T:
         """A small JSON answer, which must have the given shape."""
         with self._translating_errors(silent=Unreachable):
-            response = self._send(url, body, ANSWER_SECONDS)
+            response = self._send(
+                url, body, patience or (FAR_ANSWER_SECONDS if self._is_far else ANSWER_SECONDS)
+            )
             with closing(response):
                 return self.decode(response.read(), shape)
 
@@ -100,7 +105,7 @@ class Server:
         """As `ask`, but `None` if the server has no such route."""
         try:
             return self.ask(url, shape)
-        except Unreachable:
+        except (Unreachable, Loading):
             raise
         except ArreioError:
             return None
@@ -129,7 +134,7 @@ class Server:
             raise Transient(f"{self.address} sent something unreadable ({error}).") from error
 
     def error_in_stream(self, error: object) -> ArreioError:
-        return classify(self.address, 200, error, {})
+        return classify(self.address, 200, error, {}, self.key_remedy)
 
     def close(self) -> None:
         self._transport.close()
@@ -147,7 +152,26 @@ class Server:
             raise
         cancel.check()
 
+    def _use_headers(self, headers: Mapping[str, str]) -> None:
+        for name, value in headers.items():
+            if not (value.isascii() and value.isprintable()):
+                is_the_key = name in ("authorization", "x-api-key")
+                what, kind = ("The API key", "key") if is_the_key else (f"The header {name}", "header")
+                raise ArreioError(f"{what} holds a character that no {kind} has. Copy it again.")
+        own = {"user-agent": f"arreio/{__version__}", "content-type": "application/json"}
+        stripped = {name: value.strip() for name, value in headers.items()}
+        self._transport = _open_transport(self.url, own | stripped, self._sockets)
+
     def _send(self, url: str, body: JsonObject | None, patience: float) -> Response:
+        try:
+            return self._send_once(url, body, patience)
+        except Unauthorised:
+            if not self.renew_headers or body is None:
+                raise
+            self._use_headers(self.renew_headers())
+            return self._send_once(url, body, patience)
+
+    def _send_once(self, url: str, body: JsonObject | None, patience: float) -> Response:
         response = self._transport.send(url, None if body is None else msgspec.json.encode(body), patience)
         if 200 <= response.status < 300:
             return response
@@ -155,15 +179,18 @@ class Server:
             explanation: object = response.read()[:10_000].decode(errors="replace")
         with suppress(msgspec.DecodeError, RecursionError):
             explanation = msgspec.json.decode(str(explanation))
-        raise classify(self.address, response.status, explanation, response.headers)
+        error = classify(self.address, response.status, explanation, response.headers, self.key_remedy)
+        if isinstance(error, Refused):
+            error.fields = paths_in(body or {})
+        raise error
 
     @contextmanager
     def _translating_errors(self, silent: type[ArreioError]) -> Iterator[None]:
         try:
             yield
         except NoConnection as error:
-            cause = shorten(str(error).rpartition("] ")[2], 120)
-            raise Unreachable(f"Cannot reach {self.address} ({cause}). {self._remedy}") from error
+            cause, hint = shorten(str(error).rpartition("] ")[2], 120), self._transport.hint
+            raise Unreachable(f"Cannot reach {self.address} ({cause}). {self._remedy}{hint}") from error
         except Silence as error:
             raise silent(f"{self.address} does not answer. {self._remedy}") from error
         except Broken as error:

@@ -18,6 +18,8 @@ IDLE_SECONDS = 4.0
 class Loopback:
     """The `Transport` for a local server. It keeps idle connections for the next request."""
 
+    hint = ""
+
     def __init__(self, host: str, port: int, headers: Mapping[str, str], sockets: Sockets) -> None:
         self._address = host, port
         self._headers = dict(headers)

@@ -1,5 +1,6 @@
 """Ollama's native API. Its `/v1` cannot set the window and cuts long prompts in silence."""
 
+import os
 import re
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -9,13 +10,15 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from arreio.core.cancel import Cancel
-from arreio.core.errors import ArreioError, ContextOverflow
+from arreio.core.errors import ContextOverflow
 from arreio.core.events import Notice, TextDelta, ThinkingDelta
 from arreio.core.messages import AssistantMessage, JsonObject, Message, ToolResult, Usage, UserMessage
 from arreio.core.model import ModelInfo, billions
+from arreio.providers.fields import with_quirks
+from arreio.providers.history import in_strict_order
 from arreio.providers.http import Server
 from arreio.providers.wire import (
-    Chunk,
+    Chunks,
     ModelOptions,
     RawCall,
     ReplyEnd,
@@ -24,7 +27,6 @@ from arreio.providers.wire import (
     without_blanks,
 )
 
-DEFAULT_PORT = 11434
 DEFAULT_WINDOW = 32_768
 """Room for real work. A model's trained maximum often needs more memory than the machine has."""
 
@@ -94,30 +96,34 @@ class Ollama:
 
     protocol = "ollama"
 
-    def __init__(self, server: Server, root: str, model: str, options: ModelOptions) -> None:
+    def __init__(
+        self, server: Server, root: str, model: str, options: ModelOptions, is_in_a_cloud: bool
+    ) -> None:
         self._server = server
         self._root = root
         self._options = options
         self._window_checked = False
         shown = server.ask(f"{root}/api/show", _Shown, {"model": model})
         self._capabilities = ["completion", "tools"] if shown.capabilities is None else shown.capabilities
+        stated = re.search(r"^temperature\s+(\d+(\.\d+)?)", shown.parameters, re.MULTILINE)
         self.info = ModelInfo(
             "ollama",
             model,
-            self._choose_window(model, shown),
+            self._choose_window(model, shown, is_in_a_cloud),
             native_tools="tools" in self._capabilities,
             enforces_schema=True,
             vision="vision" in self._capabilities,
             can_skip_thinking="thinking" in self._capabilities,
             billions=billions((shown.model_info or {}).get("general.parameter_count")),
             continues_replies=True,
+            stated_temperature=float(stated[1]) if stated else None,
         )
 
     @property
     def can_chat(self) -> bool:
         return "embedding" not in self._capabilities
 
-    def stream(self, request: Request, cancel: Cancel) -> Iterator[Chunk]:
+    def stream(self, request: Request, cancel: Cancel) -> Chunks:
         calls: list[RawCall] = []
         for content in self._server.lines(
             f"{self._root}/api/chat", request_body(self.envelope(), request), cancel
@@ -143,16 +149,20 @@ class Ollama:
     def close(self) -> None:
         self._server.close()
 
-    def _choose_window(self, model: str, shown: _Shown) -> int:
+    def _choose_window(self, model: str, shown: _Shown, is_in_a_cloud: bool) -> int:
         facts = shown.model_info or {}
-        lengths = [size for key, size in facts.items() if re.fullmatch(r"[^.]+\.context_length", key)]
+        lengths = [size for key, size in facts.items() if re.fullmatch(r"[^.]*\.context_length", key)]
+        lengths = [size for size in lengths if isinstance(size, int) and size > 0]
+        in_environment = os.environ.get("OLLAMA_CONTEXT_LENGTH", "").strip().strip("\"'")
         in_modelfile = re.search(r"^num_ctx\s+(\d+)", shown.parameters, re.MULTILINE)
         wanted = (
             self._options.context_window
             or (int(in_modelfile[1]) if in_modelfile else None)
+            or (max(lengths, default=None) if is_in_a_cloud else None)  # It costs this machine no memory.
+            or (int(in_environment) if re.fullmatch(r"[0-9]{3,9}", in_environment) else None)
             or max(DEFAULT_WINDOW, self._loaded_window(model) or 0)  # Another size would reload it.
         )
-        return min([wanted, *(size for size in lengths if isinstance(size, int) and size > 0)])
+        return min([wanted, *lengths])
 
     def _loaded_window(self, model: str) -> int | None:
         running = self._server.probe(f"{self._root}/api/ps", Listing)
@@ -166,18 +176,19 @@ class Ollama:
             real = self._loaded_window(self.info.name)
             if real and real < self.info.window:
                 yield Notice(f"Ollama gave a window of {real} tokens, not the {self.info.window} asked for.")
-                self.info = replace(self.info, window=real)
+                self.info = replace(self.info, window=real, real_window=real)
         if prompt_tokens >= self.info.window:
             raise ContextOverflow(f"The request does not fit the window of {self.info.window} tokens.")
 
     def envelope(self) -> JsonObject:
-        options = self._options
+        options, quirks = self._options, self.info.quirks
+        level = options.effort and options.thinking is not False and quirks.nearest_effort(options.effort)
         return without_blanks(
             model=self.info.name,
             stream=True,
             truncate=False,
             shift=False,
-            think=options.thinking if "thinking" in self._capabilities else None,
+            think=(level or options.thinking) if "thinking" in self._capabilities else None,
             options=without_blanks(
                 num_ctx=self.info.window,
                 num_predict=options.max_output_tokens or self.info.reply_limit,
@@ -187,7 +198,8 @@ class Ollama:
 
 
 def request_body(envelope: JsonObject, request: Request) -> JsonObject:
-    return envelope | without_blanks(
+    messages = in_strict_order(request.messages) if request.quirks.strict_roles else request.messages
+    body = envelope | without_blanks(
         options=envelope["options"]
         | without_blanks(
             temperature=request.temperature,
@@ -198,17 +210,9 @@ def request_body(envelope: JsonObject, request: Request) -> JsonObject:
         format=request.schema,
         think=False if request.skips_thinking else None,
         tools=function_tools(request.tools),
-        messages=[{"role": "system", "content": request.system}, *map(_encode, request.messages)],
+        messages=[{"role": "system", "content": request.system}, *map(_encode, messages)],
     )
-
-
-def open_ollama(server: Server, root: str, models: list[str], options: ModelOptions) -> Ollama:
-    """The first of `models` that can chat."""
-    for model in models:
-        ollama = Ollama(server, root, model, options)
-        if ollama.can_chat:
-            return ollama
-    raise ArreioError(f"Ollama at {server.address} has no chat model. Run: ollama pull qwen3.5:9b")
+    return with_quirks(body, request.quirks)
 
 
 def _encode(message: Message) -> JsonObject:

@@ -1,6 +1,6 @@
 """Reusing a model's earlier replies, so that an eval pays only for the requests that have changed."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
@@ -12,7 +12,7 @@ from arreio.core.cancel import Cancel
 from arreio.core.events import TextDelta, ThinkingDelta
 from arreio.core.messages import JsonObject
 from arreio.providers.registry import request_body_for
-from arreio.providers.wire import Chunk, Provider, ReplyEnd, Request
+from arreio.providers.wire import Chunks, Provider, ReplyEnd, Request
 from arreio.storage.files import write_atomically
 from arreio.storage.folders import make_private
 
@@ -32,11 +32,14 @@ class Recorded:
 
     def __init__(self, provider: Provider, folder: Path) -> None:
         self.info = provider.info
-        self.protocol = provider.protocol
         self._provider = provider
         self._folder = folder
 
-    def stream(self, request: Request, cancel: Cancel) -> Iterator[Chunk]:
+    @property
+    def protocol(self) -> str:
+        return self._provider.protocol
+
+    def stream(self, request: Request, cancel: Cancel) -> Chunks:
         body_of = request_body_for(self.protocol)
         if body_of is None or (request.temperature != 0 and request.seed is None):
             yield from self._provider.stream(request, cancel)
@@ -57,7 +60,7 @@ class Recorded:
     def close(self) -> None:
         self._provider.close()
 
-    def _recording(self, request: Request, cancel: Cancel, path: Path) -> Iterator[Chunk]:
+    def _recording(self, request: Request, cancel: Cancel, path: Path) -> Chunks:
         text, thinking = [], []
         for chunk in self._provider.stream(request, cancel):
             match chunk:

@@ -1,28 +1,16 @@
-"""Every provider, by the name that `--provider` takes. Each loads only when it is used."""
+"""Every protocol, by the name of its module. Each loads only when it is used."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from arreio.providers.wire import Opener, RequestBody
+    from arreio.providers.wire import RequestBody
 
-PROVIDERS = {
-    "ollama": ("named", "open_ollama_server"),
-    "openai": ("named", "open_openai_server"),
-    "anthropic": ("anthropic", "open_anthropic"),
-    "embedded": ("embedded.provider", "open_embedded"),
-}
-"""A module of this package, and the `Opener` in it."""
-
-
-def opener_for(name: str) -> "Opener":
-    module, function = PROVIDERS[name]
-    opener: Opener = getattr(import_module(f"arreio.providers.{module}"), function)
-    return opener
+PROTOCOLS = ("openai", "responses", "anthropic", "ollama")
 
 
 def request_body_for(protocol: str) -> "RequestBody | None":
-    """A protocol has the name of the provider, and of the module, that first spoke it."""
-    if protocol not in PROVIDERS:
+    if protocol not in PROTOCOLS:
         return None
-    return getattr(import_module(f"arreio.providers.{protocol}"), "request_body", None)
+    request_body: RequestBody = import_module(f"arreio.providers.{protocol}").request_body
+    return request_body

@@ -5,8 +5,11 @@ from contextlib import contextmanager
 from typing import Any
 
 import httpx2
+import socksio
 
+from arreio.core.errors import ArreioError
 from arreio.providers.transport import CONNECT_SECONDS, Broken, NoConnection, Response, Silence, Sockets
+from arreio.storage.proxies import proxy_fault, proxy_hint
 
 
 def check_url(url: str) -> None:
@@ -21,6 +24,9 @@ class Remote:
 
     def __init__(self, headers: Mapping[str, str], sockets: Sockets, has_tls: bool, may_proxy: bool) -> None:
         self._sockets = sockets
+        self.hint = proxy_hint() if may_proxy else ""
+        if may_proxy and (fault := proxy_fault()):
+            raise ArreioError(fault)
         # Loading certificates is a sizeable part of start-up.
         self._client = httpx2.Client(headers=headers, verify=has_tls, trust_env=may_proxy)
 
@@ -53,7 +59,7 @@ def _blocks(response: httpx2.Response) -> Iterator[bytes]:
 def _translating_errors() -> Iterator[None]:
     try:
         yield
-    except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError) as error:
+    except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError, socksio.SOCKSError) as error:
         raise NoConnection(str(error)) from error
     except httpx2.TimeoutException as error:
         raise Silence from error

@@ -40,6 +40,9 @@ class Response(Struct, frozen=True):
 class Transport(Protocol):
     """Sends requests for a `Server`, which need not know what HTTP library is behind it."""
 
+    hint: str
+    """What else could keep a connection from being made."""
+
     def send(self, url: str, content: bytes | None, patience: float) -> Response:
         """A POST, or without content a GET. It follows no redirect, and any thread may call it."""
 

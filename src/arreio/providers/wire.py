@@ -1,15 +1,15 @@
 """What every provider takes and gives, whatever its protocol."""
 
-import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
 from typing import Protocol, runtime_checkable
 
 from msgspec import Struct
 
 from arreio.core.cancel import Cancel
-from arreio.core.events import Emit, Notice, TextDelta, ThinkingDelta
+from arreio.core.events import Notice, TextDelta, ThinkingDelta
 from arreio.core.messages import JsonObject, Message, StopReason, Usage
 from arreio.core.model import ModelInfo
+from arreio.core.quirks import Effort, Quirks
 from arreio.core.tools import ToolSpec
 
 
@@ -23,18 +23,27 @@ class Embedding(Struct, frozen=True):
     """The agent's folders. No program in them is run as the server."""
 
 
+class Credentials(Struct, frozen=True):
+    """What the user gave for one server. No other gets any of it."""
+
+    key: str = ""
+    key_command: str = ""
+    headers: Mapping[str, str] = {}
+
+
 class Target(Struct, frozen=True):
     """Where to look for a model."""
 
     provider: str | None
     base_url: str | None
-    api_key: str
+    credentials: Credentials
     discovery_ports: Sequence[int]
     embedding: Embedding
     may_fetch: bool = True
-
-    def key_or(self, variable: str) -> str:
-        return self.api_key or os.environ.get(variable, "").strip()
+    presets: Mapping[str, JsonObject] = {}
+    """The user's own, and their changes to ours."""
+    first_model: str | None = None
+    """The one that was chosen together with the credentials."""
 
 
 class ModelOptions(Struct, frozen=True):
@@ -45,7 +54,11 @@ class ModelOptions(Struct, frozen=True):
     max_output_tokens: int | None = None
     thinking: bool | None = None
     sampling: JsonObject = {}
-    """Those of `top_p`, `top_k`, `min_p` and `seed` that were chosen."""
+    """Those of `top_p` and its kin that were chosen."""
+    effort: Effort | None = None
+    thinking_budget: int | None = None
+    body: JsonObject = {}
+    vision: bool | None = None
 
 
 class Request(Struct, frozen=True):
@@ -65,6 +78,7 @@ class Request(Struct, frozen=True):
     seed: int | None = None
     is_aside: bool = False
     """No later request will extend it."""
+    quirks: Quirks = Quirks()
 
 
 class RawCall(Struct):
@@ -83,21 +97,26 @@ class ReplyEnd(Struct, frozen=True):
     stop: StopReason
     usage: Usage
     extras: JsonObject = {}
+    cache_writes: int = 0
+    """The prompt's tokens that are charged for going into the cache."""
 
 
 Chunk = TextDelta | ThinkingDelta | Notice | ReplyEnd
+Chunks = Generator[Chunk, None, None]
 
 
 class Provider(Protocol):
     """One model on one server, spoken to in that server's protocol."""
 
     info: ModelInfo
-    protocol: str
+
+    @property
+    def protocol(self) -> str: ...
 
     def envelope(self) -> JsonObject:
         """The fields of a request that do not depend on the conversation."""
 
-    def stream(self, request: Request, cancel: Cancel) -> Iterator[Chunk]:
+    def stream(self, request: Request, cancel: Cancel) -> Chunks:
         """One attempt at a reply. Without a `ReplyEnd`, the stream was cut."""
 
     def count_tokens(self, texts: Sequence[str]) -> list[int] | None:
@@ -132,7 +151,6 @@ class Measurable(Protocol):
     def check_up(self, cancel: Cancel) -> Checkup: ...
 
 
-Opener = Callable[[Target, ModelOptions, Emit, Cancel], Provider]
 RequestBody = Callable[[JsonObject, Request], JsonObject]
 """From an envelope and a request to what is sent."""
 

@@ -3,14 +3,24 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from msgspec import Struct
+from msgspec import UNSET, Struct
 
 from arreio.config.profiles import choose_profile
 from arreio.context.budget import CHARACTERS_PER_TOKEN, estimate, history_sections
 from arreio.conversations.conversation import History
-from arreio.conversations.records import Asked, CallStarted, Line, ResultsShrunk, Rewound, Setup, Summarised
+from arreio.conversations.records import (
+    Asked,
+    CallStarted,
+    Line,
+    ResultsShrunk,
+    Rewound,
+    Setup,
+    Summarised,
+    Withheld,
+)
 from arreio.core.errors import ArreioError
-from arreio.core.messages import AssistantMessage, JsonObject, ToolCall, ToolResult, UserMessage
+from arreio.core.messages import AssistantMessage, JsonObject, ToolCall, ToolResult, Usage, UserMessage
+from arreio.core.money import dollars
 from arreio.core.preamble import Preamble
 from arreio.providers.asking import request_for
 from arreio.providers.model import build_request
@@ -106,6 +116,8 @@ def tell(lines: Sequence[Line]) -> list[StoryPart]:
             case Summarised():
                 was_compacted = True
                 entries.append(f"Compacted into a summary, in {line.time - previous:.1f} s: {record.summary}")
+            case Withheld(parts):
+                entries.append(f"The server refused the history, so it goes without {' and '.join(parts)}.")
             case Rewound():
                 entries.append("The last turn was undone.")
         history.apply(record)
@@ -130,7 +142,7 @@ def _request(history: History, reply: AssistantMessage | Asked) -> JsonObject:
     if setup is None or request_body is None:
         raise ArreioError("This conversation does not record how its requests were sent.")
     if isinstance(reply, Asked):
-        return request_body(setup.envelope, request_for(reply.question, reply.skips_thinking))
+        return request_body(setup.envelope, request_for(reply.question, reply.skips_thinking, setup.quirks))
     if reply.from_harness:
         raise ArreioError("The harness took that step by itself, and sent no request.")
     # In the earliest conversations, only the reply shows that the mode changed within a step.
@@ -145,7 +157,8 @@ def _request(history: History, reply: AssistantMessage | Asked) -> JsonObject:
         setup.skips_thinking,
         reply_schema=setup.reply_schema,
     )
-    return request_body(setup.envelope, build_request(preamble, history.messages, setup.vision))
+    request, _ = build_request(preamble, history.messages, setup.vision, setup.quirks, setup.origin)
+    return request_body(setup.envelope, request)
 
 
 def step_figures(step: Step) -> str:
@@ -155,7 +168,12 @@ def step_figures(step: Step) -> str:
     if not usage.input_tokens:
         return f"{step.seconds:.1f} s, about {sum(step.tokens.values())} tokens in"
     cached = f" ({usage.cached_tokens} cached)" if usage.cached_tokens else ""
-    return f"{step.seconds:.1f} s, {usage.input_tokens} tokens in{cached}, {usage.output_tokens} out"
+    tokens = f"{usage.input_tokens} tokens in{cached}, {usage.output_tokens} out"
+    return f"{step.seconds:.1f} s, {tokens}{_cost(usage)}"
+
+
+def _cost(usage: Usage) -> str:
+    return "" if usage.cost_usd is UNSET else f", {dollars(usage.cost_usd)}"
 
 
 def totals(entries: Sequence[StoryPart]) -> str:
@@ -164,9 +182,7 @@ def totals(entries: Sequence[StoryPart]) -> str:
         sum(each.seconds for each in steps),
         sum(call.seconds for each in steps for call in each.calls),
     )
-    read, written, cached = (
-        sum(getattr(each.reply.usage, field) for each in steps)
-        for field in ("input_tokens", "output_tokens", "cached_tokens")
-    )
+    usage = sum((each.reply.usage for each in steps), Usage())
+    tokens = f"{usage.input_tokens} tokens in ({usage.cached_tokens} cached), {usage.output_tokens} out"
     times = f"Model {model:.1f} s, tools {tools:.1f} s"
-    return f"Steps: {len(steps)}. {times}. {read} tokens in ({cached} cached), {written} out."
+    return f"Steps: {len(steps)}. {times}. {tokens}{_cost(usage)}."

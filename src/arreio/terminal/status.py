@@ -19,6 +19,8 @@ class StatusLine:
         self._since = 0.0
         self._cache = ""
         self._speed = ""
+        self._spent = 0.0
+        self._cost = ""
 
     def doing(self, activity: str) -> None:
         self.activity, self._since = activity, time.monotonic()
@@ -27,6 +29,11 @@ class StatusLine:
         # Ollama does not report its cache, and an unreported one is not an unused one.
         if usage.input_tokens and (usage.cached_tokens or self._cache):
             self._cache = f"cache {usage.cached_tokens / usage.input_tokens:.0%}"
+        if usage.cost_usd:
+            from arreio.core.money import dollars
+
+            self._spent += usage.cost_usd
+            self._cost = dollars(self._spent)
         if usage.output_tokens > 1 and seconds_writing > 0:
             self._speed = f"{(usage.output_tokens - 1) / seconds_writing:.0f} tok/s"
 
@@ -37,7 +44,7 @@ class StatusLine:
     def line(self, width: int) -> str:
         """In a narrow window the figures go first, then the model's name shortens. Mode and sandbox stay."""
         window = "" if self.window_share is None else f"window {self.window_share:.0%}"
-        figures, safety = [window, self._cache, self._speed], [self.mode, self.sandbox]
+        figures, safety = [window, self._cost, self._cache, self._speed], [self.mode, self.sandbox]
         name = self.model.rpartition("/")[2]
         while figures and len(" · ".join(filter(None, [name[:12], *figures, *safety]))) >= width:
             figures.pop()

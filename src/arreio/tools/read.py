@@ -1,6 +1,5 @@
 """The Read tool: numbered lines, or an image."""
 
-import base64
 import re
 from collections.abc import Iterator
 from functools import partial
@@ -10,15 +9,14 @@ from typing import BinaryIO
 from msgspec import Struct
 
 from arreio.core.errors import ToolError
-from arreio.core.messages import Image
+from arreio.core.images import fitted
 from arreio.core.text import byte_size, counted
 from arreio.core.tools import Tool, ToolContext, ToolOutput
 from arreio.tools.textfile import require_text, version_of
 from arreio.tools.typed import typed_tool
 from arreio.tools.workspace import Workspace
 
-MAX_IMAGE_BYTES = 3_750_000
-"""5 MB in base64, the lowest limit among the hosted APIs."""
+MAX_IMAGE_BYTES = 100_000_000
 MAX_LINE_CHARACTERS = 2000
 ROOM_FOR_NOTES = 200
 
@@ -71,9 +69,8 @@ def _image(path: Path, name: str, media_type: str, context: ToolContext) -> Tool
         raise ToolError(f"{name} is an image, and this model cannot see images.")
     if path.stat().st_size > MAX_IMAGE_BYTES:
         raise ToolError(f"{name} is over {byte_size(MAX_IMAGE_BYTES)}. Read a smaller copy.")
-    return ToolOutput(
-        f"Image {name}", images=(Image(media_type, base64.b64encode(path.read_bytes()).decode()),)
-    )
+    image, note = fitted(name, media_type, path.read_bytes())
+    return ToolOutput(f"Image {name}{note}", images=(image,))
 
 
 def _line_beginnings(file: BinaryIO, context: ToolContext) -> Iterator[bytes]:

@@ -4,10 +4,12 @@ import re
 import time
 
 import httpx2
+import socksio
 
 from arreio.core.errors import ToolError
 from arreio.core.tools import ToolContext, ToolOutput
 from arreio.core.version import __version__
+from arreio.storage.proxies import proxy_fault, proxy_hint
 
 MAX_BYTES = 5_000_000
 MAX_REDIRECTS = 5
@@ -34,6 +36,8 @@ def _host(url: httpx2.URL) -> str:
 
 def fetch(written: str, context: ToolContext) -> ToolOutput:
     url, deadline = _url(written), time.monotonic() + SECONDS
+    if fault := proxy_fault():
+        raise ToolError(f"{fault} Tell the user.")
     try:
         with httpx2.Client(timeout=SECONDS, headers={"user-agent": f"arreio/{__version__}"}) as client:
             for _ in range(MAX_REDIRECTS + 1):
@@ -44,8 +48,8 @@ def fetch(written: str, context: ToolContext) -> ToolOutput:
                 if _host(target) != _host(url):
                     return ToolOutput(f"It redirects to another host. To follow, fetch {target}")
                 url = target
-    except (httpx2.HTTPError, httpx2.InvalidURL) as error:
-        raise ToolError(f"Could not fetch it: {error}") from error
+    except (httpx2.HTTPError, httpx2.InvalidURL, socksio.SOCKSError) as error:
+        raise ToolError(f"Could not fetch it: {error}{proxy_hint()}") from error
     raise ToolError("It redirects in circles. Try another address.")
 
 

@@ -1,41 +1,36 @@
 """Finding tool calls in a model's text, in the formats that model families are trained on.
 
 A call inside a code fence or backticks is a quotation, unless the fence is the whole reply.
+So is one that the prose around it only talks about.
 """
 
 import re
-import warnings
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import Any
 
 from msgspec import Struct
 
-from arreio.core.messages import JsonObject, ToolCall
+from arreio.core.messages import ToolCall
 from arreio.core.tools import ToolSpec
+from arreio.providers.calling.arguments import MarkupInValue, python_calls, python_end, read_arguments
 from arreio.providers.calling.lenient import Unfinished, Unreadable, parse, value_end
+from arreio.providers.calling.notations import CLOSER, HEADS, INNER_HEADS, OPENER, WRAPPER
+from arreio.providers.calling.quoting import is_quoted
 
-OPENERS = ("<tool_call>", "<function=", "[TOOL_CALLS]", "[TOOL_REQUEST]", "<|python_tag|>")
 UNKNOWN_NAME = "unknown"
 CUT_OFF = (
     "Not run: the call was cut off before its end. Send it in smaller pieces: "
     "for a long file, Write the first part, then add the rest with Edit."
 )
 
-_CLOSERS = {"<tool_call>": "</tool_call>", "[TOOL_REQUEST]": "[END_TOOL_REQUEST]"}
 _BARE = r'(?:\[\s*)?\{\s*["\'](?:name|type|tool)["\']|\[\w+\('
 _LANDMARK = re.compile(
-    r"(?P<fence>^[ \t]*(?:`{3,}|~{3,})(?=[^`\n]*$))|(?P<code>`[^`\n]+`)"
-    rf"|(?P<opener>{'|'.join(map(re.escape, OPENERS))})|^[ \t]*(?P<bare>{_BARE})",
+    rf"(?P<opener>{OPENER})|(?P<fence>^[ \t]*(?:`{{3,}}|~{{3,}})(?=[^`\n]*$))"
+    rf"|(?P<code>``[^\n]+?``|`[^`\n]+`)|^[ \t]*(?P<bare>{_BARE})",
     re.MULTILINE,
 )
 _WHOLE_FENCE = re.compile(r"\s*```\w*[ \t]*\r?\n(.*)\n```\s*", re.DOTALL)
 _SPACE = re.compile(r"[\s;]*")
-_MISTRAL_NAME = re.compile(r"([\w.-]+)(?:\[CALL_ID\]\w+)?(?:\[ARGS\]|(?=\{))\s*")
-_FUNCTION = re.compile(r"<function=([^<>\n]+)>\s*")
-_PARAMETER = re.compile(r"<parameter=([^<>\n]+)>")
-# Values are not escaped, so a closing tag counts only where another tag follows it.
-_PARAMETER_END = re.compile(r"</parameter>\s*(?=<parameter=|</function>)")
 
 
 class _NotACall(Unreadable):
@@ -51,6 +46,7 @@ class FoundCalls(Struct):
     ends_with_call: bool = False
     written: Sequence[str] = ()
     """The text that the calls were read from."""
+    quotes_one: bool = False
 
 
 def unreadable_call(name: str, error: Unreadable) -> ToolCall:
@@ -60,8 +56,12 @@ def unreadable_call(name: str, error: Unreadable) -> ToolCall:
 
 def guess_name(text: str) -> str:
     """The tool that a broken call was meant for."""
-    named = re.search(r"""(?:"(?:name|tool)"\s*:\s*"|<function=|\[TOOL_CALLS\])([\w-]+)""", text[:300])
-    return named[1] if named else UNKNOWN_NAME
+    opening = text[:300]
+    plain = re.search(
+        r"""(?:"(?:name|tool|tool_name)"\s*:\s*"|\[TOOL_CALLS\]|<tool_call>)([\w-]+)""", opening
+    )
+    heads = (found["name"] for each in HEADS if (found := each.search(opening)))
+    return next(heads, plain[1] if plain else UNKNOWN_NAME)
 
 
 def call_from(name: str, arguments: Any, repairs: tuple[str, ...] = ()) -> ToolCall:
@@ -98,20 +98,23 @@ class _Scanner:
         calls: list[ToolCall] = []
         written: list[str] = []
         kept_from = position = 0
+        quotes_one = False
         # A miss may have read to the end of the text. Bounding them keeps the scan linear.
         while self._misses < 50 and (mark := _LANDMARK.search(text, position)):
             position = mark.end()
             if mark["fence"] or mark["code"]:
                 position = mark.start() + 1 if self._in_quotations else self._quotation_end(mark)
                 continue
-            found = self._tagged(mark) if mark["opener"] else self._bare(mark.start("bare"))
-            if found:
+            found = self._run_of_calls(mark.start()) if mark["opener"] else self._bare(mark.start("bare"))
+            if found and not self._in_quotations and is_quoted(text, mark.start(), found[1]):
+                position, quotes_one = found[1], True
+            elif found:
                 prose.append(text[kept_from : mark.start()])
                 written.append(text[mark.start() : found[1]])
                 calls += found[0]
                 kept_from = position = found[1]
         if not prose:
-            return FoundCalls(text, [])
+            return FoundCalls(text, [], quotes_one=quotes_one)
         rest = text[kept_from:]
         return FoundCalls("".join([*prose, rest]).strip(), calls, not rest.strip(), written)
 
@@ -126,51 +129,83 @@ class _Scanner:
         space = _SPACE.match(self._text, position)
         return space.end() if space else position
 
-    def _tagged(self, mark: re.Match[str]) -> tuple[list[ToolCall], int] | None:
-        text, opener = self._text, mark["opener"]
-        closer = _CLOSERS.get(opener)
-        position = mark.start() if opener == "<function=" else self._skip_space(mark.end())
-        calls: list[ToolCall] = []
+    def _run_of_calls(self, start: int) -> tuple[list[ToolCall], int] | None:
+        """All that follow one another, since prose around them speaks of them all."""
+        found = self._tagged(start)
+        while found and (mark := _LANDMARK.match(self._text, self._skip_space(found[1]))) and mark["opener"]:
+            if not (more := self._tagged(mark.start())):
+                break
+            found[0].extend(more[0])
+            found = found[0], more[1]
+        return found
+
+    def _tagged(self, start: int) -> tuple[list[ToolCall], int] | None:
+        text, position = self._text, start
+        while wrapper := WRAPPER.match(text, position):
+            position = self._skip_space(wrapper.end())
         try:
-            if named := opener == "[TOOL_CALLS]" and _MISTRAL_NAME.match(text, position):
-                end = value_end(text, named.end())
-                return [call_from(named[1], *parse(text[named.end() : end]))], end
-            start = position
-            while body := self._body(position):
-                calls += body[0]
-                position = self._skip_space(body[1])
-                if not closer and not text.startswith("{", position):
-                    break
-            if position == start:
+            if not (body := self._named(position, position > start) or self._body(position, True)):
                 if position == len(text):
                     raise Unfinished
-                if not (closer and text.find(closer, position) >= 0 and self._opens_line(mark.start())):
+                if not (self._opens_line(start) and CLOSER.search(text, position)):
                     self._misses += 1
                     return None  # The tag is only mentioned.
                 raise Unreadable('a call must be JSON, as in {"name": "…", "arguments": {…}}')
         except Unreadable as error:
-            self._misses += 1
-            close = text.find(closer, position) if closer else -1
-            if close >= 0 and isinstance(error, Unfinished):
-                error = Unreadable("the call has an unclosed quote, bracket or tag")
-            end = close + len(closer) if closer and close >= 0 else len(text)
-            return [*calls, unreadable_call(guess_name(text[mark.start() : end]), error)], end
-        return calls, position + len(closer) if closer and text.startswith(closer, position) else position
+            return self._unreadable(start, position, error)
+        calls, end = body
+        is_fenced = "```" in text[start:end].partition("{")[0].partition("(")[0]
+        try:
+            while more := self._body(self._skip_space(end), True):
+                calls, end = [*calls, *more[0]], more[1]
+        except Unreadable as error:
+            broken, end = self._unreadable(end, end, error)
+            return calls + broken, end
+        if is_fenced and text.startswith("```", self._skip_space(end)):
+            end = self._skip_space(end) + len("```")
+        return calls, self._past_closers(end)
+
+    def _unreadable(self, start: int, position: int, error: Unreadable) -> tuple[list[ToolCall], int]:
+        self._misses += 1
+        # What follows a missing closing tag may be the inside of a file, so none of it is read.
+        closer = None if isinstance(error, MarkupInValue) else CLOSER.search(self._text, position)
+        if closer and isinstance(error, Unfinished):
+            error = Unreadable("the call has an unclosed quote, bracket or tag")
+        end = self._past_closers(closer.start()) if closer else len(self._text)
+        return [unreadable_call(guess_name(self._text[start:end]), error)], end
+
+    def _past_closers(self, position: int) -> int:
+        while closer := CLOSER.match(self._text, self._skip_space(position)):
+            position = closer.end()
+        return position
 
     def _opens_line(self, position: int) -> bool:
         return not self._text[self._text.rfind("\n", 0, position) + 1 : position].strip()
 
-    def _body(self, start: int) -> tuple[list[ToolCall], int] | None:
+    def _named(self, start: int, is_wrapped: bool) -> tuple[list[ToolCall], int] | None:
+        """A call whose name stands apart from its arguments."""
+        for pattern in [*HEADS, *INNER_HEADS] if is_wrapped else HEADS:
+            if head := pattern.match(self._text, start):
+                tool = self._tools.get(head["name"].strip().lower())
+                schema = tool.parameters if tool else {}
+                arguments, repairs, end = read_arguments(self._text, self._skip_space(head.end()), schema)
+                return [call_from(head["name"], arguments, repairs)], end
+        return None
+
+    def _body(self, start: int, is_wrapped: bool = False) -> tuple[list[ToolCall], int] | None:
+        """JSON or Python that holds the names too."""
         text = self._text
-        if text.startswith("<function=", start):
-            return self._function_tags(start)
-        if not text.startswith(("{", "["), start) or text.startswith(("[END_TOOL", "[TOOL_"), start):
+        if text.startswith(("[END_TOOL", "[TOOL_", "[unused"), start):
+            return None
+        if (is_wrapped or text.startswith("[", start)) and (end := python_end(text, start)):
+            return [call_from(*each) for each in python_calls(text[start:end])], end
+        if not text.startswith(("{", "["), start):
             return None
         end = value_end(text, start)
-        if re.match(r"\[\s*\w+\(", text[start : start + 80]):
-            return _python_calls(text[start:end]), end
         value, repairs = parse(text[start:end])
-        return [_json_call(each, repairs) for each in (value if isinstance(value, list) else [value])], end
+        return [
+            self._json_call(each, repairs) for each in (value if isinstance(value, list) else [value])
+        ], end
 
     def _bare(self, start: int) -> tuple[list[ToolCall], int] | None:
         """Untagged JSON may be the answer itself, so it must name a real tool and end the reply."""
@@ -195,71 +230,14 @@ class _Scanner:
         self._misses += 1
         return None
 
-    def _function_tags(self, start: int) -> tuple[list[ToolCall], int]:
-        text = self._text
-        if not (function := _FUNCTION.match(text, start)):
-            raise Unfinished
-        name, position = function[1].strip(), function.end()
-        arguments: JsonObject = {}
-        repairs: tuple[str, ...] = ()
-        if text.startswith("{", position):  # Llama 3.1 puts JSON between the same tags.
-            end = value_end(text, position)
-            arguments, repairs = parse(text[position:end])
-            position = self._skip_space(end)
-        while parameter := _PARAMETER.match(text, position):
-            if not (close := _PARAMETER_END.search(text, parameter.end())):
-                raise Unfinished
-            key = parameter[1].strip()
-            value = self._typed(name, key, text[parameter.end() : close.start()])
-            if arguments.setdefault(key, value) != value:
-                raise Unreadable(f"{key!r} is given twice with different values")
-            position = close.end()
-        if not text.startswith("</function>", position):
-            raise Unfinished
-        return [call_from(name, arguments, repairs)], position + len("</function>")
-
-    def _typed(self, name: str, key: str, written: str) -> Any:
-        """Every value arrives as text between two newlines. The tool's schema says what it is."""
-        text = written.removeprefix("\n").removesuffix("\n")
-        tool = self._tools.get(name.lower())
-        schema = tool.parameters.get("properties", {}).get(key, {}) if tool else {}
-        if schema.get("type") in ("integer", "number", "boolean", "array", "object"):
-            with suppress(Unreadable):
-                return parse(text.lower() if schema["type"] == "boolean" else text)[0]
-        return text
-
-
-def _json_call(value: Any, repairs: tuple[str, ...]) -> ToolCall:
-    if isinstance(value, dict):
-        value = value["function"] if isinstance(value.get("function"), dict) else value
-        name = value.get("name", value.get("tool"))
-        keys = [key for key in ("arguments", "parameters") if key in value]
-        # With a description beside them, the parameters are a tool's definition.
-        if isinstance(name, str) and len(keys) == 1 and "description" not in value:
-            return call_from(name, value[keys[0]], repairs)
-    raise _NotACall('a call needs "name" and "arguments"')
-
-
-def _python_calls(source: str) -> list[ToolCall]:
-    import ast
-    import json
-
-    try:
-        with warnings.catch_warnings(action="ignore"):  # Python warns about "\d" in a string.
-            listed = ast.parse(source, mode="eval").body
-        calls = []
-        for node in listed.elts if isinstance(listed, ast.List) else [listed]:
-            if not (isinstance(node, ast.Call) and isinstance(node.func, ast.Name)) or node.args:
-                raise ValueError
-            arguments = {
-                each.arg: json.loads(each.value.id)
-                if isinstance(each.value, ast.Name)
-                else ast.literal_eval(each.value)
-                for each in node.keywords
-            }
-            if None in arguments or len(arguments) < len(node.keywords):
-                raise ValueError
-            calls.append(call_from(node.func.id, json.dumps(arguments)))
-    except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
-        raise Unreadable("give each argument once, as name=value with a literal value") from None
-    return calls
+    def _json_call(self, value: Any, repairs: tuple[str, ...]) -> ToolCall:
+        if isinstance(value, dict):
+            value = value["function"] if isinstance(value.get("function"), dict) else value
+            name = value.get("name", value.get("tool", value.get("tool_name")))
+            keys = [key for key in ("arguments", "parameters", "args") if key in value]
+            # With a description beside them, the parameters are a tool's definition.
+            if isinstance(name, str) and len(keys) == 1 and "description" not in value:
+                return call_from(name, value[keys[0]], repairs)
+            if len(value) == 1 and (name := next(iter(value))).lower() in self._tools:  # Apertus
+                return call_from(name, value[name], repairs)
+        raise _NotACall('a call needs "name" and "arguments"')

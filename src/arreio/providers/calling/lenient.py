@@ -10,6 +10,7 @@ MAX_DEPTH = 64
 _STRING = r'"[^"\\]*(?:\\.[^"\\]*)*"'
 _SINGLE_QUOTED = r"'[^'\\]*(?:\\.[^'\\]*)*'"
 _STRUCTURE = re.compile(rf"""{_STRING}|{_SINGLE_QUOTED}|[\[\]{{}}"']""", re.DOTALL)
+_PYTHON_STRUCTURE = re.compile(rf"{_STRUCTURE.pattern}|[()]", re.DOTALL)
 _SLIP = re.compile(
     rf"{_STRING}|{_SINGLE_QUOTED}|,(?=\s*[\]}}])|\b(?:True|False|None)\b|(?<![\w.])[A-Za-z_]\w*(?=\s*:)",
     re.DOTALL,
@@ -28,15 +29,15 @@ class Unfinished(Unreadable):
         super().__init__("the JSON is unfinished")
 
 
-def value_end(text: str, start: int) -> int:
-    """Where the object or array that opens at `start` closes."""
+def value_end(text: str, start: int, in_python: bool = False) -> int:
+    """Where the object, array or Python bracket that opens at `start` closes."""
     depth = 0
-    for token in _STRUCTURE.finditer(text, start):
-        if token[0] in ("{", "["):
+    for token in (_PYTHON_STRUCTURE if in_python else _STRUCTURE).finditer(text, start):
+        if token[0] in ("{", "[", "("):
             depth += 1
             if depth > MAX_DEPTH:
                 raise Unreadable(f"it nests deeper than {MAX_DEPTH} levels")
-        elif token[0] in ("}", "]"):
+        elif token[0] in ("}", "]", ")"):
             depth -= 1
             if depth == 0:
                 return token.end()

@@ -2,11 +2,17 @@
 
 import json
 import re
+from functools import cache
 
 from arreio.core.events import Emit, TextDelta, ThinkingDelta
 from arreio.core.text import well_formed
-from arreio.providers.calling.leaks import OPENERS
 
+OPENERS = (
+    *("<|", "<｜", "<tool", "<TOOL", "<function", "<invoke", "<start_function", "]<]", "<seed:", "<minimax:"),
+    *("<mm:", "<ifm|", "<atem:", "<steptml:", "<longcat_", "<zyphra_", "<dots_", "[TOOL_", "[THINK]"),
+    *("[unused11]", "functools[", "function call<|", "\ncall:", "\nAction:", "\n```tool_code", ">>>", " to="),
+)
+"""Each notation begins with one of these."""
 _HOLD = re.compile("|".join(map(re.escape, OPENERS)) + r'|\n[ \t]*(?:\[?\{\s*"(?:name|type)"|\[\w+\()')
 _MAY_BECOME_BARE = re.compile(r"\n[ \t]*[\[{][^\n]{0,24}\Z")
 _ANSWER_OPENING = re.compile(r'\s*\{\s*"answer"\s*:\s*"')
@@ -18,10 +24,14 @@ _STRING_BODY = re.compile(
 
 def _partial_tag(text: str, tags: tuple[str, ...]) -> int:
     """Where `text` ends in the beginning of a tag, or its length."""
-    for start in range(max(0, len(text) - 16), len(text)):
-        if text[start] in "<[" and any(tag.startswith(text[start:]) for tag in tags):
-            return start
-    return len(text)
+    beginnings = _beginnings(tags)
+    ends = range(max(0, len(text) - 16), len(text))
+    return next((start for start in ends if text[start:] in beginnings), len(text))
+
+
+@cache
+def _beginnings(tags: tuple[str, ...]) -> set[str]:
+    return {tag[:size] for tag in tags for size in range(1, len(tag) + 1)}
 
 
 class LiveText:
@@ -59,9 +69,11 @@ class LiveText:
             self._state, self._pending = "thinking", start.removeprefix("<think>")
         elif opening := self._as_json and _ANSWER_OPENING.match(start):
             self._state, self._pending = "answer", start[opening.end() :]
-        elif "<think>".startswith(start) or (start[0] in "{[`" and len(start) < 24):
+        elif any(each.lstrip().startswith(start) for each in ("<think>", *OPENERS)) or (
+            start[0] in "{[`" and len(start) < 24
+        ):
             self._pending = start
-        elif re.match(r"(```\w*\s+)?([\[{]|<tool_call>)", start):
+        elif re.match(r"(```\w*\s+)?([\[{]|<tool_call>)|to=", start) or _HOLD.match(f"\n{start}"):
             self._state = "holding"
         else:
             self._state, self._pending = "prose", start

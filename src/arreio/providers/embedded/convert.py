@@ -108,6 +108,22 @@ def _describe(writer: gguf.GGUFWriter, folder: Path, config: dict[str, Any], qua
     writer.add_file_type(gguf.LlamaFileType[f"MOSTLY_{quantisation}"])
     _add_shape(writer, config)
     add_vocabulary(writer, folder, config)
+    _add_sampling(writer, folder / "generation_config.json")
+
+
+def _add_sampling(writer: gguf.GGUFWriter, path: Path) -> None:
+    """What the model's makers recommend. llama.cpp takes it for its defaults."""
+    stated = read_json(path) if path.exists() else {}
+    for key, add in (
+        ("temperature", writer.add_sampling_temp),
+        ("top_p", writer.add_sampling_top_p),
+        ("min_p", writer.add_sampling_min_p),
+        ("repetition_penalty", writer.add_sampling_penalty_repeat),
+    ):
+        if stated.get(key) is not None:
+            add(float(stated[key]))
+    if stated.get("top_k") is not None:
+        writer.add_sampling_top_k(int(stated["top_k"]))
 
 
 def _write(

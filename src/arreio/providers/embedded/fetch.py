@@ -12,8 +12,9 @@ from arreio.core.errors import ArreioError
 from arreio.core.events import Emit, Notice, Progress
 from arreio.core.text import well_formed
 from arreio.providers.embedded.helpers import python_module
-from arreio.providers.embedded.store import StoredModel
+from arreio.providers.embedded.store import StoredModel, is_local_model
 from arreio.providers.wire import Embedding
+from arreio.storage.proxies import proxy_fault
 
 
 class Fetched(Struct, tag="fetched"):
@@ -30,6 +31,8 @@ class Failed(Struct, tag="failed"):
 
 def fetch(name: str | None, settings: Embedding, emit: Emit, cancel: Cancel) -> StoredModel:
     """Download and convert as needed. `None` asks for the best model for this machine."""
+    if not (name and is_local_model(name)) and (fault := proxy_fault()):
+        raise ArreioError(fault)
     command = python_module(
         "fetch_worker", msgspec.json.encode((name and well_formed(name), settings)).decode()
     )

@@ -33,6 +33,7 @@ _NOT_THE_MODEL = re.compile(r"mmproj|imatrix|(^|/)(mtp|eagle\d?|dflash|dspark|dr
 _MAY_BE_A_DRAFT = re.compile(r"[-_.](mtp|eagle\d?|dflash|dspark|draft)[-_.]", re.IGNORECASE)
 _BESIDE_SAFETENSORS = (
     "config.json",
+    "generation_config.json",
     "tokenizer.json",
     "tokenizer_config.json",
     "special_tokens_map.json",

@@ -17,7 +17,16 @@ from arreio.providers.embedded.slot import Slot
 from arreio.providers.embedded.speed import measure_speed
 from arreio.providers.identify import Identified
 from arreio.providers.openai import request_body
-from arreio.providers.wire import Checkup, Chunk, Embedding, ModelOptions, Provider, ReplyEnd, Request, Target
+from arreio.providers.wire import (
+    Checkup,
+    Chunks,
+    Embedding,
+    ModelOptions,
+    Provider,
+    ReplyEnd,
+    Request,
+    Target,
+)
 
 
 class Embedded:
@@ -34,10 +43,13 @@ class Embedded:
         with daemon.serving(self._launch, emit, cancel) as running:
             self._open(running, emit)
         self.info = replace(
-            self._chat.info, provider="embedded", alternatives=tuple(each.name for each in store.entries())
+            self._chat.info,
+            provider="embedded",
+            address="",
+            alternatives=tuple(each.name for each in store.entries()),
         )
 
-    def stream(self, request: Request, cancel: Cancel) -> Iterator[Chunk]:
+    def stream(self, request: Request, cancel: Cancel) -> Chunks:
         seen: list[Event] = []
         with self._slot(seen.append, cancel) as slot:
             yield from (each for each in seen if isinstance(each, Notice))

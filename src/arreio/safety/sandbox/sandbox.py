@@ -23,6 +23,7 @@ PROVIDER_KEYS = {f"{provider}_API_KEY" for provider in _PROVIDERS.split()} | {
     "AWS_BEARER_TOKEN_BEDROCK",
     "TEMPORAL_API_KEY",
     "TEMPORAL_TLS_CLIENT_KEY_DATA",
+    "LM_API_TOKEN",
     "HF_TOKEN",
     "HUGGING_FACE_HUB_TOKEN",
 }
@@ -35,6 +36,11 @@ _CACHES = (
     "YARN_CACHE_FOLDER",
     "GOCACHE",
 )
+
+
+def hide_keys(variables: set[str]) -> None:
+    """From every command of this process, since a key is as secret in one project as in another."""
+    PROVIDER_KEYS.update(variables)
 
 
 def environment_without_keys() -> dict[str, str]:
