@@ -152,9 +152,18 @@ def responses_stream(reply, step):
     reason = {"length": "max_output_tokens", "content_filter": "content_filter"}.get(reply.finish)
     status = "failed" if reply.error else "incomplete" if reason else "completed"
     response = {
-        "id": "r", "object": "response", "created_at": 1, "model": "m", "status": status, "output": items,
-        "parallel_tool_calls": True, "tool_choice": "auto", "tools": [], "usage": usage,
-        "incomplete_details": reason and {"reason": reason}, "error": reply.error,
+        "id": "r",
+        "object": "response",
+        "created_at": 1,
+        "model": "m",
+        "status": status,
+        "output": items,
+        "parallel_tool_calls": True,
+        "tool_choice": "auto",
+        "tools": [],
+        "usage": usage,
+        "incomplete_details": reason and {"reason": reason},
+        "error": reply.error,
     }
     events.append({"type": f"response.{status}", "response": response})
     *body, end = sse(each | {"sequence_number": number} for number, each in enumerate(events))

@@ -184,7 +184,7 @@ def test_a_reported_cost_is_shown_and_its_limit_ends_in_exit_10(user, host):
     done = user.run("-p", "go", "--model", "openrouter/a/b", "--max-cost", "$0.05", "--output-format", "json")
     result = json.loads(done.stdout)
     assert (done.returncode, result["status"], len(server.requests)) == (10, "max_cost", 2)
-    assert result["total_cost_usd"] == result["usage"]["cost_usd"] == 0.06
+    assert result["usage"]["cost_usd"] == 0.06
     assert "200 tokens in, 20 out, $0.06" in done.stderr
     assert "20 out, $0.06." in user.run("trace").stdout
 
@@ -193,14 +193,14 @@ def test_prices_count_the_cache(host, chat):
     host("anthropic").script = ["ok"]
     prices = {"*": {"input": 9, "output": 9}, "Anthropic/ti*": {"input": 4, "output": 20, "cachedInput": 0.5}}
     result = chat("anthropic/tiny", settings={"prices": prices})[-1]
-    assert result.total_cost_usd == pytest.approx((5 * 4 + 80 * 0.5 + 15 * 5 + 10 * 20) / 1e6)
+    assert result.usage.cost_usd == pytest.approx((5 * 4 + 80 * 0.5 + 15 * 5 + 10 * 20) / 1e6)
 
 
 def test_a_limit_that_cannot_be_kept_stops_the_run_and_a_local_model_is_free(host, chat):
     for name, status in (("xai", "max_cost"), ("llamacpp", "done")):
         host(name).script = [bash("pwd"), "ok"]
         result = chat(f"{name}/tiny", max_cost=1)[-1]
-        assert (result.status, result.total_cost_usd) == (status, None)
+        assert (result.status, bool(result.usage.cost_usd)) == (status, False)
 
 
 def test_one_limit_holds_for_a_whole_build(user, server):

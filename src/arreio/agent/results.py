@@ -3,8 +3,6 @@
 import shlex
 from collections.abc import Sequence
 
-from msgspec import UNSET
-
 from arreio.agent.actor import Actor
 from arreio.agent.turn import Turn
 from arreio.core.events import ApprovalRequested, Result, Status, exit_code_for
@@ -33,7 +31,6 @@ def result_of(actor: Actor, turn: Turn, status: Status, reason: str, seconds: fl
         turn.output,
         tuple(sorted(turn.written)),
         round(seconds * 1000),
-        None if turn.usage.cost_usd is UNSET else turn.usage.cost_usd,
     )
 
 

@@ -169,8 +169,6 @@ class Result(Struct, frozen=True, tag="result"):
     changed_files: tuple[str, ...] = ()
     """Made, changed or removed. Relative to the project, where they are inside it."""
     duration_ms: int = 0
-    total_cost_usd: float | None = None
-    """Of this turn, where it is known."""
 
 
 def exit_code_for(status: Status) -> int:

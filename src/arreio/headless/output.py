@@ -35,9 +35,9 @@ class Output:
             _print_json(result)
         elif self._format == "text" and result.answer.strip():
             print(printable(result.answer.rstrip().lstrip("\n")), flush=True)
-        if result.total_cost_usd is not None and self._format != "stream-json":
+        if result.usage.cost_usd is not msgspec.UNSET and self._format != "stream-json":
             tokens = f"{result.usage.input_tokens} tokens in, {result.usage.output_tokens} out"
-            self._trace.line(f"· {tokens}, {dollars(result.total_cost_usd)}")
+            self._trace.line(f"· {tokens}, {dollars(result.usage.cost_usd)}")
         if result.reason:
             can_resume = result.session_id and result.status != "error"
             resume = f" To go on: arreio -r {result.session_id}" if can_resume else ""

@@ -5,7 +5,7 @@ import subprocess
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import partial
-from urllib.parse import urlsplit
+from urllib.parse import SplitResult, urlsplit
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -43,14 +43,14 @@ def reach(
 ) -> Access:
     preset = find_preset(name, own)
     url = normal_url(base_url or preset.base_url, OLLAMA_PORT if preset.protocol == "ollama" else None)
-    variables, is_moved = [preset.key_variable], not _is_home_of(url, preset)
+    variables, is_moved = [preset.key_variable], bool(base_url) and not _is_home_of(url, preset)
     if is_moved and name in _PROTOCOL_NAMES:
         preset = _described(url, preset, own)
         variables.insert(0, preset.key_variable)
     elif is_moved:
         if preset.is_hosted or name in own:
             if not (given.key or given.key_command) and (preset.key_command or _key_in(variables)):
-                home = urlsplit(normal_url(preset.base_url)).netloc.rpartition("@")[2]
+                home = _home(preset).netloc.rpartition("@")[2]
                 emit(
                     Notice(
                         f"The key of {name} goes only to {home}. To move it, set providers.{name}.baseUrl."
@@ -80,15 +80,22 @@ def has_key(preset: Preset) -> bool:
     return bool(preset.key_command or _key_in([preset.key_variable]))
 
 
+def _home(preset: Preset) -> SplitResult:
+    """Checking an https address would load the HTTP library, which a local server does not need."""
+    return urlsplit(
+        preset.base_url if preset.base_url.startswith("https://") else normal_url(preset.base_url)
+    )
+
+
 def _is_home_of(url: str, preset: Preset) -> bool:
-    one, other = urlsplit(url), urlsplit(normal_url(preset.base_url))
-    return (one.scheme, one.hostname, one.port) == (other.scheme, other.hostname, other.port)
+    one, other = urlsplit(url), _home(preset)
+    return (one.scheme, one.netloc.lower()) == (other.scheme, other.netloc.lower())
 
 
 def _described(url: str, general: Preset, own: Mapping[str, JsonObject]) -> Preset:
     """By the hosted provider whose address it is, or as any server of that protocol."""
     if general.protocol != "anthropic":
-        for preset in (find_preset(each, {}) for each in shipped()):
+        for preset in (find_preset(each, {}) for each in shipped() if url.startswith("https://")):
             is_alike = preset.protocol in ("ollama", general.protocol.replace("responses", "openai"))
             if preset.is_hosted and is_alike and _is_home_of(url, preset):
                 return replace(preset, protocol="responses") if general.protocol == "responses" else preset

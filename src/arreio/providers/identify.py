@@ -12,7 +12,7 @@ from arreio.providers import listings, ollama
 from arreio.providers.compatible import CompatibleModel
 from arreio.providers.faults import NoSuchModel
 from arreio.providers.http import Server
-from arreio.providers.listings import Listed, Listing, Props, StudioModel, StudioModels
+from arreio.providers.listings import ListedModel, ModelListing, Props, StudioModel, StudioModels
 from arreio.providers.ollama import same_model
 from arreio.providers.presets import ANY_SERVER, Preset, find_preset
 from arreio.providers.retry import LOADING_SECONDS
@@ -36,7 +36,7 @@ class Identified:
         self._root = server.url.removesuffix("/v1")
         self._base = server.url if urlsplit(server.url).path else f"{server.url}/v1"
         self._props: Props | None = None
-        self._described: dict[str, Listed] = {}
+        self._described: dict[str, ListedModel] = {}
         self._studio: list[StudioModel] = []
         self._relayed: set[str] = set()
         self.is_ollama = False
@@ -127,7 +127,7 @@ class Identified:
             self._relayed = {model.name for model in listing.models or () if model.remote_host}
 
     def _look_for_openai(self) -> None:
-        listing = self.server.probe(f"{self._base}/models", Listing)
+        listing = self.server.probe(f"{self._base}/models", ModelListing)
         if listing:
             self._described = {model.id: model for model in listing.data}
             self.models = list(self._described)
@@ -143,7 +143,7 @@ class Identified:
             raise ArreioError(f"Name a model for {self.server.address} with --model or ARREIO_MODEL.")
         if self.models is None:  # Ask again, this time to pass on why it refuses.
             try:
-                self.server.ask(f"{self._base}/models", Listing)
+                self.server.ask(f"{self._base}/models", ModelListing)
             except ArreioError as error:
                 raise ArreioError(f"Cannot list the models. {error}") from error
         if not (models := self.usable_models()):
@@ -156,7 +156,7 @@ class Identified:
         self, name: str, options: ModelOptions, emit: Emit
     ) -> tuple[ModelInfo, str | None, JsonObject]:
         """What the server reports, the preset of its kind, and any quirks that show in the report."""
-        model = self._described.get(name, Listed(name))
+        model = self._described.get(name, ListedModel(name))
         if self._props:
             props = self._props_of(model, emit) if self._props.is_a_router else self._props
             if not self._props.is_a_router:
@@ -172,13 +172,13 @@ class Identified:
         is_like_openrouter = model.supported_parameters is not None and model.architecture is not None
         return info, "openrouter" if is_like_openrouter else None, {}
 
-    def _props_of(self, model: Listed, emit: Emit) -> Props:
+    def _props_of(self, model: ListedModel, emit: Emit) -> Props:
         """A router's own say nothing. Asked about a model, it loads it."""
         if self.has(model.id) and not model.is_loaded:
             emit(Notice(f"Loading {model.id} on {self.server.address}."))
         url = f"{self._root}/props?model={quote(model.id, safe='')}"
         props = self.server.ask(url, Props, patience=LOADING_SECONDS)
-        if model.meta is None and (listing := self.server.probe(f"{self._base}/models", Listing)):
+        if model.meta is None and (listing := self.server.probe(f"{self._base}/models", ModelListing)):
             model.meta = next((each.meta for each in listing.data if each.id == model.id), None)
         return props
 

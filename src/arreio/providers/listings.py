@@ -36,7 +36,7 @@ class Props(Struct):
         return "must alternate" in (self.chat_template or "")
 
 
-class Listed(Struct):
+class ListedModel(Struct):
     """One model in `/v1/models`, with the fields that each kind of server adds."""
 
     id: str
@@ -60,10 +60,10 @@ class Listed(Struct):
         return _field(self.status, "value") in ("loaded", "sleeping", "loading")
 
 
-class Listing(Struct):
+class ModelListing(Struct):
     """The answer of `/v1/models`."""
 
-    data: list[Listed]
+    data: list[ListedModel]
 
 
 class _StudioConfig(Struct):
@@ -125,7 +125,7 @@ def describe_studio(name: str, model: StudioModel) -> ModelInfo:
     return ModelInfo("openai", name, min(sizes, default=0), tools, True, vision)
 
 
-def describe_listed(name: str, model: Listed, is_hosted: bool) -> ModelInfo:
+def describe_listed(name: str, model: ListedModel, is_hosted: bool) -> ModelInfo:
     parameters, inputs = model.supported_parameters, _field(model.architecture, "input_modalities")
     is_blind = _field(model.capabilities, "vision") is False or (inputs is not None and "image" not in inputs)
     return ModelInfo(

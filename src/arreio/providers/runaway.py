@@ -4,14 +4,14 @@ from arreio.core.errors import Overthinking, Runaway
 from arreio.core.events import Emit, Event, TextDelta, ThinkingDelta
 
 MIN_CHARACTERS = 3000
-MIN_FENCED_CHARACTERS = 20_000
-"""Data may well repeat itself."""
+MIN_DATA_CHARACTERS = 20_000
+"""What stands in a code fence, or has no letters, may well repeat itself."""
 MIN_REPEATS = 8
 MAX_PERIOD = 2500
 CHECK_EVERY = 250
 CHARACTERS_PER_TOKEN = 5
 """More than is usual, so that a server that keeps the cap itself gets there first."""
-_KEPT = max(MIN_FENCED_CHARACTERS, MIN_REPEATS * MAX_PERIOD)
+_KEPT = max(MIN_DATA_CHARACTERS, MIN_REPEATS * MAX_PERIOD)
 
 
 class Repeats:
@@ -28,7 +28,8 @@ class Repeats:
             return False
         self._fences += (self._tail[-2:] + self._new).count("```")
         self._tail, self._new = (self._tail + self._new)[-_KEPT:], ""
-        return ends_in_repeats(self._tail, MIN_FENCED_CHARACTERS if self._fences % 2 else MIN_CHARACTERS)
+        is_data = self._fences % 2 or not any(map(str.isalpha, self._tail[-MAX_PERIOD:]))
+        return ends_in_repeats(self._tail, MIN_DATA_CHARACTERS if is_data else MIN_CHARACTERS)
 
 
 def ends_in_repeats(text: str, characters: int) -> bool:
