@@ -1,6 +1,6 @@
 """Has a real model do the builds in briefs/, and tries the results on inputs that no check used.
 
-python benchmarks/real_builds.py MODEL FOLDER [--held-out] [NAME…]
+python benchmarks/real_builds.py MODEL FOLDER [--held-out] [--without AID] [NAME…]
 
 FOLDER keeps each project, its output and the results, so a run resumes. Builds run with default settings.
 """
@@ -44,7 +44,8 @@ def build(name, brief, options):
     shutil.rmtree(project, ignore_errors=True)
     project.mkdir(parents=True)
     write_files(project, brief.get("files", {}))
-    command = [sys.executable, "-m", "arreio", "build", "--json", "--model", options.model]
+    program = [BRIEFS.with_name("build_aids.py"), options.without] if options.without else ["-m", "arreio"]
+    command = [sys.executable, *program, "build", "--json", "--model", options.model]
     command += ["--", brief["brief"]] if "brief" in brief else []
     started = time.monotonic()
     with project.with_suffix(".log").open("w") as log:
@@ -69,6 +70,7 @@ def main():
     parser.add_argument("folder", type=lambda text: Path(text).resolve())
     parser.add_argument("names", nargs="*", metavar="NAME")
     parser.add_argument("--held-out", action="store_true")
+    parser.add_argument("--without", metavar="AID", help="one of those in build_aids.py")
     options = parser.parse_intermixed_args()
     briefs, missed = load("held-out" if options.held_out else "tuning"), False
     for name in options.names or briefs:

@@ -9,6 +9,8 @@ import threading
 import pytest
 
 from arreio import Agent, ArreioError, events
+from arreio.api import Prompt, load_project, open_session
+from arreio.core.cancel import Cancel
 from arreio.providers.presets import preset_names
 from building import build, feature, start_project
 from harness import json_lines
@@ -283,3 +285,26 @@ def test_socks_works_or_its_variable_is_named(user, server, closed_port):
     for value in ("socks://127.0.0.1:1", "socks5://127.0.0.1:x", f"socks5://127.0.0.1:{closed_port}"):
         done = user.run(*flags, env={"ALL_PROXY": value})
         assert (done.returncode, "ALL_PROXY" in done.stderr) == (2, True), done.stderr
+
+
+def test_a_later_choice_of_provider_leaves_a_local_server_and_its_key_behind(user, server, host):
+    hosted = host("gemini")
+    server.script, hosted.script = ["local"], ["hosted"]
+    project = load_project(user.project, base_url=server.url, model="gemini/a", api_key="mine")
+    with contextlib.closing(open_session(project)) as session:
+        seen = []
+        assert session.run(Prompt("go"), seen.append, Cancel()).answer == "local"
+        assert "write gemini::a" in seen[0].text
+        session.change_model("gemini/tiny", seen.append, Cancel())
+        assert session.run(Prompt("on"), seen.append, Cancel()).answer == "hosted"
+    assert keys_seen(hosted) == {"Bearer gemini-key"}
+
+
+def test_a_builds_reviewer_does_not_get_the_builders_key(user, host):
+    builder, reviewer = host("xai"), host("groq")
+    user.settings(model="xai/tiny", apiKeyCommand="echo mine")
+    start_project(user, feature("File a", "test -f a"))
+    builder.script, reviewer.script = [bash("touch a"), "Done."], ["APPROVE"]
+    done = user.run("build", "--reviewer-model", "groq/tiny")
+    assert done.returncode == 0, done.stderr
+    assert (keys_seen(builder), keys_seen(reviewer)) == ({"Bearer mine"}, {"Bearer groq-key"})

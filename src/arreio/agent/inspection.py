@@ -117,7 +117,7 @@ class Inspector:
         if not main.is_ready:
             equipment.hub.start()
             try:
-                model = equipment.project.open_model(settings.model, emit, cancel, may_fetch=False)
+                model = equipment.project.open_model(main.model_name, emit, cancel, may_fetch=False)
             except ArreioError as error:
                 if settings.provider or settings.base_url:
                     raise

@@ -52,6 +52,8 @@ class Project(Struct, frozen=True):
     """The project's files that hooks and servers run."""
     api_key: str
     """Kept out of the settings, which are shown and compared."""
+    first_model: str | None
+    """The one that the key, its command and the headers were given with. A build's roles change the other."""
     purse: Purse
     """Shared by every session of this run."""
     replies: Path | None = None
@@ -67,7 +69,7 @@ class Project(Struct, frozen=True):
             self.embedding(),
             may_fetch,
             given.providers,
-            given.model,
+            self.first_model,
         )
         options = ModelOptions(
             name,
@@ -169,6 +171,7 @@ def load_project(
         frozenset(server.name for server in given),
         [*hook_scripts, *server_scripts],
         (api_key or "").strip(),
+        merged.model,
         Purse(merged.prices, merged.max_cost),
     )
 

@@ -212,6 +212,12 @@ class Session:
         self._main.model_name = name
         return self._main.info
 
+    def take_over_from(self, old: "Session") -> None:
+        """Its model, its mode and what it has spent. Before this one's first turn."""
+        self._main.model_name = old.inspector.overview().model_name or self._main.model_name
+        self.mode = old.mode
+        self.project.purse.take_over_from(old.project.purse)
+
     def compact(self, focus: str, emit: Emit, cancel: Cancel) -> bool:
         """Whether there was anything to summarise."""
         self.get_ready(emit, cancel)

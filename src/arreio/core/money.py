@@ -60,6 +60,9 @@ class Purse:
             self.shortfall = f"The cost of {info.name} is unknown, so --max-cost cannot be kept. {remedy}"
         return usage
 
+    def take_over_from(self, old: "Purse") -> None:
+        self.spent, self.shortfall = old.spent, old.shortfall
+
     def _price_of(self, info: ModelInfo) -> Price | None:
         """The longest pattern that fits is the most exact."""
         names = (info.name.lower(), f"{info.provider}/{info.name}".lower())

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from arreio.core.cancel import Cancel, ThreadTask
 from arreio.core.errors import ArreioError
-from arreio.core.events import Emit
+from arreio.core.events import Emit, Notice
 from arreio.providers.access import START_IT, has_key, reach
 from arreio.providers.embedded import store
 from arreio.providers.faults import Loading, NoSuchModel
@@ -57,11 +57,25 @@ class _Connecting:
         if self._prefix and self._named != EMBEDDED and not self._may_be_its_own_name():
             return self._by_prefix()
         try:
-            return self._open(self._named, self._options)
+            provider = self._open(self._named, self._options)
         except NoSuchModel:
             if self._prefix and (self._prefix == self._named or self._can_be_used()):
                 return self._by_prefix()
             raise
+        info = provider.info
+        if (
+            self._prefix
+            and self._named != EMBEDDED
+            and info.alternatives
+            and info.name not in info.alternatives
+        ):
+            # llama.cpp answers to any name, so only a later choice is sure to mean another model.
+            if info.is_local and info.name != self._target.first_model and self._can_be_used():
+                provider.close()
+                return self._by_prefix()
+            other = f"For the provider of that name, write {self._prefix}::{self._rest}."
+            self._emit(Notice(f"{info.address} does not list {info.name}, but is asked for it. {other}"))
+        return provider
 
     def _may_be_its_own_name(self) -> bool:
         target, named = self._target, self._named or ""

@@ -82,11 +82,8 @@ class Controller:
     def switch(self, reason: str, resume: str | bool) -> None:
         """Go over to another conversation, keeping the model and the mode."""
         old = self.session
-        model = old.inspector.overview().model_name
-        new = self._open(
-            resume=resume, start_source=reason, trust=False, **({"model": model} if model else {})
-        )
-        new.mode = old.mode
+        new = self._open(resume=resume, start_source=reason, trust=False)
+        new.take_over_from(old)
         for event in old.end(reason):
             self.emit(event)
         self.session.close()

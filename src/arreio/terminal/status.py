@@ -1,4 +1,4 @@
-"""The status line, and what the harness is doing now. Imports nothing, so the prompt can appear first."""
+"""The status line, and what the harness is doing now. It loads fast, so the prompt can appear first."""
 
 import time
 from typing import TYPE_CHECKING
@@ -20,7 +20,7 @@ class StatusLine:
         self._cache = ""
         self._speed = ""
         self._spent = 0.0
-        self._cost = ""
+        self._spent_this_turn = 0.0
 
     def doing(self, activity: str) -> None:
         self.activity, self._since = activity, time.monotonic()
@@ -29,13 +29,20 @@ class StatusLine:
         # Ollama does not report its cache, and an unreported one is not an unused one.
         if usage.input_tokens and (usage.cached_tokens or self._cache):
             self._cache = f"cache {usage.cached_tokens / usage.input_tokens:.0%}"
-        if usage.cost_usd:
-            from arreio.core.money import dollars
-
-            self._spent += usage.cost_usd
-            self._cost = dollars(self._spent)
+        self._spent_this_turn += usage.cost_usd or 0
         if usage.output_tokens > 1 and seconds_writing > 0:
             self._speed = f"{(usage.output_tokens - 1) / seconds_writing:.0f} tok/s"
+
+    def note_turn(self, usage: "Usage") -> None:
+        """Its subagents and summaries are counted only now."""
+        self._spent, self._spent_this_turn = self._spent + (usage.cost_usd or 0), 0
+
+    def _cost(self) -> str:
+        if not (spent := self._spent + self._spent_this_turn):
+            return ""
+        from arreio.core.money import dollars
+
+        return dollars(spent)
 
     def activity_line(self) -> str:
         seconds = time.monotonic() - self._since
@@ -44,7 +51,7 @@ class StatusLine:
     def line(self, width: int) -> str:
         """In a narrow window the figures go first, then the model's name shortens. Mode and sandbox stay."""
         window = "" if self.window_share is None else f"window {self.window_share:.0%}"
-        figures, safety = [window, self._cost, self._cache, self._speed], [self.mode, self.sandbox]
+        figures, safety = [window, self._cost(), self._cache, self._speed], [self.mode, self.sandbox]
         name = self.model.rpartition("/")[2]
         while figures and len(" · ".join(filter(None, [name[:12], *figures, *safety]))) >= width:
             figures.pop()

@@ -109,6 +109,7 @@ class View:
                 share = event.done / max(event.total, 1)
                 status.activity = f"{event.label.lower()} {share:.0%} of {byte_size(event.total)}"
             case events.Result():
+                status.note_turn(event.usage)
                 self._end_reply()
                 self._running, self._output = {}, ""
                 if event.reason:

@@ -28,6 +28,7 @@ from arreio.commands.build.arguments import (
 from arreio.commands.build.view import LiveView, show_end, show_status
 from arreio.core.cancel import Cancel
 from arreio.core.errors import EXIT_INTERRUPTED, EXIT_OK, ArreioError, Interrupted
+from arreio.core.money import dollars
 from arreio.core.text import shorten
 from arreio.display.signals import on_signals
 from arreio.safety.permissions.policy import is_too_wide
@@ -106,6 +107,8 @@ def _run(build: Build, spec: str | None, parsed: argparse.Namespace) -> int:
                 if parsed.accept:
                     steering.accept(build, parsed.accept)
                 build.run(scheduler)
+    if spent := build.project.purse.spent:
+        build.view.notice(f"This run cost {dollars(spent)}.")
     if build.cancel.is_set() and not build.budget.ended:
         build.view.notice("Interrupted. To go on, run the same command.")
         return EXIT_INTERRUPTED

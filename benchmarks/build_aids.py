@@ -1,0 +1,41 @@
+"""Runs Arreio without one of the aids that a small model gets in a build.
+
+python benchmarks/build_aids.py AID ARGUMENT…
+"""
+
+import sys
+from contextlib import ExitStack
+from unittest.mock import patch
+
+from arreio.builds.led import library, tool
+from arreio.builds.led.source import AFTER_A_FUNCTION
+from arreio.cli.main import main
+from arreio.rewriting.blocks import opening
+
+FUNCTION, TOOL = library.FunctionWriter, tool.ToolWriter
+
+
+def rewritten(writer, bench, _, task, head, body):
+    start = f"{opening(writer.kind)}\n{head}"
+    yield writer.ask(bench, task, start, (*AFTER_A_FUNCTION, "\ndef "), tool.MAX_TOKENS)
+
+
+def first_line(function):
+    return lambda *arguments: function(*arguments).partition("\n")[0]
+
+
+AIDS = {
+    "agreement": [(each, "varied_script", lambda _: None) for each in (FUNCTION, TOOL)],
+    "quoted-answers": [(tool, "lacks_an_answer", lambda *_: False)],
+    "branches": [(TOOL, "_branched", rewritten), (TOOL, "_guarded", rewritten)],
+    "exit-codes": [(TOOL, "_with_exit", lambda _, code, example: code)],
+    "imports": [(library, "_likely_imports", lambda *_: [])],
+    "evidence": [(FUNCTION, "_evidence", lambda *_: "it fails those tests.")],
+    "docstrings": [(each, "_head", first_line(each._head)) for each in (FUNCTION, TOOL)],
+}
+
+if __name__ == "__main__":
+    with ExitStack() as stack:
+        for owner, name, stand_in in AIDS[sys.argv.pop(1)]:
+            stack.enter_context(patch.object(owner, name, stand_in))
+        sys.exit(main())
