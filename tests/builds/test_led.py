@@ -169,19 +169,6 @@ def test_an_answer_that_nothing_confirms_is_still_kept(user, server):
     assert run(user, "python3 -c 'from m import more; print(more(1))'") == ("2\n", 0)
 
 
-def test_a_function_must_be_able_to_give_each_answer_that_its_requirement_quotes(user, server):
-    brief = (
-        'A tool, kiln.py.\n- It says "hot" from 900 up, or else "cold": `python3 kiln.py 950` prints `hot`'
-    )
-    server.script = [
-        "\n    if int(value) >= 900:\n        print('hot')",
-        *twice("\n    print('hot' if int(value) >= 900 else 'cold')"),
-    ]
-    done = build(user, server, brief)
-    assert (done.returncode, server.script) == (0, []), done.stderr
-    assert run(user, "python3 kiln.py 20") == ("cold\n", 0)
-
-
 def shape(value):
     if isinstance(value, dict):
         return {key: shape(each) for key, each in value.items()}

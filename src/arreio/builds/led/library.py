@@ -45,9 +45,6 @@ class FunctionWriter(Writer):
         if self._last and self.turn % 3 == 2 and not self.last_run.ok:
             task += f"\n\nThis version is wrong: {self._evidence(bench)}\n{fenced(path, self._last)}"
         imports = imports_of(path, old)
-        # An import in view draws another kind of answer, which a warmer model alone seldom gives.
-        if self.turn > 2 and self.turn % 2 and language_of(path) == "python":
-            imports = "\n".join(dict.fromkeys([*imports.splitlines(), *_likely_imports(tests, imports)]))
         start = "\n".join(filter(None, [opening(path), imports, self._head(bench, old, task)]))
         code = self.ask(bench, task, start, AFTER_A_FUNCTION, MAX_TOKENS)
         if written := function_in(path, code, name):
@@ -89,12 +86,6 @@ class FunctionWriter(Writer):
             scratch,
         )
         return found.evidence or "it fails those tests."
-
-
-def _likely_imports(tests: str, present: str) -> list[str]:
-    if re.search(r"\d{4}-\d\d-\d\d", tests):
-        return [] if "datetime" in present else ["from datetime import datetime, timedelta"]
-    return ["import re"] if re.search(r"\(['\"]", tests) else []
 
 
 def _is_malformed(head: str) -> bool:

@@ -32,7 +32,6 @@ from arreio.rewriting.functions import mentions
 
 MAX_TOKENS = 300
 BACKGROUND_CHARACTERS = 400
-_PLAIN_WORDS = re.compile(r"[^\W\d]+( [^\W\d]+){0,2}")
 _ABOUT_THE_ARGUMENT = {
     "args": "args is the list of arguments, as strings.",
     "value": "value is the argument, as a string.",
@@ -47,17 +46,6 @@ class _Use(Struct, frozen=True):
     command: str | None
     """None if the program has no such subcommand."""
     call: ShellCall
-
-
-def lacks_an_answer(function: str, feature: Feature, example: WorkedExample) -> bool:
-    """Where the output is a fixed text, the other texts that the requirement quotes are its alternatives."""
-    body = _without_comments(function)
-    if example.exit or not re.search(rf"""['"`]{re.escape(example.output)}['"`]""", body):
-        return False
-    shown = "\n".join(each.command for each in feature.examples)
-    quoted = ("".join(each) for each in re.findall(r'`([^`]*)`|"([^"]*)"', feature.description))
-    answers = (each for each in quoted if _PLAIN_WORDS.fullmatch(each) and each not in shown)
-    return any(each.lower() not in body.lower() for each in answers)
 
 
 def _without_comments(function: str) -> str:
@@ -126,8 +114,6 @@ class ToolWriter(Writer):
         for code in self._versions(bench, use, route):
             written = function_in(self.kind, code, name)
             if not written or not self._uses_its_input(written.text, use, route):
-                continue
-            if lacks_an_answer(written.text, use.feature, use.example):
                 continue
             functions = with_function(self.kind, self._functions, name, code, is_public=False)
             self._last = written.text
