@@ -27,8 +27,6 @@ def first_line(function):
 AIDS = {
     "agreement": [(each, "varied_script", lambda _: None) for each in (FUNCTION, TOOL)],
     "branches": [(TOOL, "_branched", rewritten), (TOOL, "_guarded", rewritten)],
-    "exit-codes": [(TOOL, "_with_exit", lambda _, code, example: code)],
-    "evidence": [(FUNCTION, "_evidence", lambda *_: "it fails those tests.")],
     "docstrings": [(each, "_head", first_line(each._head)) for each in (FUNCTION, TOOL)],
 }
 

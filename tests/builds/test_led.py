@@ -47,7 +47,7 @@ def test_a_tool_is_planned_checked_and_built_from_its_brief(user, server):
         "\n    print((int(value) * 11 // 10 if wet else int(value)) * 88 // 100)",
         *twice("\n    return ' '.join(args).title()"),
         " int(value) < 0",
-        "\n    if int(value) < 0:\n        return 'too small'"
+        "\n    if int(value) < 0:\n        print('too small')\n        sys.exit(3)"
         "\n    print((int(value) * 11 // 10 if wet else int(value)) * 88 // 100)",
     ]
     done = build(user, server, "--json", BRIEF)

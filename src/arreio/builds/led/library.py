@@ -9,17 +9,15 @@ from arreio.builds.led.source import AFTER_A_FUNCTION, function_in, imports_of, 
 from arreio.builds.led.targets import function_name, module_of, tests_of
 from arreio.builds.led.variations import calls_script
 from arreio.core.text import shorten
-from arreio.finding.diagnosis import diagnose
 from arreio.finding.outline import language_of
 from arreio.rewriting.anatomy import anatomy
 from arreio.rewriting.blocks import fenced, opening
-from arreio.storage.folders import make_private
 
 MAX_TOKENS = 300
 
 
 class FunctionWriter(Writer):
-    """Writes it from its description and tests. Every third question shows the last try, and its fault."""
+    """Writes it from its description and tests. Every third question shows the last try."""
 
     def __init__(self, job: Commission, path: str, name: str) -> None:
         super().__init__(job, path)
@@ -43,7 +41,7 @@ class FunctionWriter(Writer):
         task = f"Write the {language_name(path)} function {name}. {job.feature.description}"
         task += f"\n\nIt must pass these tests, and work for any other input:\n{tests}" if tests else ""
         if self._last and self.turn % 3 == 2 and not self.last_run.ok:
-            task += f"\n\nThis version is wrong: {self._evidence(bench)}\n{fenced(path, self._last)}"
+            task += f"\n\nThis version is wrong: it fails those tests.\n{fenced(path, self._last)}"
         imports = imports_of(path, old)
         start = "\n".join(filter(None, [opening(path), imports, self._head(bench, old, task)]))
         code = self.ask(bench, task, start, AFTER_A_FUNCTION, MAX_TOKENS)
@@ -72,20 +70,6 @@ class FunctionWriter(Writer):
             return ""
         is_a_module = self.path.endswith((".mjs", ".ts")) or re.search(r"\bimport\b", self.job.check_text)
         return "export {};\n" if is_a_module else "module.exports = {};\n"
-
-    def _evidence(self, bench: Workbench) -> str:
-        site, check = self.job.site, self.job.feature.check or ""
-        if self.last_run.exit_code is None:
-            return "it never ends."
-        files, scratch = list({*self.job.files, self.path}), make_private(site.sandbox.limits.scratch)
-        found = diagnose(
-            bench.project,
-            files,
-            self.last_run.output,
-            lambda before: site.run(before + check).output,
-            scratch,
-        )
-        return found.evidence or "it fails those tests."
 
 
 def _is_malformed(head: str) -> bool:

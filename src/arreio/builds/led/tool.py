@@ -152,16 +152,7 @@ class ToolWriter(Writer):
                 task += f"\n\n{self._so_far(old.text)}"
         elif self._last and self.turn % 3 == 2 and not self.last_run.ok:
             task += f"\n\nThis version is wrong. {self._fault()}\n{fenced(self.kind, self._last)}"
-        code = self.ask(bench, task, start, (*AFTER_A_FUNCTION, "\ndef "), MAX_TOKENS)
-        yield self._with_exit(code, use.example) if use.example.exit else code
-
-    def _with_exit(self, code: str, example: WorkedExample) -> str:
-        """A model gives the right message more often than the right exit code."""
-        message = rf"""['"]{re.escape(example.output)}['"]"""
-        says = r"(?:return|print|console\.\w+|raise \w+)\(? ?"
-        said = rf"(?m)^( +){says}{message}.*(\n\1(return|(\w+\.)?exit)\b.*)?"
-        lines = refusal_lines(example, self._is_python)
-        return re.sub(said, lambda found: "\n".join(found[1] + each for each in lines), code)
+        yield self.ask(bench, task, start, (*AFTER_A_FUNCTION, "\ndef "), MAX_TOKENS)
 
     def _guarded(self, bench: Workbench, use: _Use, task: str, head: str, body: str) -> Iterator[str]:
         """The model writes only when to refuse."""
