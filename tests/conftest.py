@@ -1,10 +1,12 @@
 import os
 
 import pytest
+from sites import Site
 
 from arreio import Agent, events
 from harness import User, hub_environment
 from scripted import ScriptedServer
+from terminal import Terminal
 
 HUB_ENVIRONMENT = hub_environment()  # Read before any test cleans the environment.
 
@@ -41,6 +43,36 @@ def serve():
 @pytest.fixture
 def server(serve):
     return serve()
+
+
+@pytest.fixture
+def site():
+    opened = []
+
+    def start(pages=None, host="127.0.0.1"):
+        opened.append(Site(pages or {"/": "hello"}, host))
+        return opened[-1]
+
+    yield start
+    for each in opened:
+        each.stop()
+
+
+@pytest.fixture
+def start(user, server):
+    user.settings(warmStart=False)
+    opened = []
+
+    def start(*script, flags=(), ready="· window", **options):
+        server.script += script
+        opened.append(Terminal(user, *server.flags, *flags, **options))
+        opened[-1].shows(ready)
+        return opened[-1]
+
+    yield start
+    for terminal in opened:
+        terminal.close()
+        assert b"Traceback" not in terminal.raw
 
 
 @pytest.fixture

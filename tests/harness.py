@@ -8,6 +8,8 @@ import sys
 import time
 from pathlib import Path
 
+from arreio import events
+
 COMMAND = str(Path(sys.executable).with_name("arreio"))
 HAS_SANDBOX = (
     shutil.which("bwrap") is not None
@@ -83,6 +85,21 @@ def path_with_python():
 def git(folder, *arguments):
     identity = ["-c", "user.name=A", "-c", "user.email=a@example.com"]
     return subprocess.check_output(["git", *identity, *arguments], cwd=folder, text=True).strip()
+
+
+def answering(agent, server, choice, *replies, wait=0):
+    """Returns the approvals that were asked for, and the notices."""
+    server.script = [*replies, "done"]
+    asked, notices = [], []
+    for event in agent.stream("go"):
+        if isinstance(event, events.ApprovalRequested):
+            asked.append(event)
+            time.sleep(wait)
+            agent.answer(event, choice)
+        elif isinstance(event, events.Notice):
+            notices.append(event.text)
+    assert event.status == "done", event
+    return asked, notices
 
 
 def json_lines(text):

@@ -171,7 +171,7 @@ def test_the_hosts_network_is_off_until_allowed(user, server, attempt, serve):
     host = serve()
     attempt(bash(fetch(host.port) + " 2>&1 | tail -1; exit 1"))
     assert host.visits == []
-    assert "allow_network=true" in server.results[0]
+    assert f"No leave for 127.0.0.1:{host.port}" in server.results[0]
     assert attempt(bash(fetch(host.port), allow_network=True)).status == "needs_approval"
     assert host.visits == []
     attempt(bash(fetch(host.port)), allow_network=True)

@@ -6,26 +6,8 @@ import pytest
 
 from harness import is_running, unique_sleep, wait_until
 from scripted import Reply, bash, call, everything, typed
-from terminal import Terminal
 
 ESCAPE, DOWN, UP = "\x1b", "\x1b[B", "\x1b[A"
-
-
-@pytest.fixture
-def start(user, server):
-    user.settings(warmStart=False)
-    opened = []
-
-    def start(*script, flags=(), ready="· window", **options):
-        server.script += script
-        opened.append(Terminal(user, *server.flags, *flags, **options))
-        opened[-1].shows(ready)
-        return opened[-1]
-
-    yield start
-    for terminal in opened:
-        terminal.close()
-        assert b"Traceback" not in terminal.raw
 
 
 def last_typed(server):
@@ -150,14 +132,15 @@ def test_approvals_show_everything_and_a_draft_cannot_answer(user, server, start
     terminal.type("y")
     terminal.shows("> y")
     user.write("go", "")
-    terminal.shows("Allow all 3 lines above?")
+    terminal.shows("Allow it?")
     assert (
         "  │ touch a # \\u202e\\u200b\\x1b[2K\\r ⟨200 spaces⟩\n  │ ⟨49 blank lines⟩\n  │ touch b"
         in terminal.text
     )
     terminal.type("\r")
     terminal.enter("not that", then="  │ +new")
-    terminal.shows("Allow all 4 lines above?")
+    terminal.shows("changing every file in that folder")
+    terminal.shows("Allow it?")
     terminal.enter("y", then="R0")
     assert server.results[0] == "The user said no. not that"
     assert sorted(each.name for each in user.project.iterdir()) == ["c", "go"]

@@ -185,7 +185,7 @@ def test_read_explains_what_it_cannot_show(user, play):
     (user.project / "loop").symlink_to("loop")
     assert play(read("ação")).output == "1\tfound"
     assert play(read("Notes.txt")).output == "Notes.txt is empty."
-    assert play(read("notes.txt")).output == "notes.txt does not exist. Did you mean Notes.txt?"
+    assert play(read("note.txt")).output == "note.txt does not exist. Did you mean Notes.txt?"
     assert "is a folder" in play(read(".")).output
     assert "pipe or socket" in play(read("pipe")).output
     assert "not a path" in play(read("a\0b")).output

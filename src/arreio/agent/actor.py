@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable
 
 from arreio.agent.briefing import Briefing, brief, fallback_mode, first_mode
+from arreio.agent.consent import Consent
 from arreio.agent.equipment import Equipment
 from arreio.agent.hooks import MAX_CONTEXT_CHARACTERS, ActorHooks
 from arreio.agent.reporting import Reporting
@@ -49,8 +50,16 @@ class Actor:
         )
         identity = {"agent_id": conversation.id, "agent_type": role.name} if role else {}
         self.hooks = ActorHooks(equipment, self.workspace, self.reporting, identity)
-        self.shell = Shell(self.workspace, equipment.sandbox, equipment.outputs, self.reporting.from_command)
-        equipment.shells.append(self.shell)
+        self.workspace.as_commands_see = equipment.sandbox.as_commands_see
+        self.consent = Consent(equipment.permissions, self.hooks, lambda: self.mode)
+        self.shell = Shell(
+            self.workspace,
+            equipment.sandbox,
+            equipment.outputs,
+            equipment.jobs,
+            self.reporting.from_command,
+            self.consent.network_leave,
+        )
         self.steering: deque[str] = deque()
         self._built_in_tools = built_in_tools
         self._parent = parent

@@ -55,6 +55,8 @@ def brief(
         profile = replace(profile, max_reply_tokens=0)
     skills = [(each.name, each.description) for each in equipment.skills.values() if each.is_for_model]
     unlisted = profile.unlisted if skills else (*profile.unlisted, "Skill")
+    if not equipment.is_attended or profile.examples:  # A small model would ask in place of working.
+        unlisted = (*unlisted, "AskUserQuestion")
     toolbox = Toolbox(equipment, tools, unlisted, roles, window)
     listed = {spec.name for spec in toolbox.listed}
     sections = [

@@ -1,6 +1,7 @@
 """The built-in tools, in the order in which a request lists them."""
 
 from arreio.agent.actor import Actor
+from arreio.agent.asking import ask_tool
 from arreio.agent.playbook import Playbook
 from arreio.agent.skills import skill_tool
 from arreio.agent.subagents import agent_tool
@@ -25,6 +26,7 @@ def built_in_tools(playbook: Playbook, actor: Actor) -> list[Tool]:
         skill_tool(playbook, actor),
         agent_tool(playbook, actor),
         todo_tool(),
-        web_tool(),
+        web_tool(actor.equipment.sandbox.servers),
+        None if actor.roles else ask_tool(),
     ]
     return [each for each in tools if each]

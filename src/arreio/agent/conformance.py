@@ -71,7 +71,7 @@ class _Trial:
         else:
             said = shorten(first.text or "nothing", 60)
             yield Finding("call", "warn", f"the model made none, and said: {said}. Try another --tool-mode.")
-        results = [ToolResult(each.id, each.name, _CODE) for each in first.calls]
+        results: list[Message] = [ToolResult(each.id, each.name, _CODE) for each in first.calls]
         history += first, *(results or [UserMessage(f"The code is {_CODE}. Tell me the code.")])
         second = self._reply(system, history)
         if _CODE in second.text:

@@ -1,7 +1,7 @@
 """The parts of a session that its actors share."""
 
-import threading
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 
 from arreio.agent.permissions import Permissions
 from arreio.agent.project import Project
@@ -18,9 +18,12 @@ from arreio.hooks.runner import HookRunner
 from arreio.mcp.connection import Connection
 from arreio.mcp.hub import Hub
 from arreio.safety.sandbox.sandbox import Sandbox, environment_without_keys
-from arreio.storage.folders import cache_folder, repository_root
+from arreio.storage.files import locked
+from arreio.storage.folders import cache_folder, make_private, repository_root, state_folder
 from arreio.storage.outputs import OutputStore
-from arreio.tools.bash import Shell
+from arreio.tools.background import BackgroundJobs
+
+SECONDS_TO_AWAIT_AN_EDIT = 20
 
 
 class Equipment:
@@ -58,9 +61,23 @@ class Equipment:
         self.hooks = HookRunner(project.hooks, folder, self.environment)
         servers = project.servers.items()
         self.hub = Hub([Connection(name, config, folder, self.environment()) for name, config in servers])
-        self.shells: list[Shell] = []
-        self.editing = threading.Lock()
-        """Held around Write and Edit, or subagents that run side by side would drop each other's changes."""
+        self.jobs = BackgroundJobs(self.announce, self.sandbox.patrol)
+        self.is_attended = False
+        """Whether a person is there to be asked."""
+        self.listener: Emit | None = None
+        """Hears at once what happens between steps or turns. Without one, that waits for the next step."""
+        if self._owns_sandbox:
+            self.sandbox.announce = self.announce
+
+    def announce(self, text: str) -> None:
+        if listener := self.listener:
+            listener(Notice(well_formed(text)))
+        else:
+            self.warnings.append(text)
+
+    def editing(self) -> AbstractContextManager[None]:
+        """Held around an edit, or subagents and runs that work side by side would drop each other's."""
+        return locked(make_private(state_folder()) / "editing.lock", SECONDS_TO_AWAIT_AN_EDIT)
 
     def environment(self) -> dict[str, str]:
         """For hooks and MCP servers."""
@@ -71,8 +88,8 @@ class Equipment:
 
     def take_warnings(self) -> list[str]:
         """Each is said once."""
-        new = [*self.warnings, *self.project.trust.take_notice(), *self.hub.new_failures()]
-        self.warnings.clear()
+        new = [self.warnings.pop(0) for _ in range(len(self.warnings))]  # Another thread may add one.
+        new += [*self.project.trust.take_notice(), *self.hub.new_failures()]
         return list(dict.fromkeys(new))
 
     def emit_warnings(self, emit: Emit) -> None:
@@ -82,7 +99,6 @@ class Equipment:
     def close(self) -> None:
         self.hub.close()
         self.hooks.close()
-        for shell in self.shells:
-            shell.close()
+        self.jobs.close()
         if self._owns_sandbox:
             self.sandbox.close()

@@ -8,21 +8,30 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from arreio.agent.actor import Actor
+from arreio.agent.shell_edits import ShellEdits
 from arreio.agent.turn import Turn, TurnContext
 from arreio.core.errors import ArreioError, Interrupted, ToolError
-from arreio.core.events import ApprovalRequested, Notice, ToolFinished, ToolStarted
+from arreio.core.events import Notice, ToolFinished, ToolStarted
 from arreio.core.messages import JsonObject, ToolCall, ToolResult
 from arreio.core.text import shorten, well_formed
 from arreio.core.tools import NO_OUTPUT, Tool, ToolContext, ToolOutput
 from arreio.hooks.outcome import HookOutcome
 from arreio.safety.permissions.decision import ALLOW, Decision
+from arreio.safety.permissions.policy import Judgement
 from arreio.tools.arguments import fit_arguments
 
 PUT_BACK = (
-    "[The sandbox removed a protected file that a command made (.claude, .arreio, .mcp.json, git hooks "
-    "or config). If it is needed, use Write, which asks the user.]"
+    "[The sandbox removed a protected file or setting that a command made (.claude, .arreio, .mcp.json, "
+    "a git hook, or git config that runs a program). If it is needed, use Write, which asks the user.]"
 )
+HISTORY_PUT_BACK = "[That damaged the git history, which was put back. Leave .git to git.]"
 MAX_READS_AT_ONCE = 8
+
+
+def about_moved(moved: list[str]) -> Notice:
+    return Notice(
+        well_formed(f"A sandboxed command wrote files that run code later. Moved {', '.join(moved)}.")
+    )
 
 
 class ToolGate:
@@ -78,9 +87,9 @@ class ToolGate:
         before = self._fire("PreToolUse", tool, arguments, context, {})
         notes += before.contexts
         arguments = self._after_hook(tool, arguments, before)
-        arguments, target = self._permit(tool, arguments, before, context)
+        arguments, target, judgement = self._permit(tool, arguments, before, context)
         started = time.monotonic()
-        output = self._execute(tool, arguments, context)
+        output = self._execute(tool, arguments, context, judgement)
         after = self._report(tool, arguments, output, context, time.monotonic() - started)
         notes += [f"[Hook: {text}]" for text in after.blocks] + after.contexts
         if after.updated_output is not None:
@@ -110,34 +119,26 @@ class ToolGate:
         hooked: HookOutcome,
         context: ToolContext,
         has_asked_hooks: bool = False,
-    ) -> tuple[JsonObject, Path | None]:
+    ) -> tuple[JsonObject, Path | None, Judgement]:
         """The arguments to run with, and the real path that they name. Raises if the call may not run."""
         turn, folder = self._turn, self._workspace.folder
         judgement = self._permissions.judge(tool, arguments, folder, self._actor.mode, turn)
         target = Path(os.path.realpath(tool.target(arguments))) if tool.target else None
         decision = _with_hooks_word(self._with_doubts(judgement.decision, tool, arguments), hooked)
-        if decision.effect == "ask" and self._actor.mode == "dontAsk":
-            decision = Decision("deny", f"it needs approval ({decision.reason}), and the mode is dontAsk")
-        if decision.effect == "deny":
-            raise ToolError(f"Refused: {decision.reason}. Do not work around it; go on without it.")
+        self._actor.consent.refuse_if_settled(decision)
         if decision.effect == "ask" and not has_asked_hooks:
             asked = self._fire("PermissionRequest", tool, arguments, context, {"permission_suggestions": []})
             if asked.blocks or asked.halt or asked.permission == "allow":
                 return self._permit(tool, self._after_hook(tool, arguments, asked), asked, context, True)
         if decision.effect == "ask":
             diff = tool.preview(arguments) if tool.preview else None
-            notice = {"notification_type": "permission_prompt", "title": "Arreio", "message": decision.reason}
-            self._actor.hooks.fire("Notification", notice, turn)
-            request = ApprovalRequested(
-                context.call_id, tool.spec.name, arguments, decision.reason, decision.always, diff
-            )
-            self._ask(request)
-        if judgement.may_change_files and self._turn.recorder:
-            self._turn.recorder.before_change(target)
+            self._actor.consent.require(decision, tool.spec.name, arguments, context, diff)
+        if judgement.may_change_files and turn.recorder:
+            turn.recorder.before_change(target, judgement.targets)
         context.cancel.check()
         if tool.target and target != Path(os.path.realpath(tool.target(arguments))):
             raise ToolError("Not run: the path now leads somewhere else. Try again.")
-        return arguments, target
+        return arguments, target, judgement
 
     def _with_doubts(self, decision: Decision, tool: Tool, arguments: JsonObject) -> Decision:
         if decision.effect == "allow" and self._actor.mode != "bypassPermissions":
@@ -146,22 +147,9 @@ class ToolGate:
                     return Decision("ask", doubt)
         return decision
 
-    def _ask(self, request: ApprovalRequested) -> None:
-        """Returns if the user approves. Otherwise raises `ToolError` with what the model is told."""
-        answer = self._turn.approvals.ask(request, self._turn.emit, self._turn.cancel)
-        if answer is None:
-            raise ToolError(
-                f"Not run: it needs approval ({request.reason}) and nobody is here to give it. "
-                "Do what you can without it, then say what is left."
-            )
-        if answer.choice == "no":
-            raise ToolError(
-                f"The user said no. {answer.reason or 'Do not try it another way; ask what they want.'}"
-            )
-        if answer.choice == "always" and request.always:
-            self._permissions.allow_always(request.always)
-
-    def _with_extensions(self, tool: Tool, arguments: JsonObject, context: ToolContext) -> ToolOutput:
+    def _with_extensions(
+        self, tool: Tool, arguments: JsonObject, context: ToolContext, judgement: Judgement
+    ) -> ToolOutput:
         call, extensions = (
             ToolCall(context.call_id, tool.spec.name, arguments),
             self._turn.active_extensions(),
@@ -169,18 +157,31 @@ class ToolGate:
         for extension in extensions:
             if stand_in := extension.before_call(call):
                 return stand_in
-        is_edit = tool.target and not tool.read_only
-        with self._equipment.editing if is_edit else nullcontext():
+        is_edit = (tool.target and not tool.read_only) or judgement.only_changes_files
+        edits = ShellEdits(self._actor, self._turn, self._fire)
+        checkpoint = edits.checkpoint() if tool.runs_commands and judgement.may_change_files else None
+        with self._equipment.editing() if is_edit else nullcontext():
             output = tool.run(arguments, context)
+        if checkpoint:
+            output = edits.review(checkpoint, judgement.targets, output, context)
         for extension in extensions:
             output = extension.after_call(call, output)
         return output
 
-    def _execute(self, tool: Tool, arguments: JsonObject, context: ToolContext) -> ToolOutput:
-        sandbox = self._equipment.sandbox
-        moved = sandbox.put_back()
+    def _execute(
+        self, tool: Tool, arguments: JsonObject, context: ToolContext, judgement: Judgement
+    ) -> ToolOutput:
+        sandbox, recorder = self._equipment.sandbox, self._turn.recorder
+        # These act outside the sandbox, and got here only with leave to touch protected files.
+        writes_protected = (
+            tool.target and not tool.read_only and self._permissions.is_protected(tool.target(arguments))
+        )
+        is_outside = bool(
+            writes_protected or (tool.runs_commands and arguments.get("dangerouslyDisableSandbox"))
+        )
+        moved = sandbox.put_back(is_last=is_outside)
         try:
-            output = self._with_extensions(tool, arguments, context)
+            output = self._with_extensions(tool, arguments, context, judgement)
         except Interrupted:
             raise
         except (ToolError, ArreioError) as error:
@@ -189,18 +190,19 @@ class ToolGate:
             output = ToolOutput(f"Failed: {error}", is_error=True)
         except Exception as error:  # A user's tool may raise anything, and the run must go on.
             output = ToolOutput(f"{tool.spec.name} failed: {type(error).__name__}: {error}", is_error=True)
-        # These act outside the sandbox, and got here only with leave to touch protected files.
-        writes_protected = (
-            tool.target and not tool.read_only and self._permissions.is_protected(tool.target(arguments))
-        )
-        if writes_protected or (tool.runs_commands and arguments.get("dangerouslyDisableSandbox")):
+        if is_outside:
             sandbox.accept_changes()
+        elif (
+            tool.runs_commands
+            and recorder
+            and sandbox.works()
+            and recorder.mend_history(".git" in arguments["command"])
+        ):
+            output = replace(output, text=f"{output.text}\n{HISTORY_PUT_BACK}", is_error=True)
         moved += sandbox.put_back()
         if not moved:
             return output
-        context.emit(
-            Notice(f"A sandboxed command wrote files that run code later. Moved {', '.join(moved)}.")
-        )
+        context.emit(about_moved(moved))
         return replace(output, text=f"{output.text}\n{PUT_BACK}", is_error=True)
 
     def _report(
@@ -237,7 +239,9 @@ class ToolGate:
         given = dict(arguments)
         for key in ("file_path", "path"):  # Hooks compare absolute paths.
             if tool.target and given.get(key):
-                given[key] = well_formed(os.path.normpath(self._workspace.locate(given[key])))
+                given[key] = well_formed(
+                    os.path.normpath(self._workspace.locate(given[key], "content" in given))
+                )
         fields = {"tool_name": tool.spec.name, "tool_input": given, "tool_use_id": context.call_id, **more}
         return self._actor.hooks.fire(
             event,

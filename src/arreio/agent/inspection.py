@@ -45,7 +45,9 @@ class Overview(Struct, frozen=True):
     instructions: list[str]
     skills: list[Skill]
     turns: int
-    last_request: str
+    requests: list[str]
+    dropped_turns: int
+    log: Path
     last_answer: str
 
 
@@ -75,9 +77,15 @@ class Inspector:
             instructions=[section.source for section in equipment.instructions.at_start],
             skills=[*equipment.skills.values()],
             turns=len(requests),
-            last_request=requests[-1].message.text if requests else "",
+            requests=[each.message.text for each in requests],
+            dropped_turns=len(main.conversation.dropped_turns),
+            log=main.conversation.path,
             last_answer=last.text if isinstance(last, AssistantMessage) else "",
         )
+
+    def servers(self) -> list[str]:
+        """The addresses at which the user can open those that commands started."""
+        return [f"http://127.0.0.1:{port}" for port in self._equipment.sandbox.servers().values()]
 
     def profile(self) -> Profile:
         """Once the session is ready."""

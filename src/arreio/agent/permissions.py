@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from arreio.agent.project import Project, allows_network
+from arreio.agent.project import Project
 from arreio.agent.turn import Turn
 from arreio.config.trust import record_allowed
 from arreio.core.errors import ArreioError
@@ -13,12 +13,16 @@ from arreio.core.messages import JsonObject
 from arreio.core.model import PermissionMode
 from arreio.core.tools import Tool
 from arreio.safety.boundaries import Boundaries
+from arreio.safety.permissions.decision import Decision, by_rule, strictest
 from arreio.safety.permissions.files import FileJudge
+from arreio.safety.permissions.network import judge_host
 from arreio.safety.permissions.policy import Judgement, Situation, judge
 from arreio.safety.permissions.rules import Rule
+from arreio.safety.sandbox.destinations import Destination
 from arreio.safety.sandbox.sandbox import Sandbox
 from arreio.storage.entries import Entries
-from arreio.storage.folders import remove_older_than
+from arreio.storage.files import staging_folder
+from arreio.storage.folders import remove_left_by_the_dead, remove_older_than
 
 SCRATCH_DAYS = 14
 
@@ -42,10 +46,27 @@ class Permissions:
                 grants.append(Rule("allow", written, self._project, self._project))
         return grants
 
-    def allow_always(self, rules: tuple[str, ...]) -> None:
+    def allow(self, rules: tuple[str, ...], is_for_good: bool) -> None:
         self.rules += [Rule("allow", written, self._project, self._project) for written in rules]
-        self._boundaries.network = allows_network(self.rules, self._boundaries.network)
-        record_allowed(self._project, rules)
+        self._boundaries.follow(self.rules)
+        if is_for_good:
+            record_allowed(self._project, rules)
+
+    def judge_host(self, destination: Destination, mode: PermissionMode) -> Decision:
+        is_open = self._boundaries.opens_network or mode == "bypassPermissions"
+        return judge_host(destination.name, destination.spellings, self.rules, is_open)
+
+    def restricts_edits(self) -> bool:
+        return any(rule.restricts and rule.access == "Edit" for rule in self.rules)
+
+    def edit_restriction(self, path: Path, was_judged: bool) -> Decision:
+        """For a change that a command made, which may stand for either tool."""
+        whole = [
+            rule for rule in self.rules if rule.restricts and rule.access == "Edit" and not rule.specifier
+        ]
+        if was_judged:
+            return strictest(by_rule(rule) for rule in whole if rule.tool != "Edit")
+        return strictest([*map(by_rule, whole), self._files(self.mode).restriction("Edit", path)])
 
     def is_hidden(self, tool: Tool) -> bool:
         return any(each.effect == "deny" and each.matches_call(tool.spec.name, {}) for each in self.rules)
@@ -61,7 +82,9 @@ class Permissions:
     ) -> Judgement:
         has_sandbox = not (tool.read_only or tool.is_internal) and self.check_sandbox(turn.emit)
         places, network = self._boundaries.places(), self._boundaries.network
-        situation = Situation(self.mode_for(mode), places, folder, has_sandbox, network)
+        situation = Situation(
+            self.mode_for(mode), places, folder, has_sandbox, network, self._sandbox.has_proxy
+        )
         return judge(tool, arguments, [*self.rules, *turn.grants], situation)
 
     def satisfies(self, written: str, tool: Tool, arguments: JsonObject, folder: Path) -> bool:
@@ -91,6 +114,8 @@ class Permissions:
             self._has_warned = True
             for folder in (self._boundaries.scratch, self._boundaries.scratch.parent):
                 remove_older_than(folder, "*", SCRATCH_DAYS)
+            remove_left_by_the_dead(self._sandbox.handover_folder(works), ".command-")
+            remove_left_by_the_dead(staging_folder(), ".arreio-")
             if not works:
                 cause = self._sandbox.problem or "it is turned off."
                 asks = (

@@ -26,7 +26,7 @@ from arreio.providers.model import ChatModel
 from arreio.providers.presets import key_variables, preset_names
 from arreio.providers.wire import Credentials, Embedding, ModelOptions, Target
 from arreio.safety.boundaries import Boundaries
-from arreio.safety.permissions.policy import NETWORK_RULE, is_too_wide
+from arreio.safety.permissions.policy import is_too_wide
 from arreio.safety.permissions.rules import Rule
 from arreio.safety.sandbox.sandbox import hide_keys
 from arreio.storage.folders import cache_folder, repository_root
@@ -107,7 +107,7 @@ class Project(Struct, frozen=True):
         settings, memory = self.settings, None
         if settings.auto_memory_enabled:
             memory = memory_folders(repository_root(self.folder), settings.auto_memory_directory)
-        network = allows_network(self.rules, settings.allow_network)
+        network = settings.allow_network
         return Boundaries(self.folder, self.added_folders, outputs, self.rules, network, self.scripts, memory)
 
     def moved_to(self, folder: Path) -> "Project":
@@ -119,11 +119,6 @@ class Project(Struct, frozen=True):
             rules=[*self.rules, *(rule.moved(self.folder, folder) for rule in self.rules)],
             scripts=[*self.scripts, *(folder / each for each in inside)],
         )
-
-
-def allows_network(rules: Sequence[Rule], by_default: bool) -> bool:
-    effects = {rule.effect for rule in rules if rule.tool == NETWORK_RULE}
-    return effects == {"allow"} if effects else by_default
 
 
 def load_project(

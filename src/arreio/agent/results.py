@@ -7,7 +7,7 @@ from arreio.agent.actor import Actor
 from arreio.agent.turn import Turn
 from arreio.core.events import ApprovalRequested, Result, Status, exit_code_for
 from arreio.core.text import counted
-from arreio.safety.permissions.policy import NETWORK_RULE
+from arreio.safety.permissions.network import NETWORK_RULE
 
 
 def result_of(actor: Actor, turn: Turn, status: Status, reason: str, seconds: float) -> Result:

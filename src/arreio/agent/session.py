@@ -16,6 +16,7 @@ from arreio.agent.actor import Actor
 from arreio.agent.approvals import Answer
 from arreio.agent.built_in import built_in_tools
 from arreio.agent.equipment import Equipment
+from arreio.agent.gate import about_moved
 from arreio.agent.inspection import Inspector
 from arreio.agent.playbook import Playbook, Strategy
 from arreio.agent.project import Project
@@ -26,7 +27,7 @@ from arreio.agent.summaries import compactor_for
 from arreio.agent.turn import Turn
 from arreio.conversations.conversation import Conversation
 from arreio.conversations.log import new_path
-from arreio.conversations.records import Rewound
+from arreio.conversations.records import Replayed, Rewound
 from arreio.core import events
 from arreio.core.cancel import Cancel, ThreadTask
 from arreio.core.errors import ArreioError, Interrupted, ToolError
@@ -37,6 +38,7 @@ from arreio.core.stopping import Allowance, Stopped
 from arreio.core.text import counted, well_formed
 from arreio.core.tools import Tool, ToolContext, ToolOutput
 from arreio.safety.sandbox.sandbox import Sandbox
+from arreio.snapshots.journal import Journal
 from arreio.snapshots.store import snapshot_store
 from arreio.snapshots.turn import TurnRecorder
 from arreio.tools.bash import MAX_TIMEOUT_MS
@@ -65,6 +67,8 @@ class SessionOptions(Struct, frozen=True):
     """If not, the model drives every turn, whatever its profile."""
     title: str = ""
     """What listings call a new conversation, in place of its first prompt."""
+    is_attended: bool = False
+    """A person is there, so the model is offered a way to ask them."""
 
 
 class Prompt(Struct, frozen=True):
@@ -102,6 +106,9 @@ class Session:
         self.error: Exception | None = None
         """What ended the last turn with the status `error`."""
         self.reviews = equipment.reviews
+        self.jobs = equipment.jobs
+        equipment.is_attended = options.is_attended
+        self._between_turns: Emit | None = None
         self._equipment = equipment
         self._playbook = playbook
         self._options = options
@@ -125,11 +132,13 @@ class Session:
         """Plays a turn on this thread. Expected failures come back as a result with the status `error`."""
         started = time.monotonic()
         turn = self._turn = self._new_turn(prompt, emit)
+        self._equipment.listener = emit
         try:
             with turn.cancel.following(cancel), turn.allowance.running(turn.cancel):
                 status, reason = self._play(turn, prompt)
+                turn.approvals.finish()
         finally:
-            turn.written.update(turn.recorder.finish() if turn.recorder else ())
+            self._wind_up(turn)
         self._equipment.emit_warnings(emit)
         return result_of(self._main, turn, status, reason, time.monotonic() - started)
 
@@ -158,22 +167,26 @@ class Session:
         try:
             while (event := queue.get()) is not None:
                 yield event
-                if isinstance(event, events.ApprovalRequested):
+                if isinstance(event, events.Request):
                     self.pass_over(event)
         finally:
             stop.set()
             result = task.result(Cancel())
         yield result
 
-    def answer(self, request: events.ApprovalRequested, answer: Answer) -> None:
+    def answer(self, request: events.Request, answer: Answer) -> None:
         turn = self._turn
         if not turn or not (turn.approvals.answer(request, answer) or turn.cancel.is_set()):
             raise ArreioError("That approval is no longer waiting. Answer before taking the next event.")
 
-    def pass_over(self, request: events.ApprovalRequested) -> None:
+    def pass_over(self, request: events.Request) -> None:
         """Nobody will answer, so the call is refused and the result lists it."""
         if self._turn:
             self._turn.approvals.pass_over(request)
+
+    def listen(self, emit: Emit) -> None:
+        """For what happens between turns, such as a job's end. It is called on other threads."""
+        self._equipment.listener = self._between_turns = emit
 
     def steer(self, text: str) -> None:
         self._main.steering.append(well_formed(text))
@@ -232,21 +245,32 @@ class Session:
         self._restore_workspace()
         return request
 
+    def replay(self) -> str:
+        """Bring back the turn that was dropped last, and return its request."""
+        conversation = self._main.conversation
+        conversation.append(Replayed())
+        self._restore_workspace()
+        return conversation.ledger.requests[-1].message.text
+
     def run_users_command(self, command: str, emit: Emit, cancel: Cancel) -> None:
         """The user typed it, so it needs no gate and no sandbox. The model sees it with the next prompt."""
         main, sandbox = self._main, self._equipment.sandbox
         limit = main.info.result_limit if main.is_ready else 4096
         emit(events.ToolStarted(USERS_CALL, "Bash", {"command": command}))
         arguments = {"command": command, "dangerouslyDisableSandbox": True, "timeout": MAX_TIMEOUT_MS}
-        sandbox.put_back()
+        sandbox.put_back(is_last=True)
+        sandbox.servers()
         try:
             output = main.shell.tool.run(arguments, ToolContext(USERS_CALL, emit, cancel, limit, False))
         except ToolError as error:
             output = ToolOutput(str(error), is_error=True)
         sandbox.accept_changes()
         emit(events.ToolFinished(USERS_CALL, "Bash", well_formed(output.text), output.is_error))
-        told = well_formed(f"The user ran `{command}`:\n{output.text}")
-        self._pending.append(Section("your command", told))
+        self.tell(f"The user ran `{command}`:\n{output.text}")
+
+    def tell(self, text: str) -> None:
+        """What the user did by hand. The model reads it with the next prompt."""
+        self._pending.append(Section("your command", well_formed(text)))
 
     def end(self, reason: str) -> list[Event]:
         """Runs the closing hooks, once, and returns what they had to say."""
@@ -266,6 +290,16 @@ class Session:
             self._equipment.close()
             self._main.close()
 
+    def _wind_up(self, turn: Turn) -> None:
+        equipment = self._equipment
+        equipment.listener = self._between_turns
+        if turn.recorder:
+            turn.recorder.mend_history(is_thorough=True, mends_the_gutted=False)
+        with suppress(OSError, ArreioError):
+            if moved := equipment.sandbox.put_back(is_last=True):
+                turn.emit(about_moved(moved))
+        turn.written.update(turn.recorder.finish() if turn.recorder else ())
+
     def _new_turn(self, prompt: Prompt, emit: Emit) -> Turn:
         options = self._options
         turn = Turn(emit, Cancel(), well_formed(prompt.text))
@@ -273,9 +307,11 @@ class Session:
         turn.allowance = Allowance(options.max_seconds, options.max_tokens, self.project.purse)
         if options.can_be_undone:
             number = len(self._main.conversation.ledger.requests) + 1
-            turn.recorder = TurnRecorder(
-                snapshot_store(self.project.folder), self.id, turn.prompt, emit, number
-            )
+            store = snapshot_store(self.project.folder)
+            if self._main.conversation.dropped_turns:
+                with suppress(ArreioError, OSError):
+                    Journal(store).renumber(self.id, is_undo=True, first=number, to=0)
+            turn.recorder = TurnRecorder(store, self.id, turn.prompt, emit, number)
         return turn
 
     def _play(self, turn: Turn, prompt: Prompt) -> tuple[Status, str]:

@@ -83,6 +83,14 @@ class Turn:
 
     def require_another_step(self) -> None:
         """Raises if the turn may not ask the model again."""
+        if questions := self.approvals.open_questions:
+            asked = (
+                each.question + "".join(f" [{at}] {choice}" for at, choice in enumerate(each.choices, 1))
+                for each in questions
+            )
+            raise Stopped(
+                "needs_answer", f"The model asks: {' '.join(asked)} Give the answer as the next prompt."
+            )
         if self.steps == self.max_steps:
             raise Stopped("max_turns", f"Reached the limit of {counted(self.steps, 'turn')} (--max-turns).")
         self.cancel.check()

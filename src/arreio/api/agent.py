@@ -12,7 +12,7 @@ from arreio.api.opening import open_session
 from arreio.api.shapes import shape_of
 from arreio.core.cancel import Cancel
 from arreio.core.errors import ArreioError
-from arreio.core.events import ApprovalRequested, Event, Result
+from arreio.core.events import ApprovalRequested, Event, QuestionAsked, Result
 from arreio.core.messages import ToolMode
 from arreio.core.model import PermissionMode
 from arreio.core.tools import Tool
@@ -150,10 +150,17 @@ class Agent:
         return as_async(self._events(prompt, output_type, cancel), cancel)
 
     def answer(self, request: ApprovalRequested, choice: Choice, reason: str = "") -> None:
-        """Answer `once`, `always` or `no` before taking the next event. The model reads a `no`'s reason."""
+        """Answer `once`, `conversation`, `always` or `no` before taking the next event.
+
+        The model reads a `no`'s reason.
+        """
         if choice not in get_args(Choice):
-            raise ArreioError(f"The answer must be once, always or no, not {choice!r}.")
+            raise ArreioError(f"The answer must be once, conversation, always or no, not {choice!r}.")
         self._session.answer(request, Answer(choice, reason))
+
+    def reply(self, question: QuestionAsked, text: str) -> None:
+        """Answer the model's question before taking the next event."""
+        self._session.answer(question, Answer("once", text))
 
     def steer(self, text: str) -> None:
         """Add to the current request, from any thread. The model reads it at its next step."""

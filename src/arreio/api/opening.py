@@ -30,7 +30,7 @@ def open_session(
     if isinstance(resume, str):
         log = find_path(resume)
     elif resume:
-        log = latest_path(project.folder)
+        log = latest_path(project.folder, users_own=True)
     make_goal = partial(CommandGoal, until, awaits_approval=offers_plans) if until else None
     options = options or SessionOptions()
     playbook = Playbook(STRATEGIES if options.may_be_led else [FreeLoop()], EXTENSIONS)

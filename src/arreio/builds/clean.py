@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 
 from arreio.builds.repository import Repository
 from arreio.builds.site import Site
+from arreio.safety.boundaries import remove_scratch
 from arreio.storage.folders import cache_folder, key_for, make_private
 
 ONLY_HERE = "It passes here, but not in a fresh clone. Commit what it needs, or have init.sh make that."
@@ -34,7 +35,7 @@ def clean_site(site: Site, commit: str) -> Iterator[Site]:
             with closing(clean):
                 yield clean
         finally:
-            shutil.rmtree(clean.sandbox.limits.scratch, ignore_errors=True)
+            remove_scratch(clean.sandbox.limits.scratch)
     shutil.rmtree(place, ignore_errors=True)
 
 

@@ -1,13 +1,16 @@
 """`arreio [PROMPT]` and `arreio -p PROMPT`."""
 
+import argparse
 import os
 import sys
 from contextlib import closing
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from arreio.commands import COMMANDS
 from arreio.commands.parser import (
+    PICK,
     Parser,
     add_agent_flags,
     add_limit_flags,
@@ -15,6 +18,7 @@ from arreio.commands.parser import (
     agent_options,
     resume_option,
 )
+from arreio.core.errors import ArreioError
 from arreio.core.version import __version__
 
 if TYPE_CHECKING:
@@ -46,14 +50,44 @@ def build_parser() -> Parser:
         "--json-schema", metavar="SCHEMA", help="answer with JSON that fits this schema, or that file's"
     )
     add_limit_flags(parser)
-    add_resume_flags(parser)
+    parser.add_argument(
+        "--worktree", nargs="?", const="", metavar="NAME", help="work on a new branch, in a folder of its own"
+    )
+    add_resume_flags(parser, has_picker=True)
     add_agent_flags(parser)
     return parser
 
 
 def main(arguments: list[str]) -> int:
     parsed = build_parser().parse_intermixed_args(arguments)
+    if parsed.worktree is None:
+        return _converse(parsed, None)
+    from arreio.commands.worktree import NAME, own_worktree
+
+    name = parsed.worktree
+    # In `arreio -p --worktree "fix it"`, the flag took the prompt.
+    has_no_other = not parsed.prompt and not any(each.startswith("--worktree=") for each in arguments)
+    if (
+        has_no_other
+        and name
+        and (not NAME.fullmatch(name) or (parsed.print and resume_option(parsed) is False))
+    ):
+        parsed.prompt, name = [name], ""
+    with own_worktree(name, lambda text: print(text, file=sys.stderr)) as folder:
+        return _converse(parsed, folder)
+
+
+def _converse(parsed: argparse.Namespace, worktree: Path | None) -> int:
     resume, prompt = resume_option(parsed), " ".join(parsed.prompt)
+    is_for_a_script = parsed.print or parsed.output_format or parsed.json_schema is not None
+    is_attended = not is_for_a_script and bool(sys.stdin and sys.stdin.isatty())
+    has_screen = (
+        is_attended and sys.stdout.isatty() and os.environ.get("TERM", "dumb") not in ("dumb", "unknown")
+    )
+    if resume == PICK and (prompt or not has_screen):
+        raise ArreioError("Give -r a conversation's id, or use -c for the latest. See: arreio sessions")
+    if resume == PICK:
+        resume, prompt = False, "/resume"
 
     def make_session(
         resume: str | bool = resume, start_source: str = "", offers_plans: bool = False, **changes: Any
@@ -61,19 +95,23 @@ def main(arguments: list[str]) -> int:
         from arreio.api import SessionOptions, load_project, open_session
 
         options = SessionOptions(
-            max_seconds=parsed.max_time, max_tokens=parsed.max_tokens, start_source=start_source
+            max_seconds=parsed.max_time,
+            max_tokens=parsed.max_tokens,
+            start_source=start_source,
+            is_attended=is_attended,
         )
         chosen = agent_options(parsed) | {"allow_test_changes": parsed.allow_test_changes} | changes
-        return open_session(load_project(**chosen), options, resume, parsed.until, offers_plans)
+        project = load_project(**chosen)
+        project = project.moved_to(worktree) if worktree else project
+        return open_session(project, options, resume, parsed.until, offers_plans)
 
-    is_for_a_script = parsed.print or parsed.output_format or parsed.json_schema is not None
-    if is_for_a_script or not (sys.stdin and sys.stdin.isatty()):
+    if not is_attended:
         from arreio.headless.run import run_headless
 
         return run_headless(
             make_session, prompt, resume is not False, parsed.output_format or "text", parsed.json_schema
         )
-    if sys.stdout.isatty() and os.environ.get("TERM", "dumb") not in ("dumb", "unknown"):
+    if has_screen:
         from arreio.terminal.start import run_terminal
 
         return run_terminal(partial(make_session, offers_plans=True), prompt)

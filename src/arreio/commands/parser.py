@@ -7,6 +7,8 @@ from typing import Any, NoReturn
 
 from arreio.core.errors import ArreioError
 
+PICK = "\0"
+"""What a bare `-r` stands for."""
 _UNITS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
 
 
@@ -40,7 +42,7 @@ class Parser(argparse.ArgumentParser):
         raise ArreioError(f"{message}. See `{self.prog} --help`.")
 
 
-def add_resume_flags(parser: argparse.ArgumentParser) -> None:
+def add_resume_flags(parser: argparse.ArgumentParser, has_picker: bool = False) -> None:
     which = parser.add_mutually_exclusive_group()
     which.add_argument(
         "-c",
@@ -49,7 +51,14 @@ def add_resume_flags(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="go on with this folder's latest conversation",
     )
-    which.add_argument("-r", "--resume", metavar="ID", help="go on with that conversation")
+    which.add_argument(
+        "-r",
+        "--resume",
+        metavar="ID",
+        nargs="?" if has_picker else None,
+        const=PICK if has_picker else None,
+        help="go on with that conversation" + (", or pick one" if has_picker else ""),
+    )
 
 
 def resume_option(parsed: argparse.Namespace) -> str | bool:

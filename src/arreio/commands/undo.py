@@ -14,7 +14,7 @@ from arreio.snapshots.undo import apply, plan_undo
 def build_parser() -> Parser:
     parser = Parser(
         prog="arreio undo",
-        description="Put this folder's files back as they were before the last turn that changed any.",
+        description="Put this folder's files and branches back as they were before the last turn's changes.",
     )
     parser.add_argument("--redo", action="store_true", help="undo the last undo")
     conflicts = parser.add_mutually_exclusive_group()
@@ -31,7 +31,7 @@ def main(arguments: list[str]) -> int:
         print(f"Nothing to {'redo' if parsed.redo else 'undo'} in this folder.")
         return EXIT_OK
     overwrite = parsed.force
-    if plan.conflicts and not (parsed.force or parsed.keep):
+    if plan.needs_a_decision and not (parsed.force or parsed.keep):
         print(printable(describe_conflicts(plan)))
         answer = _ask() if sys.stdin and sys.stdin.isatty() else ""
         if answer not in ("r", "k"):
@@ -42,9 +42,9 @@ def main(arguments: list[str]) -> int:
         if plan != plan_undo(store, parsed.redo):
             print("The files changed meanwhile. Nothing was done; run it again.")
             return EXIT_DECIDE
-    print(printable(describe_undo(plan, apply(store, plan, overwrite))))
+    print(printable(describe_undo(plan, apply(store, plan, overwrite), overwrite)))
     print(f"To take this back: arreio undo{'' if parsed.redo else ' --redo'}")
-    return EXIT_DECIDE if plan.uncovered else EXIT_OK
+    return EXIT_DECIDE if plan.loses_work else EXIT_OK
 
 
 def _ask() -> str:

@@ -22,6 +22,9 @@ _ORDER = list(KEYS.values())
 _SHARED_WITH_CLAUDE = _ORDER[_ORDER.index("sandbox") :]
 # Trusting the folder takes the place of the last two.
 _WITHOUT_EFFECT = ("$schema", "enableAllProjectMcpServers", "enabledMcpjsonServers")
+_NAMES = [f"{folder}/settings{end}.json" for folder in (".arreio", ".claude") for end in (".local", "")]
+# From the folders above. Their hooks and paths are written to be used from there.
+_INHERITED = ("allow", "ask", "deny", "defaultMode", "disableBypassPermissionsMode")
 
 
 class Layer(Struct):
@@ -49,6 +52,12 @@ def file_layers(project: Path) -> Iterator[Layer]:
     for path in [*own, *claudes, project / ".claude/settings.json"]:
         if path != claude_folder().resolve() / "settings.json":  # In the home folder, that one is the user's.
             yield _read(path, "project", path.parents[1], is_claudes=path not in own)
+    for folder in (each for each in project.parents if each.is_relative_to(root)):
+        for name in _NAMES:
+            if (path := folder / name).is_file() and path not in claudes:
+                layer = _read(path, "project", folder, is_claudes=name.startswith(".claude"))
+                rules = {key: value for key, value in layer.values.items() if key in _INHERITED}
+                yield Layer(layer.source, "project", folder, rules)
     yield _read(config_folder() / "settings.json", "user", config_folder(), is_claudes=False)
     yield _read(claude_folder() / "settings.json", "user", claude_folder(), is_claudes=True)
 

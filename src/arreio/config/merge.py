@@ -3,17 +3,18 @@
 import os
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from arreio.config.layers import Layer, checked, file_layers, given_layer
 from arreio.config.settings import KEYS, Settings
-from arreio.config.trust import Trust, decisions_path, load_decisions
+from arreio.config.trust import Trust, decisions_path, digest, load_decisions
 from arreio.core.errors import ArreioError
 from arreio.core.messages import JsonObject
 from arreio.providers.presets import find_preset, preset_names
 from arreio.safety.permissions.policy import is_too_wide
-from arreio.safety.permissions.rules import Effect, Rule
+from arreio.safety.permissions.rules import Effect, Rule, as_meant
 
 _ALWAYS_SAFE = {"deny", "ask", "contextWindow", "toolMode", "maxTurns", "maxOutputTokens", "temperature"}
 _ALWAYS_SAFE |= {
@@ -87,8 +88,15 @@ def _hold_back(project: Path, layers: list[Layer], trust: Trust) -> None:
         for key, value in list(layer.values.items()):
             name = f"{_LABELS.get(key, key)} in {os.path.relpath(layer.source, project)}"
             # Hooks are weighed later, together with their scripts.
-            if key != "hooks" and _needs_trust(key, value) and not trust.allows(name, value):
+            if key == "hooks" or not _needs_trust(key, value) or _is_trusted_above(layer, key, project):
+                continue
+            if not trust.allows(name, value):
                 del layer.values[key]
+
+
+def _is_trusted_above(layer: Layer, key: str, project: Path) -> bool:
+    name = f"{_LABELS.get(key, key)} in {os.path.relpath(layer.source, layer.root)}"
+    return layer.root != project and load_decisions(layer.root).trusted.get(name) == digest(layer.values[key])
 
 
 def _environment(flags: Layer) -> list[Layer]:
@@ -172,7 +180,13 @@ def merged_rules(layers: list[Layer], project: Path, warnings: list[str]) -> lis
     for layer in layers:
         for effect, written in ((each, text) for each in effects for text in layer.values.get(each, ())):
             try:
-                rules.append(Rule(effect, written, project, layer.root))
+                # A rule from a folder above means the same paths from here as from there.
+                starts = [layer.root, project] if layer.scope == "project" else [project]
+                starts = starts[:1] if effect == "allow" else list(dict.fromkeys(starts))
+                rules += [Rule(effect, as_meant(written), start, layer.root) for start in starts]
+                if as_meant(written) != written:  # A file's name may really hold such a mark.
+                    with suppress(ArreioError):
+                        rules.append(Rule(effect, written, starts[0], layer.root))
             except ArreioError as error:
                 if effect != "allow" or layer.scope == "flags":  # Going on without it would allow more.
                     raise ArreioError(f"{layer.source}: {error}") from error

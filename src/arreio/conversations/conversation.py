@@ -11,6 +11,7 @@ from arreio.conversations.records import (
     CallStarted,
     EntriesChanged,
     Record,
+    Replayed,
     ResultsShrunk,
     Rewound,
     Setup,
@@ -35,6 +36,8 @@ class History:
         """Token counts in the replies before this index describe requests that have since been shortened."""
         self._unanswered: dict[str, ToolCall] = {}
         self._started: set[str] = set()
+        self.dropped_turns: list[tuple[list[Message], Ledger, int]] = []
+        """How things stood before each rewind since the latest request."""
         self._before_turns: list[tuple[list[Message], Ledger, int]] = []
 
     def _stand_in_results(self) -> list[ToolResult]:
@@ -46,11 +49,18 @@ class History:
     def apply(self, record: Record) -> None:
         if isinstance(record, UserMessage) and not (record.from_harness or record.is_steering):
             self._before_turns.append(([*self.messages], self.ledger.copy(), self.rewritten_up_to))
+            self.dropped_turns.clear()
         match record:
             case Rewound():
                 if self._before_turns:
+                    whole = [*self.messages, *self._stand_in_results()]
+                    self.dropped_turns.append((whole, self.ledger, self.rewritten_up_to))
                     self.messages, self.ledger, self.rewritten_up_to = self._before_turns.pop()
                     self._unanswered = {}
+            case Replayed():
+                if self.dropped_turns:
+                    self._before_turns.append((self.messages, self.ledger, self.rewritten_up_to))
+                    self.messages, self.ledger, self.rewritten_up_to = self.dropped_turns.pop()
             case UserMessage() | AssistantMessage():
                 # Servers reject an unpaired call or result for ever, even if a line was deleted by hand.
                 self.messages += [*self._stand_in_results(), record]

@@ -3,6 +3,7 @@
 import codecs
 import os
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -29,11 +30,18 @@ def all_paths(project: Path | None) -> list[Path]:
     return list(_conversations().glob(f"{key_for(project) if project else '*'}/*.jsonl"))
 
 
-def latest_path(project: Path) -> Path:
-    paths = all_paths(project)
-    if not paths:
-        raise ArreioError(f"There is no conversation to continue in {project}. See: arreio sessions --all")
-    return max(paths, key=lambda path: path.stat().st_mtime_ns)
+def latest_path(project: Path, users_own: bool = False) -> Path:
+    """With `users_own`, not one that a build held."""
+    for path in sorted(all_paths(project), key=lambda path: path.stat().st_mtime_ns, reverse=True):
+        if not (users_own and _is_a_builds(path)):
+            return path
+    raise ArreioError(f"There is no conversation to continue in {project}. See: arreio sessions --all")
+
+
+def _is_a_builds(path: Path) -> bool:
+    with path.open("rb") as file, suppress(msgspec.DecodeError, UnicodeDecodeError):
+        return bool(_decode_header(path, file.readline()).title)
+    return False
 
 
 def find_path(id_prefix: str) -> Path:

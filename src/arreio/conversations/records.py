@@ -81,6 +81,10 @@ class Rewound(Struct, frozen=True, tag="rewound"):
     """The latest request, and all that followed it, no longer counts."""
 
 
+class Replayed(Struct, frozen=True, tag="replayed"):
+    """The request that was rewound last counts again, with all that followed it."""
+
+
 class EntriesChanged(Struct, frozen=True, omit_defaults=True, tag="entries_changed"):
     """What a verdict report, or the user, did to the open entries."""
 
@@ -107,6 +111,7 @@ Record = (
     | Summarised
     | Withheld
     | Rewound
+    | Replayed
     | EntriesChanged
     | Asked
 )

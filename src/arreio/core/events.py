@@ -23,6 +23,7 @@ Status = Literal[
     "failed",
     "refused",
     "needs_approval",
+    "needs_answer",
     "needs_review",
     "halted",
     "interrupted",
@@ -94,8 +95,16 @@ class ApprovalRequested(Struct, frozen=True, tag="approval_requested"):
     arguments: JsonObject
     reason: str
     always: tuple[str, ...] = ()
-    """The allow rules that the answer `always` would save. With none, it counts as `once`."""
+    """The allow rules that `always` saves, and `conversation` lends. With none, both are `once`."""
     diff: str | None = None
+
+
+class QuestionAsked(Struct, frozen=True, tag="question_asked"):
+    """The model asks the user. Answer with `Agent.reply` before taking the next event, or the run ends."""
+
+    call_id: str
+    question: str
+    choices: tuple[str, ...] = ()
 
 
 class ToolProgress(Struct, frozen=True, tag="tool_progress"):
@@ -185,6 +194,7 @@ Event = (
     | ReplyFinished
     | ToolStarted
     | ApprovalRequested
+    | QuestionAsked
     | ToolProgress
     | ToolFinished
     | HookFinished
@@ -193,4 +203,5 @@ Event = (
     | Progress
     | Result
 )
+Request = ApprovalRequested | QuestionAsked
 Emit = Callable[[Event], None]

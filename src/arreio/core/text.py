@@ -1,5 +1,9 @@
 """Small text helpers for messages that people and models read."""
 
+_LOOK_ALIKES = {"'": "\u2018\u2019", '"': "\u201c\u201d", "-": "\u2010\u2011\u2212", " ": "\xa0\u2009\u202f"}
+PLAIN_MARKS = {ord(mark): plain for plain, marks in _LOOK_ALIKES.items() for mark in marks}
+"""For `str.translate`: typographic quotes, hyphens and spaces, as they are typed."""
+
 
 def well_formed(text: str) -> str:
     """Text that can be encoded. File names and arguments may carry bytes that are not UTF-8."""

@@ -78,3 +78,5 @@ class Tool(Struct, frozen=True):
     """It changes only the conversation. Any calls that it makes pass the gate themselves."""
     uses_model: bool = False
     """It asks the model, so as many may run at once as the server has slots."""
+    stays_inside: Callable[[JsonObject], bool] | None = None
+    """Whether one call of a tool that reaches outside does not, and so needs no leave."""

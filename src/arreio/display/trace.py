@@ -10,7 +10,7 @@ from arreio.core.text import byte_size, counted, shorten
 from arreio.display.safe import printable
 
 LINE_WIDTH = 160
-RESULT_LINES = 3
+RESULT_LINES = 4
 BAR_WIDTH = 24
 
 
@@ -18,7 +18,7 @@ def describe_call(name: str, arguments: JsonObject) -> str:
     subject = next(
         (
             arguments[key]
-            for key in ("command", "file_path", "pattern", "skill", "url", "query", "prompt")
+            for key in ("command", "file_path", "pattern", "skill", "url", "query", "prompt", "question")
             if key in arguments
         ),
         None,
@@ -51,13 +51,14 @@ def describe_compaction(event: events.Compacted) -> str:
     return f"{how}: from about {event.tokens_before} tokens to {event.tokens_after}."
 
 
-def result_lines(output: str, is_error: bool) -> list[str]:
-    """A failure's cause is usually at the end."""
+def result_lines(output: str, is_error: bool, hint: str = "") -> list[str]:
+    """A failure's cause, and a test run's outcome, are at the end."""
     lines = [shorten(line, LINE_WIDTH) for line in output.splitlines() if line.strip()]
     if len(lines) <= RESULT_LINES + 1:
         return lines
-    more = f"… {counted(len(lines) - RESULT_LINES, 'more line')}"
-    return [more, *lines[-RESULT_LINES:]] if is_error else [*lines[:RESULT_LINES], more]
+    head = 1 if is_error else 2
+    more = f"… {counted(len(lines) - RESULT_LINES, 'more line')}{hint}"
+    return [*lines[:head], more, *lines[head - RESULT_LINES :]]
 
 
 class Trace:

@@ -19,6 +19,7 @@ from arreio.core.events import Emit, Result, RunStarted
 from arreio.evals.checking import is_solved
 from arreio.evals.results import Trial
 from arreio.evals.tasks import StartingFiles, Task
+from arreio.safety.boundaries import remove_scratch
 from arreio.safety.permissions.rules import escaped_path
 from arreio.snapshots.store import snapshot_store
 from arreio.storage.files import open_private, try_lock
@@ -82,7 +83,8 @@ def run_trial(task: Task, repeat: int, setup: TrialSetup, emit: Emit, cancel: Ca
             overview = session.inspector.overview()
             if overview.sandbox_problem:
                 raise ArreioError(f"{overview.sandbox_problem} Or add --sandbox off --allow Bash.")
-            for left in (overview.scratch, *overview.memory[:1], snapshot_store(folder).folder):
+            remove_scratch(overview.scratch)
+            for left in (*overview.memory[:1], snapshot_store(folder).folder):
                 _remove(left)  # No task may learn from the last.
             result, seconds = _timed(session, task.prompt, setup.seconds, emit, cancel)
         solved = is_solved(task, folder, result.answer, project.settings.sandbox, cancel, setup.files)

@@ -6,6 +6,7 @@ from arreio.extensions.effects import Effects
 from arreio.extensions.environment import Environment
 from arreio.extensions.error_hints import MissedTargetHints, MissingThingHints
 from arreio.extensions.failed_step import FailedStep
+from arreio.extensions.job_news import JobNews
 from arreio.extensions.keep_parsing import KeepParsing
 from arreio.extensions.listing import FileListing
 from arreio.extensions.name_check import NameCheck
@@ -28,6 +29,7 @@ EXTENSIONS = (
     NameCheck,
     DeletionCheck,
     BackgroundSubagents,
+    JobNews,
     KeepParsing,
     FailedStep,
     StopHooks,

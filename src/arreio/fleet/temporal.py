@@ -20,8 +20,8 @@ from arreio.core.text import shorten
 T = TypeVar("T")
 CONNECT_SECONDS = 8
 HEARTBEAT_SECONDS = 0.5
-WORKER_OPTIONS: dict[str, Any] = {"max_heartbeat_throttle_interval": timedelta(seconds=1)}
-"""Cancellation reaches an activity with a heartbeat's reply."""
+WORKER_OPTIONS: dict[str, Any] = {"max_heartbeat_throttle_interval": timedelta(seconds=15)}
+"""Temporal Cloud bills each heartbeat that is sent. Cancellation reaches an activity with one's reply."""
 
 
 async def connect(address: str) -> Client:

@@ -12,6 +12,7 @@ from arreio.conversations.records import (
     Asked,
     CallStarted,
     Line,
+    Replayed,
     ResultsShrunk,
     Rewound,
     Setup,
@@ -54,23 +55,31 @@ StoryPart = Step | UserMessage | str
 """A string is a remark, such as a change of model."""
 
 
-def _by_group(history: History, total: int) -> dict[str, int]:
-    sizes: Counter[str] = Counter()
-    for source, characters in history.setup.sizes.items() if history.setup else ():
-        group = "tools" if source.startswith("tool ") else "system and instructions"
-        sizes[group] += characters // CHARACTERS_PER_TOKEN
-    for section in history_sections(history.messages):
-        group = section.source.removeprefix("history: ")
-        is_history = section.source.startswith("history: ") and group in GROUPS
-        sizes[group if is_history else "attached context"] += estimate(section.text)
-    scale = total / max(sizes.total(), 1) if total else 1
-    return {group: round(sizes[group] * scale) for group in GROUPS}
+class _Sizes:
+    """The history's tokens by group. Only what is new since the last step is estimated."""
+
+    def __init__(self) -> None:
+        self._counted = 0
+        self._sizes: Counter[str] = Counter()
+
+    def by_group(self, history: History, total: int) -> dict[str, int]:
+        for section in history_sections(history.messages[self._counted :]):
+            group = section.source.removeprefix("history: ")
+            is_history = section.source.startswith("history: ") and group in GROUPS
+            self._sizes[group if is_history else "attached context"] += estimate(section.text)
+        self._counted, sizes = len(history.messages), self._sizes.copy()
+        for source, characters in history.setup.sizes.items() if history.setup else ():
+            group = "tools" if source.startswith("tool ") else "system and instructions"
+            sizes[group] += characters // CHARACTERS_PER_TOKEN
+        scale = total / max(sizes.total(), 1) if total else 1
+        return {group: round(sizes[group] * scale) for group in GROUPS}
 
 
 def tell(lines: Sequence[Line]) -> list[StoryPart]:
     entries: list[StoryPart] = []
     history, calls, started = History(), dict[str, Call](), dict[str, float]()
     steps, previous, was_compacted = 0, lines[0].time if lines else 0, False
+    sizes = _Sizes()
     for line in lines:
         match record := line.record:
             case Setup():
@@ -86,7 +95,7 @@ def tell(lines: Sequence[Line]) -> list[StoryPart]:
                 steps += 1
                 calls = {call.id: Call(call) for call in record.calls}
                 window = history.setup.context_window if history.setup else 0
-                tokens = _by_group(history, record.usage.input_tokens)
+                tokens = sizes.by_group(history, record.usage.input_tokens)
                 entries.append(
                     Step(
                         steps,
@@ -120,6 +129,10 @@ def tell(lines: Sequence[Line]) -> list[StoryPart]:
                 entries.append(f"The server refused the history, so it goes without {' and '.join(parts)}.")
             case Rewound():
                 entries.append("The last turn was undone.")
+            case Replayed():
+                entries.append("That turn was redone.")
+        if isinstance(record, ResultsShrunk | Summarised | Withheld | Rewound | Replayed):
+            sizes = _Sizes()
         history.apply(record)
         previous = line.time
     return entries

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -10,9 +11,12 @@ from pathlib import Path
 
 from arreio.core.globs import Segment
 from arreio.safety.permissions.files import Places, is_within
+from arreio.safety.permissions.network import allows_network, judge_host, network_rules
 from arreio.safety.permissions.paths import Finder
 from arreio.safety.permissions.rules import Rule
+from arreio.safety.sandbox.destinations import Destination
 from arreio.safety.sandbox.launcher import Confinement
+from arreio.safety.sandbox.standins import stand_ins
 from arreio.storage import folders
 
 _PROTECTED_IN_HOME = (
@@ -20,25 +24,12 @@ _PROTECTED_IN_HOME = (
     ".config/git .config/fish .config/autostart .config/systemd"
 )
 _PROTECTED_IN_PROJECT = (".git", ".claude", ".arreio", ".mcp.json")
-_PROTECTED_IN_GIT = ("hooks", "config", "config.worktree", "commondir")
+_CONFIGS = ("config", "config.worktree")
+_PROTECTED_IN_GIT = ("hooks", *_CONFIGS, "commondir")
 
 
 def _real(path: Path | str) -> Path:
     return Path(os.path.realpath(path))
-
-
-def _git_folders(project: Path) -> list[Path]:
-    """Where a commit writes, which for a subfolder, worktree or submodule is outside the project."""
-    root = folders.repository_root(project)
-    marker = root / ".git"
-    found = []
-    with suppress(OSError):
-        link = (
-            marker.read_text(errors="replace").removeprefix("gitdir:").strip() if marker.is_file() else marker
-        )
-        found.append(_real(root / link))
-        found.append(_real(found[0] / (found[0] / "commondir").read_text(errors="replace").strip()))
-    return [folder for folder in found if (folder / "HEAD").is_file()]
 
 
 class Boundaries:
@@ -55,9 +46,11 @@ class Boundaries:
         memory: tuple[Path, Path] | None,
     ) -> None:
         self.memory = memory
-        self.network = network
+        self.opens_network = network
+        self.network = allows_network(rules, network)
         self.scratch = _real(folders.cache_folder() / "scratch" / folders.key_for(project))
-        self.writable = [project, self.scratch, *map(_real, added)]
+        self.roots = [project, *map(_real, added)]
+        self.writable = [project, self.scratch, *self.roots[1:]]
         self.frozen: list[Path] = []
         """Read-only for commands, on top of what is protected."""
         self.hidden: list[Path] = []
@@ -68,7 +61,8 @@ class Boundaries:
         self._secrets = [path for path in folders.secret_paths() if not project.is_relative_to(path)]
         self._finder = Finder()
         # Fixed now, so that nothing the agent writes can point them elsewhere.
-        self._git = _git_folders(project)
+        self.git_folders = folders.git_folders(project)
+        self.stand_ins = stand_ins(self.scratch, [*self.writable, *self.git_folders])
         own = [
             folders.config_folder(),
             *(folders.cache_folder() / name for name in ("models", "output", "mcp")),
@@ -88,7 +82,7 @@ class Boundaries:
         # Through /proc, the harness's own process would hand over its keys.
         return Places(
             self._project,
-            self.writable,
+            [*self.writable, *(each.private for each in self.stand_ins)],
             self.readable,
             [*self._secrets, Path("/proc")],
             cache(lambda: [*map(_real, self.protected()), *self._fixed]),
@@ -97,16 +91,31 @@ class Boundaries:
 
     def protected(self) -> list[Path]:
         """Paths inside writable folders that run code later. They need not exist."""
-        roots = [folder for folder in self.writable if folder != self.scratch]
+        roots = self.roots
         paths = [*self._fixed, *(root / name for root in roots for name in _PROTECTED_IN_PROJECT)]
-        for git in {*self._git, *(root / ".git" for root in roots)}:
+        for git in {*self.git_folders, *self._own_git()}:
             paths += self._protected_in_git(git)
-        return [path for path in dict.fromkeys(paths) if is_within(path, [*self.writable, *self._git])]
+        return [path for path in dict.fromkeys(paths) if is_within(path, [*self.writable, *self.git_folders])]
 
-    def confinement(self) -> Confinement:
-        writable = [folder for folder in (*self.writable, *self._git) if folder.is_dir()]
+    def follow(self, rules: Sequence[Rule]) -> None:
+        """The user has added to them."""
+        self._rules = rules
+        self.network = allows_network(rules, self.opens_network)
+
+    def reaches_any_host(self) -> bool:
+        return self.opens_network or any(not rule.restricts for rule in network_rules(self._rules))
+
+    def refusal(self, destination: Destination, url: str) -> str:
+        decision = judge_host(destination.name, destination.spellings, self._rules, self.opens_network)
+        return "" if decision.effect == "allow" else f"The sandbox has no leave for {destination.name}."
+
+    def confinement(self, opens_git_config: bool = False) -> Confinement:
+        writable = [folder for folder in (*self.writable, *self.git_folders) if folder.is_dir()]
         # The repository itself stays writable, or nothing could be committed.
         protected = [path for path in self.protected() if not (path.name == ".git" and path.is_dir())]
+        if opens_git_config:  # git replaces the file, which a mount forbids. The guard checks it afterwards.
+            configs = {git / name for git in (*self.git_folders, *self._own_git()) for name in _CONFIGS}
+            protected = [path for path in protected if path not in configs]
         read_only = _existing([*protected, *self.frozen, *self._denied("Edit")])
         hidden = _existing([*self._secrets, *self.hidden, *self._denied("Read")])
         return Confinement(
@@ -130,6 +139,9 @@ class Boundaries:
             and any(self._is_too_wide(*shape) for shape in rule.path.shapes)
         ]
 
+    def _own_git(self) -> list[Path]:
+        return [root / ".git" for root in self.roots]
+
     def _is_too_wide(self, folder: Path, rest: Sequence[object]) -> bool:
         return None in rest and folder != self._project and _real(Path.home()).is_relative_to(folder)
 
@@ -139,6 +151,8 @@ class Boundaries:
             config = (git / "config").read_text(errors="replace")
             for hooks in re.findall(r'(?im)^\s*hookspath\s*=\s*"?([^"\n]+)', config):
                 yield Path(os.path.normpath(git.parent / os.path.expanduser(hooks.strip())))
+            for included in re.findall(r'(?im)^\s*path\s*=\s*"?([^"\n]+)', config):
+                yield Path(os.path.normpath(git / os.path.expanduser(included.strip())))
         for pattern in ("modules/*/HEAD", "modules/*/*/HEAD", "worktrees/*/HEAD"):
             is_there = os.path.isdir(f"{git}/{pattern.partition('/')[0]}")  # Far quicker than an empty glob.
             for head in git.glob(pattern) if is_there else ():
@@ -158,6 +172,12 @@ class Boundaries:
             else:
                 shapes.append((folder, rest))
         yield from self._finder.find(shapes)
+
+
+def remove_scratch(scratch: Path) -> None:
+    """With the stand-ins beside it."""
+    for folder in scratch.parent.glob(f"{scratch.name}*"):
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def _existing(paths: Iterable[Path]) -> list[Path]:

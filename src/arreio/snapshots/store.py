@@ -1,4 +1,4 @@
-"""Snapshots of a working tree, in a git store of our own. The user's repository is only ever read."""
+"""Snapshots of a working tree, in a git store of our own."""
 
 import os
 import shutil
@@ -12,6 +12,7 @@ from msgspec import Struct
 
 from arreio.core.errors import ArreioError
 from arreio.core.text import byte_size
+from arreio.snapshots import ignored
 from arreio.storage.folders import cache_folder, data_folder, key_for, make_private, secret_paths
 from arreio.storage.programs import Git
 
@@ -76,7 +77,7 @@ class Store:
                 make_private(self.folder / folder)
             for name, content in _SET_UP.items():
                 (self.folder / name).write_text(content)
-        index = self.folder / f"index-{os.urandom(4).hex()}"
+        index = self.folder / f"index-{os.getpid()}-{os.urandom(4).hex()}"
         with suppress(FileNotFoundError):
             shutil.copy2(self.folder / "index", index)
         try:
@@ -88,8 +89,42 @@ class Store:
     def take(self, index: Path, also: Iterable[str] = ()) -> Snapshot:
         """Everything that git would not ignore, and `also` those files even if it would."""
         listed, skipped = self._list("")
+        return self._take(index, [*listed, *also], skipped)
+
+    def take_with_ignored(self, index: Path) -> tuple[Snapshot, dict[str, int]]:
+        """With the small files that git ignores. Also returns the marks of all that has no copy."""
+        listed, skipped = self._list("")
+        surveyed = ignored.survey(self.project, self._public(skipped))
+        count = len(skipped)
+        snapshot = self._take(index, [*listed, *(small := ignored.small_files(surveyed))], skipped)
+        surveyed |= ignored.survey(self.project, self._public(snapshot.skipped[count:]))
+        copied = {*listed, *small}.difference(snapshot.skipped[count:])
+        return snapshot, ignored.marks(surveyed, copied)
+
+    def marks(self, snapshot: Snapshot, copied: set[str]) -> dict[str, int]:
+        surveyed = ignored.survey(self.project, self._public(snapshot.skipped))
+        return ignored.marks(surveyed, copied)
+
+    def differences(self, one: str, other: str) -> list[str]:
+        return os.fsdecode(self.git("diff-tree", "-r", "-z", "--name-only", one, other)).split("\0")[:-1]
+
+    def keep(self, content: bytes) -> str:
+        """Returns the blob's name."""
+        command, environment = ("hash-object", "-w", "--stdin"), self._environment(None)
+        return self._git.run(*command, cwd=self.project, given=content, env=environment).decode().strip()
+
+    def _public(self, names: Iterable[str]) -> list[str]:
+        """Without those that are private, or hold what is."""
+        return [
+            name
+            for name in names
+            if not is_listed(name, self._private)
+            and not any(each.startswith(name) for each in self._private if name[-1] == "/")
+        ]
+
+    def _take(self, index: Path, names: Iterable[str], skipped: list[str]) -> Snapshot:
         modes: dict[str, int] = {}
-        kept = self._keepable({*listed, *also}, modes, skipped)
+        kept = self._keepable(set(names), modes, skipped)
         if stale := set(self.files(index)) - set(kept):
             self.git("update-index", "--force-remove", "-z", "--stdin", index=index, names=stale)
         return Snapshot(self._write(index, kept), modes, skipped)
@@ -131,20 +166,20 @@ class Store:
         environment = self._environment(self.folder / "no-index", inside)
         others = ("ls-files", "-z", "--others", "--exclude-standard")
         found = self._git.names(*others, cwd=folder, env=environment)
-        ignored = self._git.names(*others, "--ignored", "--directory", cwd=folder, env=environment)
-        if ignored:
+        passed_over = self._git.names(*others, "--ignored", "--directory", cwd=folder, env=environment)
+        if passed_over:
             with suppress(
                 ArreioError
             ):  # In a repository, a tracked file counts even if a pattern matches it.
                 found += self._git.names("ls-files", "-z", cwd=folder)
             # git also lists a folder that merely holds nothing but ignored files. Keep those files instead.
-            ignored.sort()
-            ignored = [
+            passed_over.sort()
+            passed_over = [
                 each
-                for each, after in zip(ignored, [*ignored[1:], ""], strict=True)
+                for each, after in zip(passed_over, [*passed_over[1:], ""], strict=True)
                 if not (each.endswith("/") and after.startswith(each))
             ]
-        files, skipped = [], [inside + name for name in ignored]
+        files, skipped = [], [inside + name for name in passed_over]
         for name in found:
             if name.endswith("/"):
                 more, more_skipped = self._list(inside + name)

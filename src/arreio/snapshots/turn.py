@@ -1,6 +1,9 @@
-"""Recording what one turn does to the files."""
+"""Recording what one turn does to the files and the repository."""
 
+import os
 import threading
+import time
+from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
@@ -8,7 +11,11 @@ from msgspec.structs import replace
 
 from arreio.core.errors import ArreioError
 from arreio.core.events import Emit, Notice
-from arreio.core.text import shorten
+from arreio.core.text import shorten, well_formed
+from arreio.snapshots import ignored
+from arreio.snapshots.branches import RepositoryState, read_state
+from arreio.snapshots.company import only_theirs
+from arreio.snapshots.history import HistoryCopy
 from arreio.snapshots.journal import Change, Journal
 from arreio.snapshots.store import Snapshot, Store, is_listed
 from arreio.snapshots.undo import go_back_to
@@ -27,25 +34,55 @@ class TurnRecorder:
         self._exit = ExitStack()
         self._lock = threading.Lock()
         self._open: tuple[Path, Path, Change] | None = None
+        self._history: HistoryCopy | None = None
+        self._marks: dict[str, int] = {}
         self._written: set[str] = set()
+        self._named: set[str] = set()
         self._is_over = False
         self._changed: list[str] = []
 
-    def before_change(self, target: Path | None) -> None:
-        """`target` is a file about to be written. It is covered even if git ignores it."""
+    def before_change(self, target: Path | None, named: Sequence[Path] = ()) -> None:
+        """`target` is a file about to be written, and is covered even if large or deep in an ignored folder.
+
+        `named` are the paths that a command says it will change.
+        """
         with self._lock:
             try:
                 if not self._is_over:
-                    self._before_change(target)
+                    self._begin()
+                    self._note([target] if target else named)
+                    if target:
+                        self._cover(target)
+                    else:
+                        self._save_history()
             except (ArreioError, OSError) as error:
                 self._is_over = self._open is None
                 self._emit(Notice(f"Undo will not cover this: {error}."))
+
+    def mend_history(self, is_thorough: bool, mends_the_gutted: bool = True) -> bool:
+        """Whether a command had damaged it. Looking for lost objects takes time, so it is not always done.
+
+        A repository that was removed outside the sandbox went with the user's leave, and waits for an undo.
+        """
+        with self._lock:
+            history = self._history
+            if not history or not history.was_saved:
+                return False
+            try:
+                is_gutted = not history.is_recognisable
+                if not (mends_the_gutted if is_gutted else is_thorough and history.has_lost_objects()):
+                    return False
+                history.bring_back(is_whole=is_gutted)
+                self._emit(Notice("A command damaged the git history, so it was put back."))
+            except (ArreioError, OSError) as error:
+                self._emit(Notice(f"The git history is damaged ({error}). A copy is in {history.folder}."))
+            return True
 
     def changed_files(self) -> list[str]:
         """So far in this turn, by commands too."""
         with self._lock, suppress(ArreioError, OSError):
             if self._open:
-                return self._differences(self._open[2].before, self._now(self._open[0]))
+                return list(map(well_formed, self._ours(self._open[2].before, self._now(self._open[0]))))
         return []
 
     def checkpoint(self) -> Snapshot | None:
@@ -56,18 +93,27 @@ class TurnRecorder:
                 return self._now(self._open[0])
         return None
 
-    def go_back(self, checkpoint: Snapshot) -> None:
+    def changed_since(self, checkpoint: Snapshot) -> list[str]:
+        with self._lock, suppress(ArreioError, OSError):
+            if self._open:
+                return self._ours(checkpoint, self._now(self._open[0]))
+        return []
+
+    def go_back(self, checkpoint: Snapshot, only: Sequence[str] | None = None) -> None:
+        names = self.changed_since(checkpoint) if only is None else only
         with self._lock:
             try:
-                go_back_to(self._store, checkpoint)
+                go_back_to(self._store, checkpoint, set(names))
             except (ArreioError, OSError) as error:
                 self._emit(Notice(f"Could not put the files back: {error}."))
 
-    def content_before(self, name: str) -> bytes | None:
-        """Of a regular file, as the turn found it."""
+    def content_before(self, name: str, checkpoint: Snapshot | None = None) -> bytes | None:
+        """Of a regular file, as the turn found it or the checkpoint holds it."""
         with self._lock, suppress(ArreioError, OSError):
             if self._open:
-                return self._store.git("cat-file", "blob", f"{self._open[2].before.tree}:{name}")
+                return self._store.git(
+                    "cat-file", "blob", f"{(checkpoint or self._open[2].before).tree}:{name}"
+                )
         return None
 
     def finish(self) -> list[str]:
@@ -85,23 +131,53 @@ class TurnRecorder:
         with self._store.working_index() as index:
             return self._store.take(index, also=self._store.files(first_index))
 
-    def _differences(self, before: Snapshot, after: Snapshot) -> list[str]:
-        names = self._store.git("diff-tree", "-r", "-z", "--name-only", before.tree, after.tree)
-        return names.decode(errors="replace").split("\0")[:-1]
+    def _ours(self, before: Snapshot, after: Snapshot) -> list[str]:
+        """The files that differ, but for those that another run has written meanwhile."""
+        assert self._open
+        names = self._store.differences(before.tree, after.tree)
+        others = self._journal.alongside(self._open[1], self._open[2]) if names else []
+        theirs = only_theirs(names, self._named, others)
+        return [name for name in names if name not in theirs]
 
-    def _before_change(self, target: Path | None) -> None:
+    def _begin(self) -> None:
         store = self._store
-        if self._open is None:
-            if store.project == store.project.parent:
-                raise ArreioError("the project is the whole disk")
-            index = self._exit.enter_context(store.working_index())
-            change = Change(self._prompt, self._session_id, store.take(index), turn=self._turn)
-            self._open = index, self._journal.save(change), change
-        if target is None or store.project not in target.parents:
+        if self._open:
             return
-        index, path, change = self._open
+        if store.project == store.project.parent:
+            raise ArreioError("the project is the whole disk")
+        started, index = time.time(), self._exit.enter_context(store.working_index())
+        before, self._marks = store.take_with_ignored(index)
+        change = Change(self._prompt, self._session_id, before, turn=self._turn, started=started)
+        change = replace(change, git_before=self._git_state())
+        path = self._journal.save(change)
+        self._names_file = self._exit.enter_context(self._journal.running(path))
+        self._open, self._history = (index, path, change), HistoryCopy(store.project)
+
+    def _git_state(self) -> RepositoryState | None:
+        with suppress(ArreioError, OSError):
+            return read_state(self._store)
+        return None
+
+    def _save_history(self) -> None:
+        history, self._history = self._history, None  # So that a failure is said only once.
+        if history:
+            history.save()
+        self._history = history
+
+    def _note(self, paths: Sequence[Path]) -> None:
+        project = self._store.project
+        new = {str(each.relative_to(project)) for each in paths if project in each.parents} - self._named
+        self._named |= new
+        self._names_file.write(b"".join(os.fsencode(name) + b"\0" for name in new))
+
+    def _cover(self, target: Path) -> None:
+        assert self._open
+        store, (index, path, change) = self._store, self._open
+        if store.project not in target.parents:
+            return
         name = str(target.relative_to(store.project))
-        if name not in self._written and is_listed(name, set(change.before.skipped)):
+        is_new_to_it = name not in self._written and is_listed(name, set(change.before.skipped))
+        if is_new_to_it and name not in store.files(index):
             before = store.extend(index, change.before, name)
             if not target.exists():
                 before = replace(before, absent=[*before.absent, name])
@@ -112,12 +188,21 @@ class TurnRecorder:
     def _finish(self) -> None:
         if self._open is None:
             return
-        index, path, change = self._open
+        store, (index, path, change) = self._store, self._open
         # A file that the turn made git ignore is still there, and must not pass for deleted.
-        after = self._store.take(index, also=[*self._store.files(index), *self._written])
-        if (after.tree, after.modes) == (change.before.tree, change.before.modes):
+        copied = {*store.files(index), *self._written}
+        after, git_after = store.take(index, also=copied), self._git_state()
+        beyond = ignored.changes(store.project, self._marks, store.marks(after, copied), copied)
+        is_same = (after.tree, after.modes, git_after) == (
+            change.before.tree,
+            change.before.modes,
+            change.git_before,
+        )
+        if is_same and set(beyond.values()) <= {"made"}:
             path.unlink(missing_ok=True)
         else:
-            self._journal.save(replace(change, after=after), path)
-            self._changed = self._differences(change.before, after)
+            ended = replace(change, after=after, git_after=git_after, ended=time.time())
+            self._journal.save(replace(ended, beyond=beyond, named=sorted(self._named)), path)
+            self._changed = list(map(well_formed, self._ours(change.before, after)))
+            self._journal.make_newest(path)
         self._journal.prune()

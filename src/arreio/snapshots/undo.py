@@ -7,6 +7,9 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
+from arreio.core.errors import ArreioError
+from arreio.snapshots.branches import GitPlan, RepositoryState, apply_git, plan_git, read_state
+from arreio.snapshots.company import sort_out
 from arreio.snapshots.journal import Change, Journal
 from arreio.snapshots.store import Snapshot, Store, Version, is_listed
 
@@ -23,6 +26,24 @@ class UndoPlan(Struct, frozen=True):
     """Steps on files that changed again after the turn."""
     uncovered: list[str]
     """Changed, but beyond reach: too large, or something else is in their place."""
+    git: GitPlan = GitPlan()
+    git_now: RepositoryState | None = None
+    theirs: list[str] = []
+    """Changed during the turn, but by another run."""
+    is_shared: bool = False
+    """Some of the conflicts may be that run's."""
+
+    @property
+    def needs_a_decision(self) -> bool:
+        return bool(self.conflicts or self.git.conflicts)
+
+    @property
+    def loses_work(self) -> bool:
+        """A large folder that merely changed, as after an install, does not count."""
+        beyond = self.change.beyond.items()
+        return bool(self.uncovered) or any(
+            what == "removed" or (what == "changed" and not name.endswith("/")) for name, what in beyond
+        )
 
 
 def plan_undo(store: Store, redo: bool = False, turn: tuple[str, int] | None = None) -> UndoPlan | None:
@@ -34,10 +55,37 @@ def plan_undo(store: Store, redo: bool = False, turn: tuple[str, int] | None = N
     for record in journal.newest_first():
         change = journal.load(record)
         if change.is_undo == redo and turn in (None, (change.session_id, change.turn)):
-            plan = _plan(store, record, change)
-            if plan.steps or plan.uncovered:
+            plan = _with_git(store, _without_others(store, _plan(store, record, change)))
+            has_news = set(change.beyond.values()) - {"made"} or plan.git.steps or plan.git.staged
+            if plan.steps or plan.uncovered or has_news:
                 return plan
     return None
+
+
+def _without_others(store: Store, plan: UndoPlan) -> UndoPlan:
+    theirs, doubtful = sort_out(store, plan.record, plan.change, list(plan.steps), plan.now.tree)
+    steps = {name: version for name, version in plan.steps.items() if name not in theirs}
+    conflicts = sorted(doubtful.union(plan.conflicts) - theirs)
+    return replace(plan, steps=steps, conflicts=conflicts, theirs=sorted(theirs), is_shared=bool(doubtful))
+
+
+def _with_git(store: Store, plan: UndoPlan) -> UndoPlan:
+    change, now = plan.change, None
+    if not change.started or (change.after and change.git_before == change.git_after):
+        return plan
+    with suppress(ArreioError, OSError):
+        now = read_state(store)
+    git = plan_git(store, change.git_before, change.git_after if change.after else now, now)
+    others = [] if change.is_undo else Journal(store).alongside(plan.record, change)
+    is_shared = any(each.after is None or each.git_before != each.git_after for each in others)
+    if change.after is None or is_shared:
+        git = replace(git, conflicts=list(git.steps))
+    return replace(plan, git=git, git_now=now, is_shared=plan.is_shared or (is_shared and bool(git.steps)))
+
+
+def kept_in_git(plan: UndoPlan, overwrite: bool) -> list[str]:
+    """All or nothing, since a branch may be removed only once HEAD has left it."""
+    return list(plan.git.steps) if plan.git.conflicts and not overwrite else []
 
 
 def changes_since_start(store: Store, session_id: str) -> str:
@@ -110,20 +158,26 @@ def apply(store: Store, plan: UndoPlan, overwrite: bool) -> dict[str, Version | 
         name: version for name, version in steps.items() if version and not (kept and _blocked_by(name, kept))
     }
     removed = [name for name, version in steps.items() if version is None]
+    has_git_work = bool(plan.git.steps or plan.git.staged) and not kept_in_git(plan, overwrite)
+    if has_git_work:
+        apply_git(store, plan.git)
     _remove(store, removed)
     _check_out(store, restored)
     saved = store.versions(plan.now)
     with store.working_index() as index:
         after = store.take(index, also=[*saved, *restored])
     before = replace(plan.now, absent=[name for name in restored if name not in saved])
-    Journal(store).save(replace(plan.change, before=before, after=after, is_undo=not plan.change.is_undo))
+    inverse = replace(plan.change, before=before, after=after, is_undo=not plan.change.is_undo, beyond={})
+    git_after = read_state(store) if has_git_work and plan.git_now else None
+    Journal(store).save(replace(inverse, git_before=plan.git_now if git_after else None, git_after=git_after))
     plan.record.unlink(missing_ok=True)
     return {**dict.fromkeys(removed), **restored}
 
 
-def go_back_to(store: Store, snapshot: Snapshot) -> None:
+def go_back_to(store: Store, snapshot: Snapshot, only: set[str] | None = None) -> None:
     """Within a turn, to drop an attempt. It leaves no record, since the turn's own covers it."""
     steps = _plan(store, Path(), Change("", "", snapshot)).steps
+    steps = {name: version for name, version in steps.items() if only is None or name in only}
     _remove(store, [name for name, version in steps.items() if version is None])
     _check_out(store, {name: version for name, version in steps.items() if version})
 
@@ -145,7 +199,7 @@ def _blocked_by(name: str, kept: set[str]) -> bool:
 
 
 def _check_out(store: Store, versions: dict[str, Version]) -> None:
-    index = store.folder / f"index-{os.urandom(4).hex()}"
+    index = store.folder / f"index-{os.getpid()}-{os.urandom(4).hex()}"
     try:
         entries = [f"{version.git_mode} {version.blob}\t{name}" for name, version in versions.items()]
         store.git("update-index", "-z", "--index-info", index=index, names=entries)

@@ -3,10 +3,13 @@
 import fcntl
 import os
 import stat
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
+
+from arreio.storage.folders import make_private, state_folder
 
 
 def open_private(path: Path) -> BinaryIO:
@@ -31,9 +34,19 @@ def try_lock(file: BinaryIO) -> bool:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A temporary name beside `path`, which takes its place if the block succeeds."""
-    temporary = path.with_name(f".arreio-{os.urandom(6).hex()}.tmp")
+def locked(path: Path, patience: float = 60) -> Iterator[None]:
+    """Between processes and threads. It goes ahead in the end, so that a stopped process blocks no other."""
+    with open_private(path) as file:
+        deadline = time.monotonic() + patience
+        while not try_lock(file) and time.monotonic() < deadline:
+            time.sleep(0.002)
+        yield
+
+
+@contextmanager
+def replacing(path: Path, staging: Path | None = None) -> Iterator[Path]:
+    """A temporary name, beside `path` or in `staging`, which takes its place if the block succeeds."""
+    temporary = (staging or path.parent) / f".arreio-{os.getpid()}-{os.urandom(6).hex()}.tmp"
     try:
         yield temporary
         temporary.replace(path)
@@ -44,8 +57,24 @@ def replacing(path: Path) -> Iterator[Path]:
 def write_atomically(path: Path, content: bytes, new_mode: int = 0o666) -> None:
     """Readers see the old bytes or the new. An existing file keeps its mode, owner and symlinks."""
     target = Path(os.path.realpath(path))
+    folder = target.parent.stat()
+    # Made in a folder of our own, it leaves nothing behind if the harness is killed. That cannot be done
+    # from another file system, or where the target's folder gives new files their group.
+    with suppress(OSError):
+        staging = make_private(staging_folder())
+        if folder.st_dev == staging.stat().st_dev and not folder.st_mode & stat.S_ISGID:
+            _write(target, content, new_mode, staging)
+            return
+    _write(target, content, new_mode, None)
+
+
+def staging_folder() -> Path:
+    return state_folder() / "staging"
+
+
+def _write(target: Path, content: bytes, new_mode: int, staging: Path | None) -> None:
     old = target.stat() if target.exists() else None
-    with replacing(target) as temporary:
+    with replacing(target, staging) as temporary:
         descriptor = os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600 if old else new_mode)
         with open(descriptor, "wb") as file:
             file.write(content)

@@ -63,6 +63,20 @@ def repository_root(project: Path) -> Path:
     return next((folder for folder in (project, *above) if (folder / ".git").exists()), project)
 
 
+def git_folders(project: Path) -> list[Path]:
+    """Where a commit writes, which for a subfolder, worktree or submodule is outside the project."""
+    root = repository_root(project)
+    marker = root / ".git"
+    found = []
+    with suppress(OSError, RuntimeError, ValueError):
+        link = (
+            marker.read_text(errors="replace").removeprefix("gitdir:").strip() if marker.is_file() else marker
+        )
+        found.append((root / link).resolve())
+        found.append((found[0] / (found[0] / "commondir").read_text(errors="replace").strip()).resolve())
+    return [folder for folder in found if (folder / "HEAD").is_file()]
+
+
 def remove_older_than(folder: Path, pattern: str, days: float) -> None:
     for path in folder.glob(pattern):
         with suppress(OSError):
@@ -72,6 +86,16 @@ def remove_older_than(folder: Path, pattern: str, days: float) -> None:
                     shutil.rmtree(path)
                 else:
                     path.unlink()
+
+
+def remove_left_by_the_dead(folder: Path, prefix: str) -> None:
+    """Temporary files have their process's id after the prefix, so those of a killed run can be told."""
+    for path in folder.glob(f"{prefix}[0-9]*-*"):
+        with suppress(ValueError, OverflowError, OSError):
+            try:
+                os.kill(int(path.name.removeprefix(prefix).partition("-")[0]), 0)
+            except ProcessLookupError:
+                path.unlink()
 
 
 def make_private(folder: Path) -> Path:

@@ -2,29 +2,24 @@
 
 import re
 from collections.abc import Callable
-from typing import Protocol
 
 from msgspec import Struct
-from rich.console import RenderableType
 from rich.text import Text
 
-from arreio.api import Session
 from arreio.config.trust import decisions_path
 from arreio.context.markdown import read_text
 from arreio.conversations.index import summaries
-from arreio.core.cancel import Cancel
 from arreio.core.errors import ArreioError
-from arreio.core.events import Event
-from arreio.core.model import PERMISSION_MODES, PermissionMode
+from arreio.core.model import PERMISSION_MODES
 from arreio.core.text import shorten
 from arreio.display.conversations import describe_conversation
 from arreio.display.reports import describe_context, describe_findings
 from arreio.display.safe import printable
-from arreio.display.undo import describe_conflicts, describe_undo
 from arreio.snapshots.store import snapshot_store
-from arreio.snapshots.undo import apply, changes_since_start, plan_undo
-from arreio.terminal.render import Gutter, diff_lines, markdown, plain
-from arreio.terminal.screen import Screen
+from arreio.snapshots.undo import changes_since_start
+from arreio.terminal import records, rewinding
+from arreio.terminal.controls import Terminal
+from arreio.terminal.render import Gutter, diff_lines, plain
 
 MAX_DIFF_LINES = 2000
 MAX_CHOICES = 50
@@ -39,34 +34,12 @@ KEYS = {
     "Esc": "stop the model or the command (also Ctrl-C)",
     "↑, Ctrl-R": "history, and its search",
     "Ctrl-G": "edit the input in $EDITOR",
+    "Ctrl-O": "show the last result whole; again, the one before",
     "Ctrl-T": "fold or unfold thinking",
     "Shift-Tab": "change mode",
     "@file": "attach a file",
     "!command": "run it yourself, outside the sandbox",
 }
-
-
-class Terminal(Protocol):
-    """What a command may use. The controller is one."""
-
-    session: Session
-    screen: Screen
-    cancel: Cancel
-    working_mode: PermissionMode
-
-    def show(self, *renderables: RenderableType) -> None: ...
-
-    def note(self, text: str) -> None: ...
-
-    def emit(self, event: Event) -> None: ...
-
-    def prepare(self) -> None: ...
-
-    def switch(self, reason: str, resume: str | bool) -> None: ...
-
-    def run(self, prompt: str) -> None: ...
-
-    def leave(self) -> None: ...
 
 
 class SlashCommand(Struct, frozen=True):
@@ -111,6 +84,8 @@ def _compact(terminal: Terminal, focus: str) -> None:
 
 
 def _clear(terminal: Terminal, _: str) -> None:
+    if not terminal.may_end_jobs():
+        return
     terminal.switch("clear", False)
     terminal.note("New conversation. /resume brings the last one back.")
     terminal.prepare()
@@ -128,38 +103,10 @@ def _resume(terminal: Terminal, chosen: str) -> None:
         choices = [printable(describe_conversation(each)) for each in others]
         chosen = terminal.screen.ask("Resume which? Type to filter, ↓ to pick", choices) or ""
         chosen = next((each for each in choices if chosen and chosen.lower() in each.lower()), chosen)
-    if chosen:
+    if chosen and terminal.may_end_jobs():
         terminal.switch("resume", chosen.split()[0])
-        recap(terminal)
+        records.recap(terminal)
         terminal.prepare()
-
-
-def recap(terminal: Terminal) -> None:
-    overview = terminal.session.inspector.overview()
-    if overview.turns:
-        terminal.note(f"Resumed {terminal.session.id}: {shorten(overview.last_request, 200)}")
-        if overview.last_answer:
-            terminal.show(markdown(overview.last_answer))
-
-
-def _undo(terminal: Terminal, _: str) -> None:
-    session = terminal.session
-    turns = session.inspector.overview().turns
-    if not turns:
-        raise ArreioError(
-            "This conversation has no turn to undo. For an earlier one's files, run: arreio undo"
-        )
-    store, turn = snapshot_store(session.project.folder), (session.id, turns)
-    if plan := plan_undo(store, turn=turn):
-        answer = "k"
-        if plan.conflicts:
-            terminal.show(plain(describe_conflicts(plan)))
-            answer = (terminal.screen.ask("[r]evert them too, [k]eep them, or [c]ancel?") or "c").lower()[0]
-            if answer not in "rk" or plan != plan_undo(store, turn=turn):
-                terminal.note("Nothing was changed.")
-                return
-        terminal.show(plain(describe_undo(plan, apply(store, plan, answer == "r"))))
-    terminal.note(f"Took back: {shorten(session.rewind(), 200)}")
 
 
 def _diff(terminal: Terminal, _: str) -> None:
@@ -214,7 +161,7 @@ def _permissions(terminal: Terminal, wanted: str) -> None:
         terminal.working_mode = terminal.working_mode if mode == "plan" else mode
     overview = session.inspector.overview()
     lines = [f"Mode: {session.mode}", f"Writable: {', '.join(map(str, overview.writable))}"]
-    lines += [f"{rule.effect:<6}{rule.written}" for rule in overview.rules]
+    lines += [*dict.fromkeys(f"{rule.effect:<6}{rule.written}" for rule in overview.rules)]
     lines += [f"Not trusted: {name}" for name in project.trust.withheld]
     if decisions_path(project.folder).exists():
         lines.append(f"Saved answers: {decisions_path(project.folder)}")
@@ -234,7 +181,14 @@ COMMANDS = {
     "/compact": SlashCommand("summarise the history, with an optional focus", _compact),
     "/clear": SlashCommand("start a new conversation", _clear),
     "/resume": SlashCommand("pick an earlier conversation", _resume),
-    "/undo": SlashCommand("take back the last turn: files and conversation", _undo),
+    "/undo": SlashCommand("take back the last turn, or the last N: files and conversation", rewinding.undo),
+    "/rewind": SlashCommand("go back to any turn, in the files, the conversation or both", rewinding.rewind),
+    "/redo": SlashCommand("bring back what was undone", rewinding.redo),
+    "/export": SlashCommand("write the conversation to a Markdown file", records.export),
+    "/copy": SlashCommand("copy the last answer", records.copy),
+    "/cost": SlashCommand("show the tokens and money spent", records.cost),
+    "/status": SlashCommand("show the conversation, model, mode, jobs and servers", records.status),
+    "/tasks": SlashCommand("list background jobs, or stop one: /tasks stop N", records.tasks),
     "/diff": SlashCommand("show what has changed in this conversation", _diff),
     "/plan": SlashCommand("explore read-only, then ask to go ahead", _plan),
     "/memory": SlashCommand("show instructions and notes", _memory),
@@ -244,5 +198,5 @@ COMMANDS = {
     "/init": SlashCommand(
         "write an AGENTS.md for this project", lambda terminal, _: terminal.run(INIT_PROMPT)
     ),
-    "/exit": SlashCommand("leave", lambda terminal, _: terminal.leave()),
+    "/exit": SlashCommand("leave", lambda terminal, _: terminal.ask_to_leave()),
 }

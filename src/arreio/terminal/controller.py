@@ -13,15 +13,17 @@ from arreio.core.errors import EXIT_OK, ArreioError, Interrupted, ToolError
 from arreio.core.model import PermissionMode
 from arreio.core.stopping import Stopped
 from arreio.core.text import counted, well_formed
-from arreio.display.approval import approval_lines, visible
-from arreio.terminal.answers import TRUST_HEADING, answer_approval, open_with_trust
-from arreio.terminal.commands import COMMANDS, recap
+from arreio.display.approval import approval_lines, describe_offer, question_lines, visible, ways_to_answer
+from arreio.terminal.answers import TRUST_HEADING, answer_approval, answer_question, open_with_trust
+from arreio.terminal.commands import COMMANDS
+from arreio.terminal.records import recap
 from arreio.terminal.render import Gutter, diff_lines, plain, remark, to_ansi
 from arreio.terminal.reviewing import ask_about_entries
 from arreio.terminal.screen import Screen
 from arreio.terminal.view import View
 
 SECONDS_TO_KEEP_FILE_LIST = 5
+LINES_IN_SIGHT = 10
 
 
 class Controller:
@@ -40,6 +42,7 @@ class Controller:
         screen.live, screen.steer, screen.completions.files = self.view.live, self._steer, self._list_files
         screen.actions |= {"interrupt": self._interrupt, "leave": self.leave, "mode": self._next_mode}
         screen.actions["thinking"] = self.view.toggle_thinking
+        screen.actions |= {"expand": self.view.expand, "end of input": self._end_of_input}
 
     def serve(self) -> None:
         try:
@@ -113,6 +116,19 @@ class Controller:
             else:
                 return
 
+    def may_end_jobs(self) -> bool:
+        if not (running := self.session.jobs.running):
+            return True
+        self.show(Gutter(plain(each.title) for each in running))
+        answer = self.screen.ask(
+            f"This stops {counted(len(running), 'running job')}. Go ahead? [y]es or [n]o"
+        )
+        return (answer or "").lower() in ("y", "yes")
+
+    def ask_to_leave(self) -> None:
+        if self.may_end_jobs():
+            self.leave()
+
     def leave(self) -> None:
         self._is_leaving = True
         self._interrupt()
@@ -129,7 +145,15 @@ class Controller:
         self.screen.redraw()
 
     def _open(self, **options: object) -> Session:
-        return open_with_trust(lambda: self._make_session(**options), self._ask_for_trust)
+        session = open_with_trust(lambda: self._make_session(**options), self._ask_for_trust)
+        session.listen(self.emit)
+        return session
+
+    def _end_of_input(self) -> None:
+        if self.session.jobs.running and not self._is_running:
+            self.screen.lines.put("/exit")
+        else:
+            self.screen.close(EXIT_OK)
 
     def _ask_for_trust(self, lines: list[str]) -> str | None:
         self.show(plain(TRUST_HEADING, "bold"), Gutter(map(plain, lines)))
@@ -171,6 +195,8 @@ class Controller:
                 self.emit(event)
                 if isinstance(event, events.ApprovalRequested):
                     self._approve(event)
+                elif isinstance(event, events.QuestionAsked):
+                    self._put_question(event)
                 elif isinstance(event, events.StepStarted | events.ReplyFinished):
                     self.refresh_status()
         finally:
@@ -188,15 +214,25 @@ class Controller:
             Gutter(styled),
         )
         if request.always:
-            self.show(plain(visible(f"  Always would allow {', '.join(request.always)}"), "dim"))
+            self.show(plain(visible(f"  {describe_offer(request.always)}"), "dim"))
         # Its beginning may have scrolled out of sight.
-        size = f"all {counted(len(lines), 'line')} above" if len(lines) > 1 or len(lines[0]) > 500 else "it"
-        always = "[a]lways, " if request.always else ""
-        answer = self.screen.ask(f"Allow {size}? [y]es, {always}[n]o, or say what to do")
+        is_long = len(lines) > LINES_IN_SIGHT or sum(map(len, lines)) > 500
+        size = f"it ({counted(len(lines), 'line')} above)" if is_long else "it"
+        answer = self.screen.ask(f"Allow {size}? {ways_to_answer(request)}")
         if answer is None:
             self.session.interrupt()
         else:
             answer_approval(self.session, request, answer)
+
+    def _put_question(self, question: events.QuestionAsked) -> None:
+        heading, *choices = question_lines(question)
+        self.show(plain(heading, "bold yellow"), Gutter(map(plain, choices)))
+        if (
+            typed := self.screen.ask("Type a number, or your own answer" if choices else "Your answer")
+        ) is None:
+            self.session.interrupt()
+        else:
+            answer_question(self.session, question, typed)
 
     def _show_entry(self, heading: str, lines: list[str]) -> None:
         self.show(plain(heading, "bold yellow"), Gutter(map(plain, lines)))

@@ -10,7 +10,7 @@ from arreio.core.errors import EXIT_OK
 from arreio.display.safe import printable
 from arreio.display.signals import on_signals
 from arreio.display.trace import Trace
-from arreio.terminal.questions import ask_for_approval, ask_for_decisions
+from arreio.terminal.questions import ask_for_approval, ask_for_decisions, ask_the_question
 
 
 def run_interactive(session: Session, prompt: str) -> int:
@@ -18,6 +18,7 @@ def run_interactive(session: Session, prompt: str) -> int:
         import readline  # noqa: F401  Importing it gives `input` editing and history.
     trace = Trace(sys.stdout)
     trace.line("Arreio. Ctrl-C stops a run, and Ctrl-D or /exit leaves.")
+    session.listen(trace.show)
     while True:
         if prompt.strip():
             _converse(session, prompt, trace)
@@ -53,6 +54,8 @@ def _run(session: Session, prompt: str, trace: Trace) -> events.Result:
                 trace.show(event)
                 if isinstance(event, events.ApprovalRequested):
                     ask_for_approval(session, event)
+                if isinstance(event, events.QuestionAsked):
+                    ask_the_question(session, event)
                 if isinstance(event, events.Result) and event.reason:
                     trace.line(f"· {event.reason}")
     assert isinstance(event, events.Result)

@@ -3,10 +3,9 @@
 import signal
 
 from arreio.api import Session
-from arreio.core.events import ApprovalRequested
-from arreio.display.approval import approval_lines, visible
-from arreio.display.safe import printable
-from arreio.terminal.answers import TRUST_HEADING, answer_approval
+from arreio.core.events import ApprovalRequested, QuestionAsked
+from arreio.display.approval import approval_lines, describe_offer, question_lines, visible, ways_to_answer
+from arreio.terminal.answers import TRUST_HEADING, answer_approval, answer_question
 from arreio.terminal.reviewing import ask_about_entries
 
 
@@ -18,16 +17,27 @@ def ask_for_trust(lines: list[str]) -> str:
 def ask_for_approval(session: Session, request: ApprovalRequested) -> None:
     print(visible(f"? {request.name} needs approval: {request.reason}"))
     print("\n".join(f"  │ {line}" for line in approval_lines(request)))
-    always = f" [a]lways allow {', '.join(request.always)}," if request.always else ""
+    if request.always:
+        print(visible(f"  {describe_offer(request.always)}"))
+    if (typed := _during_a_run(session, f"{ways_to_answer(request)} instead: ")) is not None:
+        answer_approval(session, request, typed)
+
+
+def ask_the_question(session: Session, question: QuestionAsked) -> None:
+    print("\n  │ ".join(question_lines(question)))
+    if typed := _during_a_run(session, "Your answer: "):
+        answer_question(session, question, typed)
+
+
+def _during_a_run(session: Session, prompt: str) -> str | None:
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
-        typed = _input(printable(f"[y]es,{always} [n]o, or say what to do instead: "))
+        return _input(prompt)
     except KeyboardInterrupt:
         session.interrupt()
-        return
+        return None
     finally:
         signal.signal(signal.SIGINT, previous)
-    answer_approval(session, request, typed)
 
 
 def ask_for_decisions(session: Session, is_follow_up: bool) -> str | None:

@@ -10,7 +10,6 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from queue import SimpleQueue
 
-from prompt_toolkit.application import Application
 from prompt_toolkit.buffer import Buffer, CompletionState
 from prompt_toolkit.completion import Completion, ThreadedCompleter
 from prompt_toolkit.document import Document
@@ -30,6 +29,7 @@ from arreio.display.safe import printable
 from arreio.storage.files import open_private
 from arreio.storage.folders import make_private, state_folder
 from arreio.terminal.completion import Completions
+from arreio.terminal.reflow import ReflowingApplication, erase_in_place
 from arreio.terminal.status import StatusLine
 
 _STYLE = {
@@ -55,7 +55,7 @@ class Screen:
         self.live: Callable[[int, int], str] = lambda width, height: ""
         self.steer: Callable[[str], bool] = lambda text: False
         self.actions: dict[str, Callable[[], object]] = {}
-        """For the keys that mean something to the agent: interrupt, mode and thinking."""
+        """For the keys that mean something to the agent, such as interrupt and mode."""
         self._question = ""
         self._answers: SimpleQueue[str | None] = SimpleQueue()
         self._draft = Document()
@@ -73,7 +73,8 @@ class Screen:
         )
         output = create_output()
         output.enable_cpr = False  # type: ignore[attr-defined]  # Nothing here needs the cursor's row.
-        self._app: Application[int] = Application(
+        erase_in_place(output)
+        self._app: ReflowingApplication[int] = ReflowingApplication(
             self._layout(),
             Style.from_dict({} if os.environ.get("NO_COLOR") else _STYLE),
             key_bindings=self._keys(),
@@ -160,8 +161,8 @@ class Screen:
     def _layout(self) -> Layout:
         def row(text: Callable[[], str], style: str) -> ConditionalContainer:
             window = Window(
-                FormattedTextControl(lambda: printable(text())),
-                style=style,
+                # The text has the style. A styled window is padded, and would wrap on a resize.
+                FormattedTextControl(lambda: [(style, printable(text()))]),
                 wrap_lines=True,
                 dont_extend_height=True,
             )
@@ -238,6 +239,12 @@ class Screen:
         if action := self.actions.get(name):
             action()
 
+    def _end_of_input(self, event: KeyPressEvent) -> None:
+        if self._question or "end of input" not in self.actions:
+            event.app.exit(result=0)
+        else:
+            self._act("end of input")
+
     def _edit(self, event: KeyPressEvent) -> None:
         def resume(_: object) -> None:
             self._is_editing = False
@@ -262,7 +269,8 @@ class Screen:
             keys.add(stop, filter=typing)(self._stop)
         for edit in (("c-g",), ("c-x", "c-e")):
             keys.add(*edit, filter=typing)(self._edit)
-        keys.add("c-d", filter=typing & is_empty)(lambda event: event.app.exit(result=0))
+        keys.add("c-d", filter=typing & is_empty)(self._end_of_input)
+        keys.add("c-o")(lambda event: self._act("expand"))
         keys.add("c-t")(lambda event: self._act("thinking"))
         keys.add("s-tab", filter=Condition(lambda: not self._buffer.complete_state))(
             lambda event: self._act("mode")

@@ -16,7 +16,6 @@ SECONDS_TO_CLOSE = 10
 
 
 def run_terminal(make_session: "Callable[..., Session]", prompt: str) -> int:
-    # Printed first: erasing from the top row would make tmux keep the empty prompt in its scrollback.
     print(f"\x1b[1mArreio {__version__}\x1b[0m  \x1b[2m/help lists commands and keys\x1b[0m", flush=True)
     screen = Screen()
     failures: list[BaseException] = []

@@ -16,6 +16,7 @@ from arreio.terminal.render import Gutter, diff_lines, markdown, one_line, plain
 from arreio.terminal.status import StatusLine
 
 MAX_DIFF_LINES = 30
+RESULTS_KEPT = 50
 LIVE_OUTPUT_LINES = 5
 LIVE_THINKING_CHARACTERS = 300
 
@@ -48,6 +49,8 @@ class View:
         self._output = ""
         self._writing_since = 0.0
         self._has_written = False
+        self._results: deque[tuple[Text, events.ToolFinished]] = deque(maxlen=RESULTS_KEPT)
+        self._expanded = 0
         self._drawn: tuple[object, str] = (None, "")
 
     def live(self, width: int, height: int) -> str:
@@ -61,6 +64,15 @@ class View:
             parts += [one_line((f"  {line}", "dim")) for line in lines]
             self._drawn = state, "\n".join(to_ansi(parts, width).splitlines()[-height:])
         return self._drawn[1]
+
+    def expand(self) -> None:
+        """The last result, and with each further call the one before."""
+        if self._expanded >= len(self._results):
+            self._show(remark("There is no earlier result to show."))
+            return
+        self._expanded += 1
+        heading, event = self._results[-self._expanded]
+        self._show(heading, Gutter(diff_lines(event.diff)[2:] if event.diff else [plain(event.output)], "  "))
 
     def toggle_thinking(self) -> None:
         self.is_unfolded = not self.is_unfolded
@@ -138,15 +150,17 @@ class View:
         self._running = {key: line for key, line in self._running.items() if key != event.call_id}
         self._output = ""
         heading = call_line(event.name, self._descriptions.pop(event.call_id, event.name), event.is_error)
+        self._results.append((heading, event))
+        self._expanded = 0
         if event.diff:
             lines = diff_lines(event.diff)[2:]
             if len(lines) > MAX_DIFF_LINES:
                 lines[MAX_DIFF_LINES:] = [
-                    plain(f"… {len(lines) - MAX_DIFF_LINES} more lines; see /diff", "dim")
+                    plain(f"… {len(lines) - MAX_DIFF_LINES} more lines (Ctrl-O shows all)", "dim")
                 ]
             self._show(heading, Gutter(lines, "  "))
         elif event.call_id == USERS_CALL:  # They ran it in order to read it.
             self._show(heading, Gutter([plain(event.output)], "  "))
         else:
-            lines = [one_line((f"  {line}", "dim")) for line in result_lines(event.output, event.is_error)]
-            self._show(heading, *lines)
+            shown = result_lines(event.output, event.is_error, " (Ctrl-O shows all)")
+            self._show(heading, *(one_line((f"  {line}", "dim")) for line in shown))

@@ -1,29 +1,34 @@
-"""The Bash tool. Each command gets a fresh shell; only the folder carries over."""
+"""The Bash tool. Each command gets a fresh shell; the folder and exported variables carry over."""
 
 import os
 import shutil
-import tempfile
-import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import BinaryIO
+from typing import Protocol
 
+import msgspec
 from msgspec import Struct, field
 
 from arreio.core.errors import EXIT_DECIDE, ToolError
+from arreio.core.messages import JsonObject
 from arreio.core.text import byte_size, well_formed
 from arreio.core.tools import NO_OUTPUT, Tool, ToolContext, ToolOutput
 from arreio.core.verdicts import FORMAT_VARIABLE
+from arreio.safety.permissions.fetchers import runs_git
+from arreio.safety.permissions.policy import wants_whole_network
 from arreio.safety.sandbox.blocked import explain
+from arreio.safety.sandbox.destinations import Destination
 from arreio.safety.sandbox.launcher import Launch
-from arreio.safety.sandbox.sandbox import Sandbox
+from arreio.safety.sandbox.sandbox import Latitude, Sandbox
 from arreio.storage.outputs import OutputStore
 from arreio.storage.programs import find_program
+from arreio.tools.background import BackgroundJobs
 from arreio.tools.capture import MAX_SAVED_BYTES, Capture
-from arreio.tools.job import Ending, Job
+from arreio.tools.handover import WRAPPER, Exports, handed_over
+from arreio.tools.job import Ending, Job, Pause
 from arreio.tools.typed import typed_tool
-from arreio.tools.workspace import MAX_PATH_CHARACTERS, Workspace
+from arreio.tools.workspace import Workspace
 
 DEFAULT_TIMEOUT_MS = 120_000
 MAX_TIMEOUT_MS = 600_000
@@ -50,13 +55,6 @@ UNATTENDED = {
     "PYTHONUNBUFFERED": "1",
     FORMAT_VARIABLE: "json",
 }
-# The command comes in a file, since an argument has a size limit. The last folder is appended to it.
-_WRAPPER = (
-    'readonly _arreio_file="$1"; shift; IFS= read -r -d "" _arreio_command <"$_arreio_file" || exit; '
-    '_arreio_leave() { builtin pwd -P >>"$_arreio_file"; }; '
-    "trap '{ _arreio_leave; } 2>/dev/null' EXIT; "
-    'eval "$_arreio_command"; { set -- $?; _arreio_leave; set +x; } 2>/dev/null; exit $1'
-)
 
 
 class BashArguments(Struct):
@@ -84,17 +82,38 @@ ReadReports = Callable[[Printed, int], tuple[str, bool] | None]
 """Given a size limit: the text to show instead, and whether it stands for a usable report."""
 
 
+class HostJudge(Protocol):
+    """Decides which hosts one command may reach."""
+
+    refusals: dict[str, str]
+
+    def refusal(self, destination: Destination, url: str) -> str: ...
+
+
+MakeJudge = Callable[[JsonObject, ToolContext, Callable[[], AbstractContextManager[None]]], HostJudge]
+"""Given a call, and a way to hold its command still while the user thinks."""
+
+
 class Shell:
-    """One actor's commands and background jobs."""
+    """One actor's commands."""
 
     def __init__(
-        self, workspace: Workspace, sandbox: Sandbox, outputs: OutputStore, read_reports: ReadReports
+        self,
+        workspace: Workspace,
+        sandbox: Sandbox,
+        outputs: OutputStore,
+        jobs: BackgroundJobs,
+        read_reports: ReadReports,
+        make_judge: MakeJudge,
     ) -> None:
         self._read_reports = read_reports
         self._workspace = workspace
         self._sandbox = sandbox
         self._outputs = outputs
-        self._background: dict[Job, threading.Thread] = {}
+        self._jobs = jobs
+        self._make_judge = make_judge
+        # What is exported in the sandbox stays there: a PATH could have the user run the model's program.
+        self._exports = {"inside": Exports(), "outside": Exports()}
 
     @property
     def tool(self) -> Tool:
@@ -104,33 +123,36 @@ class Shell:
             "Bash", description, BashArguments, self._run, unlisted=unlisted, runs_commands=True
         )
 
-    def close(self) -> None:
-        """End every background job."""
-        killers = [threading.Thread(target=job.kill) for job in self._background]
-        for killer in killers:
-            killer.start()
-        for killer in killers:
-            killer.join()
-        for follower in self._background.values():
-            follower.join(1)
-        self._background.clear()
-
     def _run(self, arguments: BashArguments, context: ToolContext) -> ToolOutput:
         self._check(arguments)
-        folder = self._workspace.folder
-        confined = self._sandbox.works() and not arguments.outside_sandbox
-        with _handover(self._sandbox.handover_folder(confined), arguments.command) as (path, handover):
-            job = self._start(path, confined, arguments.allow_network, context)
+        folder, sandbox, command = self._workspace.folder, self._sandbox, arguments.command
+        confined = sandbox.works() and not arguments.outside_sandbox
+        given, pause = msgspec.to_builtins(arguments), Pause()
+        judge = self._make_judge(given, context, pause.held) if confined else None
+        has_network = wants_whole_network(given, sandbox.has_proxy)
+        exports = self._exports["outside"].script() + (self._exports["inside"].script() if confined else b"")
+        named = f"{command}\n{os.fsdecode(exports)}"
+        latitude = Latitude(named, has_network, judge.refusal, runs_git(command)) if judge else None
+        with handed_over(sandbox.handover_folder(confined), exports, command) as handover:
+            job = self._start(handover.path, latitude, context)
+            pause.process = job.process
             seconds = min(arguments.timeout or DEFAULT_TIMEOUT_MS, MAX_TIMEOUT_MS) / 1000
             try:
                 wait = SECONDS_TO_SEE_A_JOB_START if arguments.run_in_background else seconds
-                ending = job.follow(wait, context.cancel, context.progress)
+                with sandbox.foreground():
+                    ending = job.follow(wait, context.cancel, context.progress)
+                    while ending == "timed_out" and (lost := pause.take_seconds()):
+                        ending = job.follow(lost, context.cancel, context.progress)
                 detached = arguments.run_in_background and ending == "timed_out"
                 if ending != "exited" and not detached:
                     job.end()
                 notes = []
                 if ending == "exited" and not arguments.run_in_background:
-                    notes.append(self._move_to(handover.read(2 * MAX_PATH_CHARACTERS + 2)))
+                    notes.append(
+                        self._move_to(
+                            handover.take_report(self._exports["inside" if confined else "outside"])
+                        )
+                    )
                 lives_on = detached or (ending == "exited" and job.is_running)
                 told, has_report = None, False
                 if job.capture.may_hold_report and job.capture.size > MAX_REPORT_BYTES:
@@ -140,7 +162,7 @@ class Shell:
                     told, has_report = self._read_reports(printed, _room(context)) or (None, False)
                 output = told or job.capture.text(is_final=not lives_on)
                 if lives_on:
-                    notes.append(self._keep_in_background(job))
+                    notes.append(self._keep_in_background(command, job))
                 else:
                     job.close()
             except BaseException:
@@ -151,8 +173,12 @@ class Shell:
         failed = not detached and (ending != "exited" or not (job.exit_code == 0 or awaits_decision))
         if failed:
             notes.insert(0, _outcome(ending, job.exit_code, seconds, context.cancel.by))
-        if confined:
-            notes.append(explain(output, failed, arguments.allow_network or self._sandbox.limits.network))
+        if judge and judge.refusals:
+            notes += [f"[{each}]" for each in list(judge.refusals.values())[:3]]
+        elif confined and failed and (shown := sandbox.show_missed(output)):
+            notes.append(f"[The sandbox has its own /tmp, which now has {shown[0]} too. Run it again.]")
+        elif confined:
+            notes.append(explain(output, failed, has_network or sandbox.limits.network))
         return ToolOutput(
             "\n".join(filter(None, [output, *notes])) or NO_OUTPUT,
             is_error=failed,
@@ -164,53 +190,37 @@ class Shell:
             raise ToolError("command must be a shell command, with no NUL character.")
         if arguments.timeout < 0:
             raise ToolError("timeout is in milliseconds, and cannot be negative.")
-        self._background = {job: each for job, each in self._background.items() if each.is_alive()}
-        if arguments.run_in_background and len(self._background) >= MAX_BACKGROUND_JOBS:
+        if arguments.run_in_background and len(self._jobs.running) >= MAX_BACKGROUND_JOBS:
             raise ToolError(f"{MAX_BACKGROUND_JOBS} background jobs are running. Stop one first.")
         if not self._workspace.folder.is_dir():
             gone, self._workspace.folder = self._workspace.folder, self._workspace.project
             raise ToolError(f"Not run: {gone} no longer exists. The folder is now {self._workspace.project}.")
 
-    def _start(self, handover: str, confined: bool, network: bool, context: ToolContext) -> Job:
+    def _start(self, handover: str, latitude: Latitude | None, context: ToolContext) -> Job:
         if not (
             bash := find_program("bash", self._sandbox.limits.writable)
             or shutil.which("bash", path=os.defpath)
         ):
             raise ToolError("bash is not installed. Ask the user to install it.")
         folder = self._workspace.folder
-        command, environment = [bash, "-c", _WRAPPER, "bash", handover], UNATTENDED | {"PWD": str(folder)}
+        command, environment = [bash, "-c", WRAPPER, "bash", handover], UNATTENDED | {"PWD": str(folder)}
         return Job(
-            lambda output: self._sandbox.start(
-                Launch(command, folder, environment, output), confined, network
-            ),
+            lambda output: self._sandbox.start(Launch(command, folder, environment, output), latitude),
             Capture(self._outputs, _room(context)),
         )
 
-    def _move_to(self, reported: bytes) -> str:
-        folder = Path(os.fsdecode(reported.removesuffix(b"\n").rpartition(b"\n")[2]))
-        if not folder.is_absolute() or folder == self._workspace.folder or not folder.is_dir():
+    def _move_to(self, folder: Path | None) -> str:
+        folder = folder and self._sandbox.as_commands_see(folder)
+        if not folder or not folder.is_absolute() or folder == self._workspace.folder or not folder.is_dir():
             return ""
         self._workspace.folder = folder
         return f"[The folder is now {folder}]"
 
-    def _keep_in_background(self, job: Job) -> str:
-        path = job.capture.to_file()
-        self._background[job] = threading.Thread(target=job.follow_in_background, daemon=True)
-        self._background[job].start()
+    def _keep_in_background(self, command: str, job: Job) -> str:
+        path = self._jobs.add(command, job).output
+        self._sandbox.servers()
         stop = f" To stop it: kill -- -{job.process.pid}" if job.process.pid else ""
         return f"[Running in the background. Its output goes to {path}.{stop}]"
-
-
-@contextmanager
-def _handover(folder: Path, command: str) -> Iterator[tuple[str, BinaryIO]]:
-    descriptor, path = tempfile.mkstemp(prefix=".command-", dir=folder)
-    try:
-        with open(descriptor, "r+b") as file:
-            file.write(command.encode() + b"\0")
-            file.flush()
-            yield path, file
-    finally:
-        Path(path).unlink(missing_ok=True)
 
 
 def _room(context: ToolContext) -> int:

@@ -10,7 +10,8 @@ from msgspec import Struct
 from arreio.core.errors import ToolError
 from arreio.core.text import counted
 from arreio.core.tools import Tool, ToolContext, ToolOutput
-from arreio.tools import textfile
+from arreio.tools import notebook, textfile
+from arreio.tools.likeness import find_likeness
 from arreio.tools.nearest import nearest_passage
 from arreio.tools.typed import typed_tool
 from arreio.tools.workspace import Workspace
@@ -35,30 +36,77 @@ def edit_tool(workspace: Workspace) -> Tool:
         partial(_edit, workspace),
         target=workspace.target_of,
         unlisted=("replace_all",),
-        preview=lambda arguments: textfile.diff(arguments.file_path, *_planned(workspace, arguments)[1:3]),
+        preview=lambda arguments: textfile.diff(arguments.file_path, *_planned(workspace, arguments).views),
     )
 
 
-def _planned(workspace: Workspace, arguments: EditArguments) -> tuple[Path, bytes, bytes, int]:
-    """The file, its bytes now and afterwards, and the number of places changed."""
+class _Planned(Struct):
+    """An edit that has been worked out, and not yet saved."""
+
+    path: Path
+    old: bytes
+    new: bytes = b""
+    count: int = 0
+    overlooked: str = ""
+
+    @property
+    def views(self) -> tuple[bytes, bytes]:
+        """Before and after, as Read shows them."""
+        if notebook.is_notebook(self.path) and (cells := notebook.as_text(self.old)):
+            return cells, notebook.as_text(self.new) or b""
+        return self.old, self.new
+
+
+def _planned(workspace: Workspace, arguments: EditArguments) -> _Planned:
     path = workspace.existing_file(arguments.file_path)
-    old = textfile.load_for_change(path, workspace.name(path))
-    return path, old, *replace_text(old, arguments.old_string, arguments.new_string, arguments.replace_all)
+    plan = _Planned(path, textfile.load_for_change(path, workspace.name(path)))
+
+    def edited(content: bytes) -> bytes:
+        textfile.refuse_copied_view(content, arguments.new_string)
+        new, plan.count, plan.overlooked = _replace_forgivingly(content, arguments)
+        return new
+
+    if notebook.is_notebook(path) and notebook.as_text(plan.old):
+        try:
+            plan.new = notebook.edit_cells(plan.old, edited)
+            return plan
+        except _NotFound:
+            if arguments.old_string.encode() not in plan.old:  # Otherwise it is about the JSON itself.
+                raise
+    plan.new = edited(plan.old)
+    return plan
 
 
 def _edit(workspace: Workspace, arguments: EditArguments, _: ToolContext) -> ToolOutput:
-    path, old, new, count = _planned(workspace, arguments)
-    name = workspace.name(path)
-    textfile.save(path, new)
-    # An exact match is proof enough for an edit, but it does not count as having read the file.
-    was_current = workspace.seen_version(path) == textfile.version_of_bytes(old)
+    plan = _planned(workspace, arguments)
+    path, name, (old, new) = plan.path, workspace.name(plan.path), plan.views
+    textfile.save(path, plan.new)
+    details = workspace.mark_changed(path)
+    # A match is proof enough for an edit, but it does not count as having read the file.
+    if workspace.seen_version(path) == textfile.version_of_bytes(plan.old):
+        details |= workspace.mark_seen(path, textfile.version_of_bytes(plan.new), workspace.seen_lines(path))
     line = old.count(b"\n", 0, textfile.common_ends(old, new)[0]) + 1
-    return ToolOutput(
-        f"Edited {name} at line {line}." if count == 1 else f"Edited {name} in {count} places.",
-        diff=textfile.diff(name, old, new),
-        details=workspace.mark_changed(path)
-        | (workspace.mark_seen(path, textfile.version_of_bytes(new)) if was_current else {}),
-    )
+    said = f"Edited {name} at line {line}." if plan.count == 1 else f"Edited {name} in {plan.count} places."
+    if plan.overlooked:
+        said += f" old_string differed in {plan.overlooked}, so the file's own style was kept."
+    return ToolOutput(said, diff=textfile.diff(name, old, new), details=details)
+
+
+class _NotFound(ToolError):
+    """The text is nowhere in the file."""
+
+
+def _replace_forgivingly(content: bytes, arguments: EditArguments) -> tuple[bytes, int, str]:
+    old, new = arguments.old_string, arguments.new_string
+    try:
+        return *replace_text(content, old, new, arguments.replace_all), ""
+    except _NotFound:
+        text = content.decode("utf-8-sig", "replace").replace("\r\n", "\n")
+        if not (like := find_likeness(text, old, new)) or "\ufffd" in like.old:
+            raise _NotFound(_not_found(content, old)) from None
+    if like.old == like.new:
+        raise ToolError(f"The file already has new_string, but for {like.overlooked}. Nothing was changed.")
+    return *replace_text(content, like.old, like.new, False), like.overlooked
 
 
 def replace_text(content: bytes, old: str, new: str, everywhere: bool) -> tuple[bytes, int]:
@@ -77,19 +125,21 @@ def replace_text(content: bytes, old: str, new: str, everywhere: bool) -> tuple[
         if first := pattern.search(content):
             break
     else:
-        raise ToolError(_not_found(content, old))
+        raise _NotFound
     # An overlapping match makes it ambiguous too. A CRLF that opens the match is not a second one.
     second_from = first.start() + (2 if first[0].startswith(b"\r\n") else 1)
     if not everywhere and pattern.search(content, second_from):
-        places = counted(max(sum(1 for _ in pattern.finditer(content)), 2), "place")
+        starts = [each.start() for each in pattern.finditer(content)]
+        lines = ", ".join(str(content.count(b"\n", 0, at) + 1) for at in starts[:5])
+        places = f"{counted(max(len(starts), 2), 'place')} (line {lines})"
         raise ToolError(
             f"old_string matches {places}. Include more surrounding lines, or set replace_all=true."
         )
     usual = b"\r\n" if content.count(b"\r\n") * 2 > content.count(b"\n") else b"\n"
-    lines = replacement.encode()
+    encoded = replacement.encode()
     if "\r\n" in new or old.replace("\r\n", "\n") == new:  # The model chose the endings itself.
-        return pattern.subn(lambda _: lines, content)
-    return pattern.subn(lambda match: _with_endings(match, lines, usual), content)
+        return pattern.subn(lambda _: encoded, content)
+    return pattern.subn(lambda match: _with_endings(match, encoded, usual), content)
 
 
 def _pattern(old: str) -> re.Pattern[bytes]:

@@ -5,8 +5,8 @@ import selectors
 import signal
 import threading
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Literal
 
 from arreio.core.cancel import Cancel
@@ -19,6 +19,34 @@ PROGRESS_SECONDS = 0.1
 PROGRESS_BYTES = 4096
 
 Ending = Literal["exited", "timed_out", "interrupted", "flooded"]
+
+
+class Pause:
+    """Holds a command still while the user is asked about it, so that it neither gives up nor times out."""
+
+    def __init__(self) -> None:
+        self.process: Process | None = None
+        self._seconds = 0.0
+        self._lock = threading.Lock()
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        with self._lock:
+            process, started = self.process, time.monotonic()
+            if process:
+                process.signal_group(signal.SIGSTOP)
+            try:
+                yield
+            finally:
+                self._seconds += time.monotonic() - started
+                if process:
+                    process.signal_group(signal.SIGCONT)
+
+    def take_seconds(self) -> float:
+        """Once any pause is over."""
+        with self._lock:
+            seconds, self._seconds = self._seconds, 0
+            return seconds
 
 
 class Job:
@@ -72,12 +100,16 @@ class Job:
         self.drain()
         return "exited"
 
-    def follow_in_background(self) -> None:
+    def follow_in_background(self, meanwhile: Callable[[], None] = lambda: None) -> None:
         """Save output until the whole group is gone, and end the file with the outcome."""
         try:
             outlived_command = self._exited.is_set()
+            due = 0.0
             while self.is_running and not self.capture.is_full:
                 self._read(0.5)
+                if time.monotonic() > due:
+                    meanwhile()
+                    due = time.monotonic() + 0.4
             self.end()
             if self.capture.is_full:
                 self.capture.add(b"\n[Stopped: too much output.]\n")

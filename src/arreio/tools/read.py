@@ -1,5 +1,6 @@
 """The Read tool: numbered lines, or an image."""
 
+import io
 import re
 from collections.abc import Iterator
 from functools import partial
@@ -12,7 +13,8 @@ from arreio.core.errors import ToolError
 from arreio.core.images import fitted
 from arreio.core.text import byte_size, counted
 from arreio.core.tools import Tool, ToolContext, ToolOutput
-from arreio.tools.textfile import require_text, version_of
+from arreio.tools import notebook
+from arreio.tools.textfile import LINE_CUT, require_text, version_of
 from arreio.tools.typed import typed_tool
 from arreio.tools.workspace import Workspace
 
@@ -60,8 +62,11 @@ def _read(workspace: Workspace, arguments: ReadArguments, context: ToolContext) 
             if re.match(signature, beginning, re.DOTALL):
                 return _image(path, name, media_type, context)
         require_text(name, beginning)
-        text = _numbered(file, name, arguments, context)
-    return ToolOutput(text, details=workspace.mark_seen(path, version))
+        cells = notebook.as_text(path.read_bytes()) if notebook.is_notebook(path) else None
+        text, last, is_the_end = _numbered(io.BytesIO(cells) if cells else file, name, arguments, context)
+    seen = (1, 0, False) if cells else (max(arguments.offset, 1), last, is_the_end)
+    details = workspace.mark_read(path, version, *seen)
+    return ToolOutput(text + workspace.correction(arguments.file_path, path), details=details)
 
 
 def _image(path: Path, name: str, media_type: str, context: ToolContext) -> ToolOutput:
@@ -82,28 +87,32 @@ def _line_beginnings(file: BinaryIO, context: ToolContext) -> Iterator[bytes]:
         context.cancel.check()
 
 
-def _numbered(file: BinaryIO, name: str, arguments: ReadArguments, context: ToolContext) -> str:
+def _numbered(
+    file: BinaryIO, name: str, arguments: ReadArguments, context: ToolContext
+) -> tuple[str, int, bool]:
+    """Also the last line of those that are shown whole from the first on, and whether the file ends there."""
     first = max(arguments.offset, 1)
     room = context.output_limit - ROOM_FOR_NOTES
     longest = max(min(MAX_LINE_CHARACTERS, room - 60), 40)
     shown: list[str] = []
-    number = 0
+    number, whole = 0, first - 1
     for number, content in enumerate(_line_beginnings(file, context), 1):
         if number < first:
             continue
         text = content.decode("utf-8-sig" if number == 1 else "utf-8", "replace").rstrip("\r\n")
-        if len(text) > longest:
-            text = f"{text[:longest]}[… line cut; see the rest with Bash]"
+        if is_cut := len(text) > longest:
+            text = text[:longest] + LINE_CUT
         line = f"{number}\t{text}"
         room -= len(line) + 1
         if len(shown) == arguments.limit or (shown and room < 0):
             shown.append(f"[More follows. Read with offset={number}.]")
             break
         shown.append(line)
+        whole += whole == number - 1 and not is_cut
     if number == 0:
-        return f"{name} is empty."
+        return f"{name} is empty.", 0, True
     if not shown:
         raise ToolError(f"{name} has only {counted(number, 'line')}. Use a smaller offset.")
     if any("\ufffd" in line for line in shown):
         shown.append("[\ufffd marks bytes that are not UTF-8. Edit keeps them.]")
-    return "\n".join(shown)
+    return "\n".join(shown), whole, whole == number

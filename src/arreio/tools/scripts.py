@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from arreio.core.cancel import Cancel
 from arreio.safety.sandbox.launcher import Launch
-from arreio.safety.sandbox.sandbox import Sandbox
+from arreio.safety.sandbox.sandbox import Latitude, Sandbox
 from arreio.storage.outputs import OutputStore
 from arreio.storage.programs import find_program
 from arreio.tools.bash import UNATTENDED
@@ -37,11 +37,10 @@ def failure(what: str, ran: Ran) -> str:
 
 def start_script(sandbox: Sandbox, script: str, folder: Path, capture: Capture) -> Job:
     bash = find_program("bash", sandbox.limits.writable) or shutil.which("bash", path=os.defpath) or "bash"
-    environment, confined = UNATTENDED | {"PWD": str(folder), "CI": "1"}, sandbox.works()
+    environment = UNATTENDED | {"PWD": str(folder), "CI": "1"}
+    latitude = Latitude(script) if sandbox.works() else None
     return Job(
-        lambda output: sandbox.start(
-            Launch([bash, "-c", script], folder, environment, output), confined, False
-        ),
+        lambda output: sandbox.start(Launch([bash, "-c", script], folder, environment, output), latitude),
         capture,
     )
 

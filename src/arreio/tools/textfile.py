@@ -2,15 +2,22 @@
 
 import codecs
 import os
+import re
 from hashlib import blake2b
 from pathlib import Path
 
 from arreio.core.errors import ToolError
 from arreio.core.text import byte_size
 from arreio.storage.files import write_atomically
+from arreio.tools.notebook import MAX_NOTEBOOK_BYTES
 
 MAX_EDITABLE_BYTES = 10_000_000
 MAX_DIFF_LINES = 2000
+LINE_CUT = "[… line cut; see the rest with Bash]"
+_ONLY_IN_A_VIEW = re.compile(
+    rf"{re.escape(LINE_CUT)}|^\[More follows\. Read with offset=\d+\.\]$|^\[\ufffd marks bytes.*|^\[… cut .*",
+    re.MULTILINE,
+)
 
 
 def version_of(path: Path) -> str:
@@ -32,6 +39,17 @@ def require_text(name: str, beginning: bytes) -> None:
         raise ToolError(f"{name} is binary. Use Bash, with a program that knows its format.")
 
 
+def refuse_copied_view(old: bytes, new: str) -> None:
+    """Read's notes and line numbers are not the file's, unless it already has such text."""
+    if (note := _ONLY_IN_A_VIEW.search(new)) and note[0][:12].encode() not in old:
+        raise ToolError(f"Not saved: {note[0][:60]!r} is Read's note, not the file's text. Leave it out.")
+    numbered = [re.fullmatch(r" *(\d+)\t(.*)", line) for line in new.strip("\n").split("\n", 50)[:50]]
+    if old and all(numbered) and not re.search(rb"(?m)^ *\d+\t", old):
+        lines = old.decode("utf-8-sig", "replace").splitlines()
+        if any(lines[int(each[1][:9]) - 1 :][:1] == [each[2]] for each in numbered if each):
+            raise ToolError("Not saved: the lines begin with Read's line numbers. Leave those out.")
+
+
 def is_utf8(content: bytes) -> bool:
     try:
         content.decode()
@@ -40,9 +58,13 @@ def is_utf8(content: bytes) -> bool:
     return True
 
 
+def size_limit(path: Path) -> int:
+    return MAX_NOTEBOOK_BYTES if path.suffix.lower() == ".ipynb" else MAX_EDITABLE_BYTES
+
+
 def load_for_change(path: Path, name: str) -> bytes:
-    if path.stat().st_size > MAX_EDITABLE_BYTES:
-        raise ToolError(f"{name} is over {byte_size(MAX_EDITABLE_BYTES)}. Change it with Bash.")
+    if path.stat().st_size > size_limit(path):
+        raise ToolError(f"{name} is over {byte_size(size_limit(path))}. Change it with Bash.")
     # Replacing a file needs only the folder's permission, so the file's own is checked here.
     if not os.access(path, os.W_OK) or not path.stat().st_mode & 0o222:
         raise ToolError(f"{name} is read-only. Ask the user before you change its mode.")
@@ -52,8 +74,8 @@ def load_for_change(path: Path, name: str) -> bytes:
 
 
 def save(path: Path, content: bytes) -> None:
-    if len(content) > MAX_EDITABLE_BYTES:
-        raise ToolError(f"The file would be over {byte_size(MAX_EDITABLE_BYTES)}. Make it with Bash.")
+    if len(content) > size_limit(path):
+        raise ToolError(f"The file would be over {byte_size(size_limit(path))}. Make it with Bash.")
     path.parent.mkdir(parents=True, exist_ok=True)
     write_atomically(path, content)
 
@@ -77,7 +99,6 @@ def common_ends(old: bytes, new: bytes) -> tuple[int, int]:
 
 def diff(name: str, old: bytes, new: bytes) -> str | None:
     """A unified diff for display, or `None` when the change is too large to be worth showing."""
-    import re
     from difflib import unified_diff
 
     start, end = common_ends(old, new)

@@ -1,5 +1,7 @@
 """The WebFetch tool. The HTTP library and the HTML parser load on its first call."""
 
+from collections.abc import Callable, Mapping
+
 from msgspec import Struct
 
 from arreio.core.cancel import ThreadTask
@@ -15,23 +17,31 @@ class FetchArguments(Struct):
     prompt: str = ""
 
 
-def web_tool() -> Tool:
+def web_tool(servers: Callable[[], Mapping[int, int]]) -> Tool:
+    """`servers` gives the host's port for each one that listens in the sandbox."""
     return typed_tool(
         "WebFetch",
         "Read a web page.",
         FetchArguments,
-        _run,
+        lambda arguments, context: _run(arguments, context, servers()),
         read_only=True,
         unlisted=("prompt",),
         subject=_subject,
         reaches_outside=True,
+        stays_inside=lambda arguments: _is_in_the_sandbox(arguments, servers()),
     )
 
 
-def _run(arguments: FetchArguments, context: ToolContext) -> ToolOutput:
+def _run(arguments: FetchArguments, context: ToolContext, servers: Mapping[int, int]) -> ToolOutput:
     from arreio.tools.webpage import fetch
 
-    return ThreadTask(lambda: fetch(arguments.url, context)).result(context.cancel)
+    return ThreadTask(lambda: fetch(arguments.url, context, servers)).result(context.cancel)
+
+
+def _is_in_the_sandbox(arguments: JsonObject, servers: Mapping[int, int]) -> bool:
+    from arreio.tools.webpage import in_the_sandbox
+
+    return in_the_sandbox(arguments["url"], servers) is not None
 
 
 def _subject(arguments: JsonObject) -> str:

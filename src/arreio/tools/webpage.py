@@ -2,6 +2,7 @@
 
 import re
 import time
+from collections.abc import Mapping
 
 import httpx2
 import socksio
@@ -22,7 +23,8 @@ def host_of(written: str) -> str:
 
 def _url(written: str) -> httpx2.URL:
     try:
-        url = httpx2.URL(written.strip() if "://" in written else f"https://{written.strip()}")
+        scheme = "http" if re.match(r"\s*(localhost|127\.0\.0\.1):\d", written) else "https"
+        url = httpx2.URL(written.strip() if "://" in written else f"{scheme}://{written.strip()}")
         if url.scheme in ("http", "https") and re.fullmatch(r"[\w.:-]+", _host(url)):
             return url
     except (httpx2.InvalidURL, UnicodeError):
@@ -34,20 +36,33 @@ def _host(url: httpx2.URL) -> str:
     return url.raw_host.decode().lower().rstrip(".")
 
 
-def fetch(written: str, context: ToolContext) -> ToolOutput:
-    url, deadline = _url(written), time.monotonic() + SECONDS
-    if fault := proxy_fault():
+def in_the_sandbox(written: str, servers: Mapping[int, int]) -> httpx2.URL | None:
+    """The address on the host, if it is that of a server that a command started."""
+    url = _url(written)
+    port = url.port or (443 if url.scheme == "https" else 80)
+    if _host(url) in ("localhost", "127.0.0.1", "::1", "0.0.0.0") and port in {*servers, *servers.values()}:
+        return url.copy_with(host="127.0.0.1", port=servers.get(port, port))
+    return None
+
+
+def fetch(written: str, context: ToolContext, servers: Mapping[int, int]) -> ToolOutput:
+    own = in_the_sandbox(written, servers)
+    url, deadline = own or _url(written), time.monotonic() + SECONDS
+    if not own and (fault := proxy_fault()):
         raise ToolError(f"{fault} Tell the user.")
     try:
-        with httpx2.Client(timeout=SECONDS, headers={"user-agent": f"arreio/{__version__}"}) as client:
+        with httpx2.Client(
+            timeout=SECONDS, trust_env=not own, headers={"user-agent": f"arreio/{__version__}"}
+        ) as client:
             for _ in range(MAX_REDIRECTS + 1):
                 with client.stream("GET", url) as response:
                     if response.next_request is None:
                         return _page(response, deadline, context)
                     target = response.next_request.url
-                if _host(target) != _host(url):
+                inside = in_the_sandbox(str(target), servers) if own else None
+                if not inside and (own or _host(target) != _host(url)):
                     return ToolOutput(f"It redirects to another host. To follow, fetch {target}")
-                url = target
+                url = inside or target
     except (httpx2.HTTPError, httpx2.InvalidURL, socksio.SOCKSError) as error:
         raise ToolError(f"Could not fetch it: {error}{proxy_hint()}") from error
     raise ToolError("It redirects in circles. Try another address.")

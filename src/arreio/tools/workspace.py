@@ -2,14 +2,15 @@
 
 import os
 import stat
-import unicodedata
 from collections.abc import Callable, Iterable
 from pathlib import Path
+from unicodedata import normalize
 
 from arreio.core.errors import ToolError
 from arreio.core.messages import JsonObject, Message, ToolResult
 from arreio.core.text import well_formed
 from arreio.storage.entries import Entries
+from arreio.tools.names import find_as_typed
 
 MAX_PATH_CHARACTERS = 4096
 
@@ -23,23 +24,23 @@ class Workspace:
         """Where the shell is. Relative paths start here, for every tool."""
         self.searchable = searchable
         """Picks the files under a folder that a search may show."""
+        self.as_commands_see: Callable[[Path], Path] = lambda path: path
         self._seen: dict[str, str] = {}
+        self._seen_lines: dict[str, int | None] = {}
+        """How far from its start a file was read without a gap. `None` is to its end."""
 
-    def resolve(self, written: str) -> Path:
+    def resolve(self, written: str, may_be_new: bool = False) -> Path:
         """An absolute path, with symlinks and `..` resolved."""
-        return Path(os.path.realpath(self.locate(written)))
+        return Path(os.path.realpath(self.locate(written, may_be_new)))
 
     def target_of(self, arguments: JsonObject) -> Path:
-        return self.locate(arguments["file_path"])
+        return self.locate(arguments["file_path"], may_be_new="content" in arguments)
 
-    def locate(self, written: str) -> Path:
-        """An absolute path, still as written."""
+    def locate(self, written: str, may_be_new: bool = False) -> Path:
+        """An absolute path, with its links still unresolved."""
         if not written.strip() or "\0" in written or len(written) > MAX_PATH_CHARACTERS:
             raise ToolError("That is not a path. Give a file name, such as src/main.py.")
-        path = self.folder / os.path.expanduser(written)
-        # A name with accents has two spellings, and a model always writes the composed one.
-        decomposed = self.folder / unicodedata.normalize("NFD", os.path.expanduser(written))
-        return decomposed if not os.path.lexists(path) and os.path.lexists(decomposed) else path
+        return self.as_commands_see(find_as_typed(self.folder, written, may_be_new))
 
     def name(self, path: Path) -> str:
         """The short way to write `path` from here."""
@@ -59,11 +60,27 @@ class Workspace:
         if not stat.S_ISREG(mode):
             raise ToolError(f"{self.name(path)} is a device, pipe or socket, not a file.")
 
-    def mark_seen(self, path: Path, version: str) -> JsonObject:
+    def mark_seen(self, path: Path, version: str, lines: int | None = None) -> JsonObject:
         """Returns the details that let a resumed conversation remember this."""
         name = well_formed(str(path))
-        self._seen[name] = version
-        return {"file_path": name, "seen_version": version}
+        self._seen[name], self._seen_lines[name] = version, lines
+        return {"file_path": name, "seen_version": version} | ({} if lines is None else {"seen_lines": lines})
+
+    def mark_read(self, path: Path, version: str, first: int, last: int, is_the_end: bool) -> JsonObject:
+        """The lines from `first` to `last` were shown whole."""
+        lines = self.seen_lines(path) if self.seen_version(path) == version else 0
+        if lines is not None and first <= lines + 1:
+            lines = None if is_the_end else max(lines, last)
+        return self.mark_seen(path, version, lines)
+
+    def seen_lines(self, path: Path) -> int | None:
+        return self._seen_lines.get(well_formed(str(path)), 0)
+
+    def correction(self, written: str, path: Path) -> str:
+        """A line to add, if the file was found under another name than the one written."""
+        is_other = normalize("NFC", path.name) != normalize("NFC", os.path.basename(written))
+        is_other = is_other and not os.path.lexists(self.folder / written)
+        return f"\n[The file's name is {self.name(path)}]" if is_other else ""
 
     def mark_changed(self, path: Path) -> JsonObject:
         """The details from which compaction lists the changed files."""
@@ -81,6 +98,7 @@ class Workspace:
         for details in (message.details for message in messages if isinstance(message, ToolResult)):
             if "seen_version" in details:
                 self._seen[details["file_path"]] = details["seen_version"]
+                self._seen_lines[details["file_path"]] = details.get("seen_lines")
         self.folder = Path(folder) if os.path.isdir(folder) else self.project
 
     def _hint(self, missing: Path) -> str:

@@ -11,6 +11,7 @@ from arreio.core.errors import ToolError
 from arreio.core.text import counted
 from arreio.core.tools import Tool, ToolContext, ToolOutput
 from arreio.tools import textfile
+from arreio.tools.notebook import is_notebook
 from arreio.tools.typed import typed_tool
 from arreio.tools.workspace import Workspace
 
@@ -46,7 +47,7 @@ def _planned(workspace: Workspace, arguments: WriteArguments) -> tuple[Path, byt
     """The file, its bytes now, and its bytes afterwards."""
     if arguments.file_path.endswith("/"):
         raise ToolError("file_path must name a file. Make a folder with mkdir.")
-    path = workspace.resolve(arguments.file_path)
+    path = workspace.resolve(arguments.file_path, may_be_new=True)
     name = workspace.name(path)
     old, new = b"", arguments.content.encode()
     if path.exists():
@@ -59,6 +60,10 @@ def _planned(workspace: Workspace, arguments: WriteArguments) -> tuple[Path, byt
             raise ToolError(f"Not written: {name} changed since you read it. Read it again.")
         if not textfile.is_utf8(old):
             raise ToolError(f"Not written: {name} is not UTF-8, so its accents would be lost. Use Edit.")
+        if old and (lines := workspace.seen_lines(path)) is not None:
+            way = "" if is_notebook(path) else f", or first Read the rest with offset={lines + 1}"
+            raise ToolError(f"Not written: you have read only part of {name}. Use Edit{way}.")
+        textfile.refuse_copied_view(old, arguments.content)
         _refuse_placeholder(old.decode(), arguments.content)
         new = _in_the_style_of(old, new)
     return path, old, new

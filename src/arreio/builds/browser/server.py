@@ -12,7 +12,7 @@ from arreio.core.tools import ToolOutput
 from arreio.mcp.config import ServerConfig
 from arreio.mcp.connection import Connection
 from arreio.safety.sandbox.launcher import Launch
-from arreio.safety.sandbox.sandbox import Sandbox
+from arreio.safety.sandbox.sandbox import Latitude, Sandbox
 
 CALL_SECONDS = 30
 SECONDS_TO_CLOSE = 2
@@ -31,7 +31,7 @@ class BrowserServer:
         self._channel, theirs = socket.socketpair()
         with theirs:
             launch = Launch(command, Path("/"), {}, theirs.fileno())
-            self._process = sandbox.start(launch, sandbox.works(), False)
+            self._process = sandbox.start(launch, Latitude() if sandbox.works() else None)
         self._waiter = threading.Thread(target=self._process.wait, daemon=True)
         self._waiter.start()
         config = ServerConfig(timeout=CALL_SECONDS * 1000)

@@ -17,7 +17,7 @@ from arreio.commands.parser import agent_options
 from arreio.core.errors import ArreioError
 from arreio.core.text import counted
 from arreio.display.safe import printable
-from arreio.safety.permissions.policy import NETWORK_RULE
+from arreio.safety.permissions.network import NETWORK_RULE
 from arreio.safety.permissions.rules import Rule
 from arreio.terminal.answers import TRUST_HEADING, open_with_trust
 

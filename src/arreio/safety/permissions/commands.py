@@ -10,6 +10,7 @@ from arreio.core.text import shorten
 from arreio.safety.permissions import programs
 from arreio.safety.permissions.decision import ALLOW, Decision, by_rule, strictest
 from arreio.safety.permissions.files import PLAN_MODE, Access, FileJudge, is_within
+from arreio.safety.permissions.offers import command_prefix
 from arreio.safety.permissions.rules import Rule
 from arreio.safety.permissions.shell import Command, Script
 from arreio.safety.permissions.words import ShellWord
@@ -22,6 +23,13 @@ MAX_PATH_CHARACTERS = 4096
 def changes_nothing(script: Script) -> bool:
     return not (script.obstacle or script.writes) and all(
         command.is_only_a_wrapper or _only_reads(command) for command in script.commands
+    )
+
+
+def only_changes_files(script: Script) -> bool:
+    return not script.obstacle and all(
+        each.words[0].text != "sleep" and (_only_reads(each) or programs.changed_arguments(each.words))
+        for each in script.commands
     )
 
 
@@ -46,6 +54,11 @@ class CommandJudge:
     def judge(self) -> Decision:
         needs_no_rule = self._mode == "bypassPermissions" or (self._mode == "auto" and self._confined)
         return strictest([*self._restrictions(), *(() if needs_no_rule else self._permissions())])
+
+    def targets(self) -> list[Path]:
+        changed = [word for each in self._script.commands for word in programs.changed_arguments(each.words)]
+        paths = (path for word in [*self._script.writes, *changed] for path in self._paths(word))
+        return [Path(os.path.realpath(path)) for path in islice(paths, MAX_GLOB_MATCHES)]
 
     def _restrictions(self) -> Iterator[Decision]:
         """What holds in every mode."""
@@ -79,12 +92,11 @@ class CommandJudge:
             yield Decision("ask", "it writes to a path that is made at run time")
 
     def _history_at_risk(self, command: Command) -> Iterator[Decision]:
-        """Undo covers the working tree, but cannot bring back a repository."""
         repository = self._files.places.project / ".git"
         if os.path.basename(command.words[0].text) == "rm" and repository.is_dir():
             for word in programs.path_arguments(command.words):
                 if any(repository.is_relative_to(os.path.realpath(path)) for path in self._paths(word)):
-                    yield Decision("ask", "it would delete the git history, which undo does not cover")
+                    yield Decision("ask", "it would delete the git history")
 
     def _permissions(self) -> Iterator[Decision]:
         script = self._script
@@ -121,6 +133,8 @@ class CommandJudge:
         exact = command.written if command.sets_variables else spelled
         # A star in the command would be a wildcard in the rule, and allow more than was seen.
         always = (f"Bash({exact})",) if exact and "*" not in exact and words[0].text != "((" else ()
+        if not command.sets_variables and (prefix := command_prefix(words)):
+            always = (f"Bash({prefix} *)",)
         ask = Decision("ask", f"no rule allows `{shorten(exact or spelled, 80)}`", always)
         if _only_reads(command):
             is_safe = self._confined or (

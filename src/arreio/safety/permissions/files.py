@@ -11,7 +11,8 @@ from msgspec import Struct
 from arreio.core.model import PermissionMode
 from arreio.core.text import well_formed
 from arreio.safety.permissions.decision import ALLOW, Decision, by_rule, strictest
-from arreio.safety.permissions.rules import Rule, escaped_path
+from arreio.safety.permissions.offers import path_specifier
+from arreio.safety.permissions.rules import Rule
 from arreio.storage.entries import Entries
 
 Access = Literal["Read", "Edit"]
@@ -125,7 +126,9 @@ class FileJudge:
         allowing = [rule for rule in self.rules if not rule.restricts]
         if is_allowed or all(any(rule.matches_path(access, form) for rule in allowing) for form in forms):
             return ALLOW
-        always = tuple(f"{access}({well_formed(escaped_path(form))})" for form in forms)
+        always = tuple(
+            dict.fromkeys(f"{access}({path_specifier(form, self.places.project)})" for form in forms)
+        )
         return Decision(
             "ask", f"it changes {name}" if is_inside else f"{name} is outside the project", always
         )

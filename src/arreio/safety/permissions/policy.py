@@ -9,14 +9,13 @@ from msgspec import Struct
 from arreio.core.messages import JsonObject
 from arreio.core.model import PermissionMode
 from arreio.core.tools import Tool
-from arreio.safety.permissions.commands import CommandJudge, changes_nothing
+from arreio.safety.permissions.commands import CommandJudge, changes_nothing, only_changes_files
 from arreio.safety.permissions.decision import Decision, by_rule, strictest
+from arreio.safety.permissions.fetchers import fetches_by_proxy
 from arreio.safety.permissions.files import PLAN_MODE, FileJudge, Places
+from arreio.safety.permissions.network import NETWORK_RULE, network_rules
 from arreio.safety.permissions.rules import Rule
 from arreio.safety.permissions.shell import analyse
-
-NETWORK_RULE = "Network"
-"""An allow rule that opens the host's network to every command."""
 
 
 class Situation(Struct, frozen=True):
@@ -27,6 +26,7 @@ class Situation(Struct, frozen=True):
     folder: Path
     has_sandbox: bool
     has_network: bool
+    has_proxy: bool = False
 
 
 class Judgement(Struct, frozen=True):
@@ -34,6 +34,10 @@ class Judgement(Struct, frozen=True):
 
     decision: Decision
     may_change_files: bool
+    targets: Sequence[Path] = ()
+    """The paths that a command says it will change."""
+    only_changes_files: bool = False
+    """It is over as quickly as an edit."""
 
 
 def judge(tool: Tool, arguments: JsonObject, rules: Sequence[Rule], situation: Situation) -> Judgement:
@@ -46,13 +50,16 @@ def judge(tool: Tool, arguments: JsonObject, rules: Sequence[Rule], situation: S
     may_change_files = not (tool.read_only or tool.is_internal)
     # A server that the user set up needs no more leave to read than Read does. Any web address does.
     only_looks = tool.read_only and not subject and mode in ("auto", "plan")
+    targets: list[Path] = []
+    is_like_an_edit = False
     if tool.runs_commands:
         script = analyse(arguments["command"])
         may_change_files = not changes_nothing(script)
         confined = situation.has_sandbox and not arguments.get("dangerouslyDisableSandbox")
-        decisions.append(
-            CommandJudge(arguments["command"], script, situation.folder, rules, files, confined).judge()
-        )
+        commands = CommandJudge(arguments["command"], script, situation.folder, rules, files, confined)
+        decisions.append(commands.judge())
+        targets = commands.targets()
+        is_like_an_edit = bool(targets) and only_changes_files(script)
         decisions += _way_out(arguments, rules, situation)
     elif tool.target:
         decisions.append(
@@ -62,8 +69,14 @@ def judge(tool: Tool, arguments: JsonObject, rules: Sequence[Rule], situation: S
         decisions.append(PLAN_MODE)
     elif tool.reaches_outside and not (is_allowed or only_looks or mode == "bypassPermissions"):
         rule = f"{name}({subject})" if subject else name
-        decisions.append(Decision("ask", f"no rule allows {rule}", (rule,)))
-    return Judgement(strictest(decisions), may_change_files)
+        if not (tool.stays_inside and tool.stays_inside(arguments)):
+            decisions.append(Decision("ask", f"no rule allows {rule}", (rule,)))
+    return Judgement(strictest(decisions), may_change_files, targets, is_like_an_edit)
+
+
+def wants_whole_network(arguments: JsonObject, has_proxy: bool) -> bool:
+    """A model asks for it where leave for a host or two would do. The proxy then asks for those."""
+    return bool(arguments.get("allow_network")) and not (has_proxy and fetches_by_proxy(arguments["command"]))
 
 
 def _way_out(arguments: JsonObject, rules: Sequence[Rule], situation: Situation) -> Iterator[Decision]:
@@ -71,9 +84,9 @@ def _way_out(arguments: JsonObject, rules: Sequence[Rule], situation: Situation)
     if not situation.has_sandbox:
         return
     wants_out = arguments.get("dangerouslyDisableSandbox")
-    wants_network = arguments.get("allow_network") and not situation.has_network
+    wants_network = wants_whole_network(arguments, situation.has_proxy) and not situation.has_network
     if wants_out or wants_network:
-        yield from (by_rule(rule) for rule in rules if rule.restricts and rule.tool == NETWORK_RULE)
+        yield from (by_rule(rule) for rule in network_rules(rules) if rule.restricts)
     if situation.mode == "bypassPermissions":
         return
     if wants_out:

@@ -3,12 +3,14 @@
 import json
 import re
 import shlex
+import unicodedata
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
 from arreio.core.errors import ArreioError, ToolError
 from arreio.core.messages import JsonObject
+from arreio.core.text import PLAIN_MARKS
 from arreio.safety.permissions.paths import PathPattern
 from arreio.safety.permissions.wildcards import UNKNOWN, could_match, matches
 
@@ -18,7 +20,8 @@ Effect = Literal["allow", "ask", "deny"]
 
 _GOVERNED_BY = {"Write": "Edit", "MultiEdit": "Edit", "NotebookEdit": "Edit", "Grep": "Read", "Glob": "Read"}
 _SPELLINGS = {
-    name.lower(): name for name in ("Bash", "Read", "Edit", "WebFetch", "Agent", "Skill", *_GOVERNED_BY)
+    name.lower(): name
+    for name in ("Bash", "Read", "Edit", "WebFetch", "Agent", "Skill", "Network", *_GOVERNED_BY)
 }
 _SPELLINGS["task"] = "Agent"
 
@@ -100,6 +103,14 @@ class Rule:
         # A variable may be empty, and then the space beside it goes too.
         loose = re.sub(f" ?{UNKNOWN}+ ?", UNKNOWN, text)
         return any(could_match(pattern, loose) for pattern in self._commands)
+
+
+def as_meant(written: str) -> str:
+    """A rule pasted from a page has spaces, quotes and dashes that only look like the plain ones."""
+    if written.isascii():
+        return written
+    seen = "".join(each for each in written if unicodedata.category(each) != "Cf")
+    return re.sub(r"(?<= )[\u2013\u2014]", "--", unicodedata.normalize("NFKC", seen).translate(PLAIN_MARKS))
 
 
 def _command_patterns(specifier: str) -> list[str]:

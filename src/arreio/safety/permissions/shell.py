@@ -4,8 +4,9 @@ Where the parser and bash are known to disagree, the script is reported as beyon
 """
 
 import re
+import time
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
 MAX_SCRIPT_BYTES = 1_000_000
 MAX_COMMANDS = 1000
 MAX_NESTING = 16
+MAX_BARS = 3000
+PARSING_SECONDS = 0.5
 
 _HARMLESS_VARIABLE = re.compile(
     r"LANG|LANGUAGE|LC_\w+|TZ|TERM|COLUMNS|CI|NO_COLOR|FORCE_COLOR|NODE_ENV|RUST_LOG|RUST_BACKTRACE"
@@ -60,6 +63,22 @@ def _language() -> "Language":
     return Language(tree_sitter_bash.language())
 
 
+def _is_tangled(content: bytes) -> bool:
+    """The parser recovers from some errors in quadratic time, and from a long pipeline's without a pause."""
+    from tree_sitter import Parser
+
+    if len(content) < 1000:
+        return False
+    deadline = time.thread_time() + PARSING_SECONDS
+    if content.count(b"|") <= MAX_BARS:
+        Parser(_language()).parse(
+            lambda at, _: content[at : at + 256] if time.thread_time() < deadline else b""
+        )
+        return time.thread_time() >= deadline
+    return True
+
+
+@lru_cache(maxsize=4)
 def analyse(text: str) -> Script:
     script = Script()
     _Reader(script, 0).read(text)
@@ -81,6 +100,9 @@ class _Reader:
         self._content = text.encode()
         if len(self._content) > MAX_SCRIPT_BYTES or self._nesting > MAX_NESTING:
             self._script.obstacle = "it is too long or nests too deeply"
+            return
+        if _is_tangled(self._content):
+            self._script.obstacle = "its syntax is too tangled"
             return
         root = Parser(_language()).parse(self._content).root_node
         if root.has_error:

@@ -15,6 +15,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from arreio.core.text import shorten
+from arreio.safety.sandbox.inside import PrivateNetwork
 from arreio.safety.sandbox.launcher import Confinement, Launch, Unavailable
 from arreio.storage.programs import find_program
 
@@ -22,6 +23,7 @@ START_ATTEMPTS = 5
 # Says, on the pipe that it gets as stdin, that the mounts are in place.
 _ANNOUNCE = ("/bin/sh", "-c", 'echo >&0; exec "$@" </dev/null 2>&1', "sh")
 INSTALL = "Install it with: sudo apt install bubblewrap (or dnf, or pacman -S)."
+APPARMOR_SWITCH = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
 # /run holds the sockets of Docker, D-Bus and key agents. These parts of it are needed and harmless.
 _KEPT_IN_RUN = ("/etc/resolv.conf", "/run/current-system", "/run/opengl-driver", "/run/media")
 
@@ -39,18 +41,29 @@ class Bubblewrap:
         # As process 1, bash collects orphans, cannot be killed from inside, and takes everything with it.
         self._init_command = [find_program("bash", writable) or "/bin/bash", "--norc", "-c", "echo; read; :"]
         self._holder, self._init = self._hold()
+        self._network: PrivateNetwork | None = None
         if has_worked:
             return
-        trial = [*self._enter(False), *_mounts(Confinement((), (), (), False), ()), "/bin/sh", "-c", ":"]
+        mounts = [*_mounts(Confinement((), (), (), False), ()), "--perms", "000", "--tmpfs", "/dev/shm"]
+        trial = [*self._enter(False), *mounts, "/bin/sh", "-c", ":"]
         done = subprocess.run(trial, stdin=subprocess.DEVNULL, capture_output=True, env={})
         if done.returncode:
             self.close()
             raise _refused(done.stderr)
 
-    def start(self, launch: Launch, confinement: Confinement) -> "_Process":
+    def network(self) -> PrivateNetwork:
+        self._revive()
+        enter = [self._nsenter, "--target", str(self._init), "--preserve-credentials", "--user", "--net"]
+        self._network = self._network or PrivateNetwork(enter, self._init)
+        return self._network
+
+    def _revive(self) -> None:
         if self._holder.poll() is not None:
             self.close()
             self._holder, self._init = self._hold()
+
+    def start(self, launch: Launch, confinement: Confinement) -> "_Process":
+        self._revive()
         for _ in range(START_ATTEMPTS):
             sockets = list(_host_sockets())
             process, complaint = self._try_start(launch, confinement, sockets)
@@ -102,6 +115,9 @@ class Bubblewrap:
             return process, errors.read()
 
     def close(self) -> None:
+        if self._network:
+            self._network.close()
+        self._network = None
         with self._holder:
             pass  # Closes its input, and waits.
 
@@ -201,7 +217,15 @@ def _child_pid(report: Iterator[bytes]) -> int:
 
 def _refused(complaint: bytes) -> Unavailable:
     cause = shorten(complaint.decode(errors="replace"), 160) or "it gave no reason"
-    return Unavailable(f"bubblewrap cannot start ({cause}). It needs unprivileged user namespaces. {INSTALL}")
+    remedy = f"It needs unprivileged user namespaces. {INSTALL}"
+    if "Unknown option" in cause:
+        remedy = "It needs version 0.5.0 or later. Upgrade it."
+    elif APPARMOR_SWITCH.is_file() and APPARMOR_SWITCH.read_text().strip() == "1":
+        remedy = (
+            "AppArmor denies it user namespaces, as on Ubuntu 24.04. Give it a profile that allows them: "
+            "see docs/safety.md."
+        )
+    return Unavailable(f"bubblewrap cannot start ({cause}). {remedy}")
 
 
 def _host_sockets() -> Iterator[Path]:
@@ -223,11 +247,20 @@ def _mounts(confinement: Confinement, sockets: Sequence[Path]) -> list[str]:
     for kept in _KEPT_IN_RUN:
         target = kept if kept.startswith("/run/") else os.path.realpath(kept)
         mounts += ["--ro-bind-try", target, target] if target.startswith("/run/") else []
+    for cover in confinement.covers:
+        mounts += ["--bind", str(cover.private), str(cover.host)]
+        for path in cover.shown:
+            mounts += ["--ro-bind-try", str(path), str(path)]
     for path in [*sorted(confinement.writable), *confinement.pinned()]:
         mounts += ["--bind", str(path), str(path)] if path != Path("/") else []
     for path in confinement.read_only:
         mounts += ["--ro-bind", str(path), str(path)]
     hidden = {*confinement.hidden, *(each for each in sockets if Path("/run") not in each.parents)}
+    for cover in confinement.covers:
+        reached = [*confinement.writable, *confinement.read_only]
+        hidden = {
+            each for each in hidden if not cover.conceals(each) or any(map(each.is_relative_to, reached))
+        }
     for path in sorted(each for each in hidden if hidden.isdisjoint(each.parents)):
         # Unreadable rather than empty, so that git does not commit a hidden file as deleted.
         folder = ["--perms", "000", "--tmpfs", str(path), "--remount-ro", str(path)]

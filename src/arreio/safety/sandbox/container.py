@@ -78,6 +78,9 @@ class Container:
         command = [*self._run, f"--name={name}", *options, self._image, *launch.command[1:]]
         return _Process(self._host.start(replace(launch, command=command)), [self._engine, "kill", name])
 
+    def network(self) -> None:
+        return None
+
     def close(self) -> None:
         self._holder.communicate()
         self._host.close()

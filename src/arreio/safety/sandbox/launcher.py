@@ -6,6 +6,10 @@ from typing import Protocol
 
 from msgspec import Struct
 
+from arreio.safety.sandbox.destinations import Destination
+from arreio.safety.sandbox.inside import PrivateNetwork
+from arreio.safety.sandbox.standins import Cover, StandIn
+
 
 class Process(Protocol):
     """A command and everything that it starts."""
@@ -36,6 +40,7 @@ class Confinement(Struct, frozen=True):
     read_only: Sequence[Path]
     hidden: Sequence[Path]
     network: bool
+    covers: Sequence[Cover] = ()
 
     def pinned(self) -> list[Path]:
         """Folders that must not be renamed, since that would carry a guarded path out from under its rule."""
@@ -54,11 +59,20 @@ class Limits(Protocol):
 
     scratch: Path
     writable: list[Path]
+    roots: list[Path]
+    """The project and the added folders."""
+    git_folders: list[Path]
     network: bool
+    stand_ins: list[StandIn]
 
-    def confinement(self) -> Confinement: ...
+    def confinement(self, opens_git_config: bool = False) -> Confinement: ...
 
     def protected(self) -> list[Path]: ...
+
+    def reaches_any_host(self) -> bool: ...
+
+    def refusal(self, destination: Destination, url: str) -> str:
+        """By the rules alone, for commands that nobody can be asked about."""
 
 
 class Unavailable(Exception):
@@ -69,5 +83,8 @@ class Backend(Protocol):
     """One way to confine commands, such as bubblewrap, Seatbelt or a container."""
 
     def start(self, launch: Launch, confinement: Confinement) -> Process: ...
+
+    def network(self) -> PrivateNetwork | None:
+        """The one that commands share, if the harness can enter it."""
 
     def close(self) -> None: ...

@@ -3,14 +3,21 @@
 import os
 import sys
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from msgspec import Struct
 from msgspec.structs import replace
 
-from arreio.safety.sandbox.guard import Guard
+from arreio.core.errors import ArreioError
+from arreio.safety.sandbox.destinations import Refusal
+from arreio.safety.sandbox.forwarding import Forwarder
 from arreio.safety.sandbox.host import HostLauncher
 from arreio.safety.sandbox.launcher import Backend, Launch, Limits, Process, Unavailable
+from arreio.safety.sandbox.protection import Protection
+from arreio.safety.sandbox.standins import StandIn
+from arreio.safety.sandbox.ways_out import Door
 from arreio.storage.folders import make_private, state_folder
 
 _PROVIDERS = (
@@ -35,7 +42,11 @@ _CACHES = (
     "npm_config_cache",
     "YARN_CACHE_FOLDER",
     "GOCACHE",
+    "BUN_INSTALL_CACHE_DIR",
+    "npm_config_devdir",
 )
+# Where the user has one of these, builds read it offline, so it stays.
+_STORES = {"GOMODCACHE": "~/go/pkg/mod", "GRADLE_USER_HOME": "~/.gradle"}
 
 
 def hide_keys(variables: set[str]) -> None:
@@ -47,6 +58,17 @@ def environment_without_keys() -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if name not in PROVIDER_KEYS}
 
 
+class Latitude(Struct, frozen=True):
+    """What one confined command is given, beyond the limits."""
+
+    command: str = ""
+    has_network: bool = False
+    """The host's own, whole."""
+    refusal: Refusal | None = None
+    """Decides what it reaches through the proxy. Without one, the rules alone do."""
+    runs_git: bool = False
+
+
 class Sandbox:
     """Picks the backend for this machine, and starts every command through it or on the host."""
 
@@ -56,11 +78,15 @@ class Sandbox:
         self.variables = dict(variables)
         self.problem: str | None = None
         self.limits = limits
+        self.announce: Callable[[str], None] | None = None
+        """If there is one, servers inside are opened to the user, and it is told where."""
         self._host = HostLauncher()
         self._backend: Backend | None = None
         self._has_worked = False
-        self._guard = Guard(state_folder() / "blocked")
-        self._confined: list[Process] = []
+        self._protection = Protection(limits)
+        self._forwarder: Forwarder | None = None
+        self._doors: dict[Process, Door] = {}
+        self._door_ports: set[int] = set()
         self._lock = threading.RLock()
 
     def works(self) -> bool:
@@ -74,45 +100,117 @@ class Sandbox:
                     self.problem = str(error)
             return self._backend is not None
 
+    @property
+    def has_proxy(self) -> bool:
+        return self.kind == "on"
+
     def handover_folder(self, confined: bool) -> Path:
         """A command for the host is never left where a sandboxed job could rewrite it."""
         return make_private(self.limits.scratch if confined else state_folder())
 
-    def start(self, launch: Launch, confined: bool, network: bool) -> Process:
+    def start(self, launch: Launch, latitude: Latitude | None) -> Process:
+        """Without `latitude`, it runs on the host."""
         environment = environment_without_keys() | {**launch.environment, **self.variables}
-        if not confined:
+        if latitude is None:
             return self._host.start(replace(launch, environment=environment))
         assert self._backend is not None
-        caches = {name: str(self.limits.scratch / "cache" / name.lower()) for name in _CACHES}
-        environment |= caches | {"TMPDIR": str(make_private(self.limits.scratch))}
+        environment |= self._cache_variables() | {"TMPDIR": str(make_private(self.limits.scratch))}
         with self._lock:
-            if not self._confined:
-                self._guard.watch(self.limits.protected())
-            confinement = self.limits.confinement()
-            confinement = replace(confinement, network=confinement.network or network)
-            self._confined.append(self._backend.start(replace(launch, environment=environment), confinement))
-            return self._confined[-1]
+            self._protection.before_command(latitude.runs_git)
+            confinement = self.limits.confinement(latitude.runs_git)
+            self._show_named(latitude.command, confinement.hidden)
+            covers = [each.cover() for each in self._stand_ins()]
+            has_network = confinement.network or latitude.has_network
+            confinement = replace(confinement, network=has_network, covers=covers)
+            door = None if has_network else self._door(latitude)
+            environment |= door.variables(latitude.command, environment) if door else {}
+            if latitude.has_network:
+                self.servers()  # It reaches those inside as the user does.
+            process = self._backend.start(replace(launch, environment=environment), confinement)
+            self._protection.running.append(process)
+            self._doors |= {process: door} if door else {}
+            return process
 
-    def put_back(self) -> list[str]:
-        """Undo what sandboxed commands did to protected paths. With none running, changes are the user's."""
+    @contextmanager
+    def foreground(self) -> Iterator[None]:
+        """While a command is awaited."""
+        if self._forwarder:
+            self._forwarder.is_command_running = True
+        try:
+            yield
+        finally:
+            if self._forwarder:
+                self._forwarder.is_command_running = False
+
+    def servers(self) -> dict[int, int]:
+        """For each port that listens inside, the host's port that leads to it."""
+        return self._forwarder.refresh() if self._forwarder else {}
+
+    def as_commands_see(self, path: Path) -> Path:
+        """Where the file is that commands know by this path."""
+        forms = (each.private_form(Path(os.path.normpath(path))) for each in reversed(self._stand_ins()))
+        found = next(filter(None, forms), None)
+        return found if found and self.works() else path
+
+    def show_missed(self, output: str) -> list[Path]:
+        """The host's temporary files that a failed command looked for, and that the next will find."""
+        is_relevant = any(str(each.host) in output for each in self._stand_ins())
+        return self._show_named(output, self.limits.confinement().hidden) if is_relevant else []
+
+    def put_back(self, is_last: bool = False) -> list[str]:
+        """Undo what sandboxed commands did to protected paths. `is_last` ends a turn."""
         with self._lock:
-            if not self._confined:
-                return []
-            self._confined = [process for process in self._confined if process.signal_group(0)]
-            return self._guard.put_back()
+            moved = self._protection.put_back(is_last)
+            for process in self._doors.keys() - self._protection.running:
+                self._doors.pop(process).close()
+            return moved
+
+    def patrol(self) -> None:
+        """For a job that runs on. The next `put_back` reports what this finds."""
+        with self._lock, suppress(OSError, ArreioError):
+            self._protection.patrol()
 
     def accept_changes(self) -> None:
         """Protected paths were changed with the user's approval."""
         with self._lock:
-            if self._confined:
-                self._guard.watch(self.limits.protected())
+            self._protection.accept_changes()
 
     def close(self) -> None:
         self._host.close()
+        if self._forwarder:
+            self._forwarder.close()
         if self._backend:
             self._backend.close()
-            self.put_back()
-        self._backend = None
+            self.put_back(is_last=True)
+        self._protection.close()
+        self._backend = self._forwarder = None
+
+    def _stand_ins(self) -> list[StandIn]:
+        has_them = self.kind == "on" and sys.platform == "linux"
+        return [each for each in self.limits.stand_ins if has_them and os.path.isdir(each.host)]
+
+    def _show_named(self, text: str, hidden: Sequence[Path]) -> list[Path]:
+        return [path for each in self._stand_ins() for path in each.show_named(text, hidden)]
+
+    def _cache_variables(self) -> dict[str, str]:
+        names = [
+            *_CACHES,
+            *(name for name, at in _STORES.items() if not os.path.exists(os.path.expanduser(at))),
+        ]
+        names += [] if self._stand_ins() else ["XDG_CACHE_HOME"]
+        return {name: f"{self.limits.scratch}/cache/{name.lower()}" for name in names}
+
+    def _door(self, latitude: Latitude) -> Door | None:
+        if not self.has_proxy or not (latitude.refusal or self.limits.reaches_any_host()):
+            return None
+        network = self._backend.network() if self._backend else None
+        if network and self.announce and not self._forwarder:
+            self._forwarder = Forwarder(network, self._door_ports, self.announce)
+            self._forwarder.is_command_running = True
+        try:
+            return Door(network, latitude.refusal or self.limits.refusal, self._door_ports)
+        except OSError:
+            return None  # It then has no network at all, and is told how to ask.
 
     def _open(self) -> Backend:
         if self.kind.startswith("docker:"):

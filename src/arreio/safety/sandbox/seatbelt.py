@@ -19,6 +19,7 @@ _BASE = """(version 1)
 (allow signal (target same-sandbox))
 (allow mach-lookup (global-name-prefix "com.apple.system.") (global-name "com.apple.bsd.dirhelper"))
 (allow file-write* (literal "/dev/null") (literal "/dev/ptmx") (subpath "/dev/fd"))
+(allow file-write* (literal "/dev/tty") (regex #"^/dev/ttys[0-9]+$") (subpath "/private/tmp"))
 (allow network-bind network-inbound (local ip "localhost:*"))
 (allow network-outbound (remote ip "localhost:*"))"""
 _NETWORK = """(allow network-outbound (remote ip "*:*") (literal "/private/var/run/mDNSResponder"))
@@ -31,7 +32,8 @@ def command_prefix(confinement: Confinement) -> list[str]:
     rules = [_BASE, _NETWORK] if confinement.network else [_BASE]
     parameters: list[str] = []
     groups: list[tuple[str, str, Sequence[Path]]] = [
-        ("allow file-write*", "subpath", confinement.writable),
+        # On a path, the last two are about Unix sockets.
+        ("allow file-write* network-bind network-outbound", "subpath", confinement.writable),
         ("deny file-write-unlink", "literal", confinement.pinned()),
         ("deny file-write*", "subpath", confinement.read_only),
         ("deny file-read* file-write*", "subpath", confinement.hidden),
@@ -57,6 +59,9 @@ class Seatbelt:
 
     def start(self, launch: Launch, confinement: Confinement) -> Process:
         return self._host.start(replace(launch, command=[*command_prefix(confinement), *launch.command]))
+
+    def network(self) -> None:
+        return None
 
     def close(self) -> None:
         self._host.close()

@@ -1,0 +1,76 @@
+"""The file through which a command reaches its shell, and the shell's folder and variables come back."""
+
+import os
+import re
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+MAX_REPORT_BYTES = 2_000_000
+
+# The command comes in a file, since an argument has a size limit. Variables are set by the shell itself,
+# so that LD_PRELOAD or PATH never reaches the programs that start the sandbox.
+WRAPPER = (
+    'readonly _arreio_file="$1"; shift; '
+    '{ IFS= read -r -d "" _arreio_exports; IFS= read -r -d "" _arreio_command; } <"$_arreio_file" || exit; '
+    'eval "$_arreio_exports"; '
+    "_arreio_report() { "
+    '{ builtin pwd -P; printf "\\0"; builtin export -p; printf "\\0"; } >>"$_arreio_file"; }; '
+    "_arreio_report 2>/dev/null; trap '{ _arreio_report; } 2>/dev/null' EXIT; "
+    'eval "$_arreio_command"; { set -- $?; _arreio_report; set +x; } 2>/dev/null; exit $1'
+)
+_EXPORT = re.compile(
+    rb"""^(?:declare -[a-z]+|export) (\w+)=("(?:[^"\\$`]|\\.)*+"|\$'(?:[^'\\]|\\.)*+')$""", re.M | re.S
+)
+_THE_SHELLS_OWN = re.compile(rb"_|PWD|OLDPWD|SHLVL|SHELLOPTS|BASHOPTS|_arreio_.*")
+
+
+class Exports:
+    """What commands have exported or unset so far. Values stay as the shell quoted them."""
+
+    def __init__(self) -> None:
+        self.quoted: dict[bytes, bytes | None] = {}
+
+    def script(self) -> bytes:
+        return b"".join(
+            b"unset %s\n" % name if value is None else b"export %s=%s\n" % (name, value)
+            for name, value in self.quoted.items()
+        )
+
+    def learn(self, at_start: bytes, at_end: bytes) -> None:
+        if at_start == at_end:
+            return
+        before, after = (dict(_EXPORT.findall(each)) for each in (at_start, at_end))
+        for name in before | after:
+            if before.get(name) != after.get(name) and not _THE_SHELLS_OWN.fullmatch(name):
+                self.quoted[name] = after.get(name)
+
+
+class Handover:
+    """One command's file."""
+
+    def __init__(self, path: str, file: BinaryIO) -> None:
+        self.path = path
+        self._file = file
+
+    def take_report(self, exports: Exports) -> Path | None:
+        """The folder in which the command ended. There is no report if it replaced its shell."""
+        *parts, rest = self._file.read(MAX_REPORT_BYTES).split(b"\0")
+        if len(parts) < 4 or len(parts) % 2 or rest:
+            return None
+        exports.learn(parts[1], parts[-1])
+        return Path(os.fsdecode(parts[-2].removesuffix(b"\n")))
+
+
+@contextmanager
+def handed_over(folder: Path, exports: bytes, command: str) -> Iterator[Handover]:
+    descriptor, path = tempfile.mkstemp(prefix=f".command-{os.getpid()}-", dir=folder)
+    try:
+        with open(descriptor, "r+b") as file:
+            file.write(exports + b"\0" + command.encode() + b"\0")
+            file.flush()
+            yield Handover(path, file)
+    finally:
+        Path(path).unlink(missing_ok=True)
