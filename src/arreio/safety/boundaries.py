@@ -95,7 +95,8 @@ class Boundaries:
         paths = [*self._fixed, *(root / name for root in roots for name in _PROTECTED_IN_PROJECT)]
         for git in {*self.git_folders, *self._own_git()}:
             paths += self._protected_in_git(git)
-        return [path for path in dict.fromkeys(paths) if is_within(path, [*self.writable, *self.git_folders])]
+        reached = tuple(f"{str(each).rstrip('/')}/" for each in (*self.writable, *self.git_folders))
+        return [path for path in dict.fromkeys(paths) if f"{path}/".startswith(reached)]
 
     def follow(self, rules: Sequence[Rule]) -> None:
         """The user has added to them."""

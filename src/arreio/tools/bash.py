@@ -4,6 +4,7 @@ import os
 import shutil
 from collections.abc import Callable
 from contextlib import AbstractContextManager
+from functools import cached_property
 from pathlib import Path
 from typing import Protocol
 
@@ -196,11 +197,12 @@ class Shell:
             gone, self._workspace.folder = self._workspace.folder, self._workspace.project
             raise ToolError(f"Not run: {gone} no longer exists. The folder is now {self._workspace.project}.")
 
+    @cached_property
+    def _bash(self) -> str | None:
+        return find_program("bash", self._sandbox.limits.writable) or shutil.which("bash", path=os.defpath)
+
     def _start(self, handover: str, latitude: Latitude | None, context: ToolContext) -> Job:
-        if not (
-            bash := find_program("bash", self._sandbox.limits.writable)
-            or shutil.which("bash", path=os.defpath)
-        ):
+        if not (bash := self._bash):
             raise ToolError("bash is not installed. Ask the user to install it.")
         folder = self._workspace.folder
         command, environment = [bash, "-c", WRAPPER, "bash", handover], UNATTENDED | {"PWD": str(folder)}
@@ -210,7 +212,8 @@ class Shell:
         )
 
     def _move_to(self, folder: Path | None) -> str:
-        folder = folder and self._sandbox.as_commands_see(folder)
+        if folder and folder != self._workspace.folder:
+            folder = self._sandbox.as_commands_see(folder)
         if not folder or not folder.is_absolute() or folder == self._workspace.folder or not folder.is_dir():
             return ""
         self._workspace.folder = folder

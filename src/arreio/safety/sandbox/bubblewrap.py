@@ -42,6 +42,7 @@ class Bubblewrap:
         self._init_command = [find_program("bash", writable) or "/bin/bash", "--norc", "-c", "echo; read; :"]
         self._holder, self._init = self._hold()
         self._network: PrivateNetwork | None = None
+        self._last_mounts: tuple[object, bytes] = None, b""
         if has_worked:
             return
         mounts = [*_mounts(Confinement((), (), (), False), ()), "--perms", "000", "--tmpfs", "/dev/shm"]
@@ -85,7 +86,7 @@ class Bubblewrap:
             open(os.memfd_create("errors"), "w+b", buffering=0) as errors,
         ):
             # Through a file, so that `pkill -f` on a path does not match the sandbox itself.
-            mounts.write(b"".join(os.fsencode(each) + b"\0" for each in _mounts(confinement, sockets)))
+            mounts.write(self._arguments_for(confinement, sockets))
             mounts.seek(0)
             options = [
                 "--args",
@@ -113,6 +114,16 @@ class Bubblewrap:
             child.wait()
             errors.seek(0)
             return process, errors.read()
+
+    def _arguments_for(self, confinement: Confinement, sockets: Sequence[Path]) -> bytes:
+        """Most commands have the mounts of the one before."""
+        key = confinement, sockets, [each.is_dir() for each in confinement.hidden], _kept_in_run()
+        if key != self._last_mounts[0]:
+            self._last_mounts = (
+                key,
+                b"".join(os.fsencode(each) + b"\0" for each in _mounts(confinement, sockets)),
+            )
+        return self._last_mounts[1]
 
     def close(self) -> None:
         if self._network:
@@ -239,14 +250,18 @@ def _host_sockets() -> Iterator[Path]:
                     yield Path(os.path.realpath(name))
 
 
+def _kept_in_run() -> list[str]:
+    targets = (each if each.startswith("/run/") else os.path.realpath(each) for each in _KEPT_IN_RUN)
+    return [each for each in targets if each.startswith("/run/") and os.path.exists(each)]
+
+
 def _mounts(confinement: Confinement, sockets: Sequence[Path]) -> list[str]:
     whole = Path("/") in confinement.writable
     mounts = ["--bind" if whole else "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"]
     if os.path.isdir("/run"):
         mounts += ["--tmpfs", "/run"]
-    for kept in _KEPT_IN_RUN:
-        target = kept if kept.startswith("/run/") else os.path.realpath(kept)
-        mounts += ["--ro-bind-try", target, target] if target.startswith("/run/") else []
+    for kept in _kept_in_run():
+        mounts += ["--ro-bind-try", kept, kept]
     for cover in confinement.covers:
         mounts += ["--bind", str(cover.private), str(cover.host)]
         for path in cover.shown:
