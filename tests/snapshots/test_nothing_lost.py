@@ -121,7 +121,12 @@ def test_a_commit_of_the_users_is_not_taken_back_unasked(user, repository, attem
 @pytest.mark.skipif(not HAS_SANDBOX, reason="needs bubblewrap")
 @pytest.mark.parametrize(
     "harm",
-    ["find .git -delete", "sh harm.sh", "find .git/objects -type f -exec sh -c 'chmod +w $0; : > $0' {} ';'"],
+    [
+        "find .git -delete",
+        "sh harm.sh",
+        "echo x | tee .git/HEAD .git/index .git/refs/heads/main",
+        "find .git/objects -type f -exec sh -c 'chmod +w $0; : > $0' {} ';'",
+    ],
 )
 def test_the_history_survives_a_command(user, repository, attempt, harm):
     user.write("harm.sh", "rm -rf .git/objects/??")

@@ -113,8 +113,15 @@ def apply_git(store: Store, plan: GitPlan) -> None:
     if not (plan.steps or plan.staged):
         return
     history, git, root = HistoryCopy(store.project), Git([store.project]), repository_root(store.project)
-    history.bring_back(is_whole=not history.is_recognisable)
     refs = {name: commit for name, commit in plan.steps.items() if name.startswith("refs/")}
+    if not history.is_recognisable:
+        history.bring_back(is_whole=True)
+    needed = [*refs.values(), *(each.split(" ")[1] for entries in plan.staged.values() for each in entries)]
+    needed += [each for each in [plan.steps.get(HEAD)] if each and not each.startswith("ref: ")]
+    if b"missing" in git.run(
+        "cat-file", "--batch-check", cwd=root, given="\n".join(filter(None, needed)).encode()
+    ):
+        history.bring_back(is_whole=False)
     removals = "".join(f"delete {name}\n" for name, commit in refs.items() if not commit)
     updates = "".join(f"update {name} {commit}\n" for name, commit in refs.items() if commit)
     for orders in filter(None, (removals, updates)):  # Apart, since `a` and `a/b` cannot both exist.

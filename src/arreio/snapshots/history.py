@@ -19,6 +19,7 @@ LINKED_FROM_BYTES = 20_000_000
 """A larger pack is linked, which takes no time or space, and saves it from all but being overwritten."""
 KEEP_DAYS = 30
 
+_STAMPED = (".", "HEAD", "index", "packed-refs", "logs/HEAD", "refs/heads", "refs/tags")
 _OBJECT = re.compile(r"(modules/.+/)?objects/([0-9a-f]{2}/[0-9a-f]+|pack/pack-.+)")
 _LEFT_OUT = re.compile(r"(.*/)?(lfs|arreio|tmp_.*|.*\.lock|.*\.sample)")
 
@@ -45,11 +46,7 @@ class HistoryCopy:
     def save(self) -> None:
         """Quick when git has done nothing since the last time."""
         stamp = self._stamp()
-        if (
-            stamp == self._saved_at
-            or not self.is_recognisable
-            or (self.was_saved and self.has_lost_objects())
-        ):
+        if stamp == self._saved_at or not self.is_recognisable or (self.was_saved and self.is_damaged()):
             return
         with locked(make_private(self.folder).with_suffix(".lock")):
             theirs, ours = dict(_files(self.source)), dict(_files(self.folder))
@@ -66,27 +63,32 @@ class HistoryCopy:
             os.utime(self.folder.parent)
         self._saved_at = stamp
 
-    def has_lost_objects(self) -> bool:
-        """Packing also removes files, so git has the last word."""
-        if not self._missing_objects():
-            return False
+    def is_damaged(self) -> bool:
+        """Since it was saved. Packing also removes files, so git has the last word."""
+        checks: list[tuple[str, ...]] = []
+        if self._stamp() != self._saved_at:
+            checks += [("for-each-ref", "--count=1"), ("ls-files", "--", "no such file")]
+        if any(not os.path.exists(f"{self.folder}/{name}.gone") for name in self._missing_objects()):
+            checks.append(("fsck", "--connectivity-only", "--no-dangling", "--no-progress"))
         try:
-            check = ("fsck", "--connectivity-only", "--no-dangling", "--no-progress")
-            self._git.run(f"--git-dir={self.source}", *check, cwd="/")
+            for check in checks:
+                self._git.run(f"--git-dir={self.source}", *check, cwd=self._project)
         except ArreioError:
             return True
         return False
 
     def bring_back(self, is_whole: bool) -> None:
-        """Objects only add to a repository. With `is_whole`, so do the other files that it lacks."""
+        """Objects only add to a repository. With `is_whole`, its refs and index go back too."""
         for name in self._missing_objects():
             _copy(self.folder / name, self._place_for(name), may_link=False)
-        if is_whole:
-            for name in ("objects", "refs"):
-                self._place_for(name).mkdir(exist_ok=True)
-            for name, _ in _files(self.folder):
-                if not name.endswith(".gone") and not os.path.lexists(self.source / name):
-                    _copy(self.folder / name, self._place_for(name), may_link=False)
+        if not is_whole:
+            return
+        for name in ("objects", "refs"):
+            self._place_for(name).mkdir(exist_ok=True)
+        for name, _ in _files(self.folder):
+            is_replaced = name in ("HEAD", "index", "packed-refs") or name.startswith("refs/")
+            if not name.endswith(".gone") and (is_replaced or not os.path.lexists(self.source / name)):
+                _copy(self.folder / name, self._place_for(name), may_link=False)
 
     def _place_for(self, name: str) -> Path:
         """Never through a link, which a command could have left there."""
@@ -115,7 +117,7 @@ class HistoryCopy:
             note.touch()
 
     def _stamp(self) -> list[int]:
-        paths = (f"{self.source}/{name}" for name in (".", "logs/HEAD", "refs/heads", "refs/tags"))
+        paths = (f"{self.source}/{name}" for name in _STAMPED)
         return [os.stat(path).st_mtime_ns if os.path.exists(path) else 0 for path in paths]
 
 

@@ -17,7 +17,7 @@ MAX_ENTRIES_MARKED = 2000
 # Running the tests rewrites these, which must not count as a turn's work.
 _MADE_AGAIN = re.compile(
     r"(?:.*/)?(?:__pycache__|\.(?:pytest|mypy|ruff|import_linter)_cache|\.hypothesis|\.cache|\.vite|\.DS_Store"
-    r"|\.coverage|\.eslintcache|\.nyc_output|[^/]*\.(?:py[co]|tsbuildinfo|swp))/?"
+    r"|\.coverage|\.eslintcache|\.nyc_output|[^/]*\.(?:py[co]|tsbuildinfo|swp))(?:/.*)?"
 )
 _INSTALLED = re.compile(r"(?:.*/)?(?:node_modules|\.?venv|\.tox|\.nox)/")
 

@@ -60,7 +60,7 @@ class TurnRecorder:
                 self._emit(Notice(f"Undo will not cover this: {error}."))
 
     def mend_history(self, is_thorough: bool, mends_the_gutted: bool = True) -> bool:
-        """Whether a command had damaged it. Looking for lost objects takes time, so it is not always done.
+        """Whether a command had damaged it. A thorough look takes time, so it is not always done.
 
         A repository that was removed outside the sandbox went with the user's leave, and waits for an undo.
         """
@@ -70,9 +70,11 @@ class TurnRecorder:
                 return False
             try:
                 is_gutted = not history.is_recognisable
-                if not (mends_the_gutted if is_gutted else is_thorough and history.has_lost_objects()):
+                if not (mends_the_gutted if is_gutted else is_thorough and history.is_damaged()):
                     return False
                 history.bring_back(is_whole=is_gutted)
+                if history.is_damaged():
+                    history.bring_back(is_whole=True)
                 self._emit(Notice("A command damaged the git history, so it was put back."))
             except (ArreioError, OSError) as error:
                 self._emit(Notice(f"The git history is damaged ({error}). A copy is in {history.folder}."))

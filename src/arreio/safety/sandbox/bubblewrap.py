@@ -21,7 +21,7 @@ from arreio.storage.programs import find_program
 
 START_ATTEMPTS = 5
 # Says, on the pipe that it gets as stdin, that the mounts are in place.
-_ANNOUNCE = ("/bin/sh", "-c", 'echo >&0; exec "$@" </dev/null 2>&1', "sh")
+_ANNOUNCE = "echo >&0; exec </dev/null 2>&1; "
 INSTALL = "Install it with: sudo apt install bubblewrap (or dnf, or pacman -S)."
 APPARMOR_SWITCH = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
 # /run holds the sockets of Docker, D-Bus and key agents. These parts of it are needed and harmless.
@@ -98,7 +98,7 @@ class Bubblewrap:
             ]
             try:
                 child = subprocess.Popen(
-                    [*self._enter(confinement.network), *options, "--", *_ANNOUNCE, *launch.command],
+                    [*self._enter(confinement.network), *options, "--", *_announced(launch.command)],
                     stdin=writer,
                     stdout=launch.output,
                     stderr=errors,
@@ -214,6 +214,12 @@ class _Process:
             return True
         finally:
             os.close(process)
+
+
+def _announced(command: Sequence[str]) -> list[str]:
+    if command[0].endswith("/bash") and command[1] == "-c":  # It saves starting a second shell.
+        return [*command[:2], _ANNOUNCE + command[2], *command[3:]]
+    return ["/bin/sh", "-c", _ANNOUNCE + 'exec "$@"', "sh", *command]
 
 
 def _child_pid(report: Iterator[bytes]) -> int:

@@ -28,8 +28,11 @@ _LISTENING = re.compile(r"^ *\d+: (\w+):([0-9A-F]{4}) \w+:\w+ 0A ", re.MULTILINE
 def listening(process: int | str) -> dict[int, str]:
     """In that process's network: each port, with an address at which it answers."""
     found: dict[int, str] = {}
-    for table in ("tcp6", "tcp"):
+    for table, counts in (("tcp6", "sockstat6"), ("tcp", "sockstat")):
         with suppress(OSError):
+            # The kernel is slow to list even an empty table.
+            if re.search(r"TCP6?: inuse 0\b", Path(f"/proc/{process}/net/{counts}").read_text()):
+                continue
             for packed, port in _LISTENING.findall(Path(f"/proc/{process}/net/{table}").read_text()):
                 found[int(port, 16)] = _address(packed)
     return found

@@ -43,7 +43,6 @@ _CACHES = (
     "YARN_CACHE_FOLDER",
     "GOCACHE",
     "BUN_INSTALL_CACHE_DIR",
-    "npm_config_devdir",
 )
 # Where the user has one of these, builds read it offline, so it stays.
 _STORES = {"GOMODCACHE": "~/go/pkg/mod", "GRADLE_USER_HOME": "~/.gradle"}
