@@ -31,7 +31,7 @@ from arreio.core.cancel import Cancel
 from arreio.core.errors import ArreioError, ToolError
 from arreio.core.tools import ToolContext
 from arreio.safety.sandbox.launcher import Launch
-from arreio.safety.sandbox.sandbox import Sandbox
+from arreio.safety.sandbox.sandbox import Latitude, Sandbox
 from browser import installation  # noqa: F401
 from harness import HAS_SANDBOX, wait_until
 from scripted import bash, call
@@ -66,7 +66,7 @@ class App:
 
     def start(self, command, output):
         launch = Launch(["/bin/sh", "-c", command], self.user.project, {}, output.fileno())
-        return self.sandbox.start(launch, self.sandbox.works(), False)
+        return self.sandbox.start(launch, Latitude() if self.sandbox.works() else None)
 
     def serve(self):
         with socket.create_server(("127.0.0.1", 0)) as free:

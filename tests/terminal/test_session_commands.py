@@ -147,15 +147,17 @@ def test_resizing_leaves_one_copy_of_the_live_lines(user, server, tmp_path):
         return tmux("capture-pane", "-pJ", "-S", "-")
 
     user.settings(warmStart=False)
-    server.script = [bash(f"seq 20 # {'long ' * 30}"), bash(f"sleep 300 # {'live ' * 30}")]
-    tmux("new", "-d", "-x", "120", "-y", "14", "-c", user.project, COMMAND, *server.flags, "go")
+    # tmux scrolls up as lines wrap, and what reaches its scrollback cannot be erased. So the window is full.
+    server.script = [*(bash(f"seq {at}00 {at}10") for at in range(1, 7))]
+    server.script += [bash(f"seq 20 # {'long ' * 30}"), bash(f"sleep 300 # {'live ' * 30}")]
+    tmux("new", "-d", "-x", "120", "-y", "40", "-c", user.project, COMMAND, *server.flags, "go")
     try:
         wait_until(lambda: "sleep 300" in screen())
         for width in (50, 110, 45, 100, 60, 120, 48, 90, 55, 100):
             tmux("resize-window", "-x", str(width))
             time.sleep(0.35)
         wait_until(lambda: " · window " in screen())
-        assert [screen().count(each) for each in (" · window ", "Bash sleep", "Bash seq", "  20\n")] == [
+        assert [screen().count(each) for each in (" · window ", "Bash sleep", "Bash seq 20 ", "  20\n")] == [
             1
         ] * 4, screen()
     finally:

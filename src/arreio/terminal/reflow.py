@@ -20,6 +20,18 @@ class ReflowingApplication(Application[T]):
     """prompt_toolkit erases as many rows as it drew. This also erases those that wrapping added."""
 
     def _on_resize(self) -> None:
+        self._allow_for_wrapping()
+        super()._on_resize()
+
+    def _redraw(self, render_as_done: bool = False) -> None:
+        """A redraw may come before the signal does."""
+        last = self.renderer._last_size
+        if self._is_running and last and last.columns != self.output.get_size().columns:
+            self._allow_for_wrapping()
+            self.renderer.erase(leave_alternate_screen=False)
+        super()._redraw(render_as_done)
+
+    def _allow_for_wrapping(self) -> None:
         renderer, columns = self.renderer, max(self.output.get_size().columns, 1)
         cuts_lines = "XTERM_VERSION" in os.environ or os.environ.get("TERM") == "linux"
         if (screen := renderer._last_screen) and not cuts_lines:
@@ -30,4 +42,3 @@ class ReflowingApplication(Application[T]):
             )
             added = sum(width // columns for width in widths) + cursor.x // columns
             renderer._cursor_pos = cursor._replace(y=cursor.y + added)
-        super()._on_resize()
