@@ -83,7 +83,7 @@ class Permissions:
         has_sandbox = not (tool.read_only or tool.is_internal) and self.check_sandbox(turn.emit)
         places, network = self._boundaries.places(), self._boundaries.network
         situation = Situation(
-            self.mode_for(mode), places, folder, has_sandbox, network, self._sandbox.has_proxy
+            self.mode_for(mode), places, folder, has_sandbox, network, self._sandbox.asks_for_hosts
         )
         return judge(tool, arguments, [*self.rules, *turn.grants], situation)
 

@@ -130,7 +130,7 @@ class Shell:
         confined = sandbox.works() and not arguments.outside_sandbox
         given, pause = msgspec.to_builtins(arguments), Pause()
         judge = self._make_judge(given, context, pause.held) if confined else None
-        has_network = wants_whole_network(given, sandbox.has_proxy)
+        has_network = wants_whole_network(given, sandbox.asks_for_hosts)
         exports = self._exports["outside"].script() + (self._exports["inside"].script() if confined else b"")
         named = f"{command}\n{os.fsdecode(exports)}"
         latitude = Latitude(named, has_network, judge.refusal, runs_git(command)) if judge else None

@@ -26,7 +26,7 @@ class Situation(Struct, frozen=True):
     folder: Path
     has_sandbox: bool
     has_network: bool
-    has_proxy: bool = False
+    asks_for_hosts: bool = False
 
 
 class Judgement(Struct, frozen=True):
@@ -74,9 +74,11 @@ def judge(tool: Tool, arguments: JsonObject, rules: Sequence[Rule], situation: S
     return Judgement(strictest(decisions), may_change_files, targets, is_like_an_edit)
 
 
-def wants_whole_network(arguments: JsonObject, has_proxy: bool) -> bool:
+def wants_whole_network(arguments: JsonObject, asks_for_hosts: bool) -> bool:
     """A model asks for it where leave for a host or two would do. The proxy then asks for those."""
-    return bool(arguments.get("allow_network")) and not (has_proxy and fetches_by_proxy(arguments["command"]))
+    return bool(arguments.get("allow_network")) and not (
+        asks_for_hosts and fetches_by_proxy(arguments["command"])
+    )
 
 
 def _way_out(arguments: JsonObject, rules: Sequence[Rule], situation: Situation) -> Iterator[Decision]:
@@ -84,7 +86,7 @@ def _way_out(arguments: JsonObject, rules: Sequence[Rule], situation: Situation)
     if not situation.has_sandbox:
         return
     wants_out = arguments.get("dangerouslyDisableSandbox")
-    wants_network = wants_whole_network(arguments, situation.has_proxy) and not situation.has_network
+    wants_network = wants_whole_network(arguments, situation.asks_for_hosts) and not situation.has_network
     if wants_out or wants_network:
         yield from (by_rule(rule) for rule in network_rules(rules) if rule.restricts)
     if situation.mode == "bypassPermissions":

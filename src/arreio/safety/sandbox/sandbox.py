@@ -100,8 +100,9 @@ class Sandbox:
             return self._backend is not None
 
     @property
-    def has_proxy(self) -> bool:
-        return self.kind == "on"
+    def asks_for_hosts(self) -> bool:
+        """Not in a build, where nobody watches and a browser's own calls home would stop the work."""
+        return self.kind == "on" and self.announce is not None
 
     def handover_folder(self, confined: bool) -> Path:
         """A command for the host is never left where a sandboxed job could rewrite it."""
@@ -200,14 +201,15 @@ class Sandbox:
         return {name: f"{self.limits.scratch}/cache/{name.lower()}" for name in names}
 
     def _door(self, latitude: Latitude) -> Door | None:
-        if not self.has_proxy or not (latitude.refusal or self.limits.reaches_any_host()):
+        asking = latitude.refusal if self.asks_for_hosts else None
+        if self.kind != "on" or not (asking or self.limits.reaches_any_host()):
             return None
         network = self._backend.network() if self._backend else None
         if network and self.announce and not self._forwarder:
             self._forwarder = Forwarder(network, self._door_ports, self.announce)
             self._forwarder.is_command_running = True
         try:
-            return Door(network, latitude.refusal or self.limits.refusal, self._door_ports)
+            return Door(network, asking or self.limits.refusal, self._door_ports)
         except OSError:
             return None  # It then has no network at all, and is told how to ask.
 
