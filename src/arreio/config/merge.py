@@ -86,16 +86,19 @@ def _hold_back(project: Path, layers: list[Layer], trust: Trust) -> None:
     """Take out of the project's layers whatever could act on the user's behalf, and is new or changed."""
     for layer in (each for each in layers if each.scope == "project"):
         for key, value in list(layer.values.items()):
-            name = f"{_LABELS.get(key, key)} in {os.path.relpath(layer.source, project)}"
             # Hooks are weighed later, together with their scripts.
             if key == "hooks" or not _needs_trust(key, value) or _is_trusted_above(layer, key, project):
                 continue
-            if not trust.allows(name, value):
+            if not trust.allows(_trust_name(layer, key, project), value):
                 del layer.values[key]
 
 
+def _trust_name(layer: Layer, key: str, seen_from: Path) -> str:
+    return f"{_LABELS.get(key, key)} in {os.path.relpath(layer.source, seen_from)}"
+
+
 def _is_trusted_above(layer: Layer, key: str, project: Path) -> bool:
-    name = f"{_LABELS.get(key, key)} in {os.path.relpath(layer.source, layer.root)}"
+    name = _trust_name(layer, key, layer.root)
     return layer.root != project and load_decisions(layer.root).trusted.get(name) == digest(layer.values[key])
 
 

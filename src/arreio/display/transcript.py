@@ -1,6 +1,5 @@
 """A conversation as a person had it: every turn that stands, also those since summarised."""
 
-import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -10,6 +9,7 @@ from arreio.conversations.log import read_log
 from arreio.conversations.records import Replayed, Rewound
 from arreio.core.messages import AssistantMessage, Message, ToolResult, UserMessage
 from arreio.display.safe import printable
+from arreio.rewriting.blocks import fence_for
 
 
 def transcript(log: Path) -> list[Message]:
@@ -48,5 +48,5 @@ def _blocks(messages: Sequence[Message]) -> Iterator[str]:
 
 
 def _fenced(text: str) -> str:
-    fence = "`" * max([3, *(len(each) + 1 for each in re.findall(r"`+", text))])
+    fence = fence_for(text)
     return f"{fence}\n{text}\n{fence}"

@@ -15,6 +15,7 @@ from arreio.safety.permissions.network import allows_network, judge_host, networ
 from arreio.safety.permissions.paths import Finder
 from arreio.safety.permissions.rules import Rule
 from arreio.safety.sandbox.destinations import Destination
+from arreio.safety.sandbox.git_settings import CONFIG_FILES
 from arreio.safety.sandbox.launcher import Confinement
 from arreio.safety.sandbox.standins import stand_ins
 from arreio.storage import folders
@@ -24,8 +25,7 @@ _PROTECTED_IN_HOME = (
     ".config/git .config/fish .config/autostart .config/systemd"
 )
 _PROTECTED_IN_PROJECT = (".git", ".claude", ".arreio", ".mcp.json")
-_CONFIGS = ("config", "config.worktree")
-_PROTECTED_IN_GIT = ("hooks", *_CONFIGS, "commondir")
+_PROTECTED_IN_GIT = ("hooks", *CONFIG_FILES, "commondir")
 
 
 def _real(path: Path | str) -> Path:
@@ -91,8 +91,7 @@ class Boundaries:
 
     def protected(self) -> list[Path]:
         """Paths inside writable folders that run code later. They need not exist."""
-        roots = self.roots
-        paths = [*self._fixed, *(root / name for root in roots for name in _PROTECTED_IN_PROJECT)]
+        paths = [*self._fixed, *(root / name for root in self.roots for name in _PROTECTED_IN_PROJECT)]
         for git in {*self.git_folders, *self._own_git()}:
             paths += self._protected_in_git(git)
         reached = tuple(f"{str(each).rstrip('/')}/" for each in (*self.writable, *self.git_folders))
@@ -115,7 +114,7 @@ class Boundaries:
         # The repository itself stays writable, or nothing could be committed.
         protected = [path for path in self.protected() if not (path.name == ".git" and path.is_dir())]
         if opens_git_config:  # git replaces the file, which a mount forbids. The guard checks it afterwards.
-            configs = {git / name for git in (*self.git_folders, *self._own_git()) for name in _CONFIGS}
+            configs = {git / name for git in (*self.git_folders, *self._own_git()) for name in CONFIG_FILES}
             protected = [path for path in protected if path not in configs]
         read_only = _existing([*protected, *self.frozen, *self._denied("Edit")])
         hidden = _existing([*self._secrets, *self.hidden, *self._denied("Read")])

@@ -110,8 +110,6 @@ def _entries(store: Store, state: RepositoryState | None) -> dict[str, list[str]
 
 
 def apply_git(store: Store, plan: GitPlan) -> None:
-    if not (plan.steps or plan.staged):
-        return
     history, git, root = HistoryCopy(store.project), Git([store.project]), repository_root(store.project)
     refs = {name: commit for name, commit in plan.steps.items() if name.startswith("refs/")}
     if not history.is_recognisable:

@@ -58,6 +58,11 @@ def is_listed(name: str, names: set[str]) -> bool:
     return name in names or any(name[: at + 1] in names for at, each in enumerate(name) if each == "/")
 
 
+def with_contents(names: Iterable[str]) -> set[str]:
+    """For `is_listed`, where any of the names may be a folder's."""
+    return {form for name in names for form in (name, f"{name}/")}
+
+
 class Store:
     """Copies a project's files into a private git folder, and reads them back for undo."""
 
@@ -67,7 +72,10 @@ class Store:
         self.folder = data_folder() / "snapshots" / key_for(project)
         self._git = Git([project])
         inside = [str(each.relative_to(project)) for each in private if project in each.parents]
-        self._private = {form for name in inside for form in (name, f"{name}/")}
+        self._private = with_contents(inside)
+
+    def new_index(self) -> Path:
+        return self.folder / f"index-{os.getpid()}-{os.urandom(4).hex()}"
 
     @contextmanager
     def working_index(self) -> Iterator[Path]:
@@ -77,7 +85,7 @@ class Store:
                 make_private(self.folder / folder)
             for name, content in _SET_UP.items():
                 (self.folder / name).write_text(content)
-        index = self.folder / f"index-{os.getpid()}-{os.urandom(4).hex()}"
+        index = self.new_index()
         with suppress(FileNotFoundError):
             shutil.copy2(self.folder / "index", index)
         try:

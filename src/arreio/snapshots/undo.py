@@ -55,28 +55,28 @@ def plan_undo(store: Store, redo: bool = False, turn: tuple[str, int] | None = N
     for record in journal.newest_first():
         change = journal.load(record)
         if change.is_undo == redo and turn in (None, (change.session_id, change.turn)):
-            plan = _with_git(store, _without_others(store, _plan(store, record, change)))
+            others = [] if redo else journal.alongside(record, change)
+            plan = _with_git(store, _without_others(store, _plan(store, record, change), others), others)
             has_news = set(change.beyond.values()) - {"made"} or plan.git.steps or plan.git.staged
             if plan.steps or plan.uncovered or has_news:
                 return plan
     return None
 
 
-def _without_others(store: Store, plan: UndoPlan) -> UndoPlan:
-    theirs, doubtful = sort_out(store, plan.record, plan.change, list(plan.steps), plan.now.tree)
+def _without_others(store: Store, plan: UndoPlan, others: list[Change]) -> UndoPlan:
+    theirs, doubtful = sort_out(store, plan.change, others, list(plan.steps), plan.now.tree)
     steps = {name: version for name, version in plan.steps.items() if name not in theirs}
     conflicts = sorted(doubtful.union(plan.conflicts) - theirs)
     return replace(plan, steps=steps, conflicts=conflicts, theirs=sorted(theirs), is_shared=bool(doubtful))
 
 
-def _with_git(store: Store, plan: UndoPlan) -> UndoPlan:
+def _with_git(store: Store, plan: UndoPlan, others: list[Change]) -> UndoPlan:
     change, now = plan.change, None
     if not change.started or (change.after and change.git_before == change.git_after):
         return plan
     with suppress(ArreioError, OSError):
         now = read_state(store)
     git = plan_git(store, change.git_before, change.git_after if change.after else now, now)
-    others = [] if change.is_undo else Journal(store).alongside(plan.record, change)
     is_shared = any(each.after is None or each.git_before != each.git_after for each in others)
     if change.after is None or is_shared:
         git = replace(git, conflicts=list(git.steps))
@@ -199,7 +199,7 @@ def _blocked_by(name: str, kept: set[str]) -> bool:
 
 
 def _check_out(store: Store, versions: dict[str, Version]) -> None:
-    index = store.folder / f"index-{os.getpid()}-{os.urandom(4).hex()}"
+    index = store.new_index()
     try:
         entries = [f"{version.git_mode} {version.blob}\t{name}" for name, version in versions.items()]
         store.git("update-index", "-z", "--index-info", index=index, names=entries)

@@ -8,6 +8,7 @@ from pathlib import Path
 from arreio.storage.programs import Git
 
 GitSettings = dict[str, list[str]]
+CONFIG_FILES = ("config", "config.worktree")
 
 _PLAIN = re.compile(
     r"core\.(repositoryformatversion|filemode|bare|logallrefupdates|ignorecase|precomposeunicode|symlinks"

@@ -13,14 +13,19 @@ from contextlib import suppress
 from pathlib import Path
 
 from arreio.core.errors import ArreioError
-from arreio.safety.sandbox.git_settings import GitSettings, is_plain, local_remotes, read_settings
+from arreio.safety.sandbox.git_settings import (
+    CONFIG_FILES,
+    GitSettings,
+    is_plain,
+    local_remotes,
+    read_settings,
+)
 from arreio.storage.files import replacing, write_atomically
 from arreio.storage.folders import make_private
 from arreio.storage.programs import Git
 
 MAX_FILE_BYTES = 5_000_000
 MAX_FOLDERS = 50_000
-_CONFIGS = ("config", "config.worktree")
 # Nobody works in these. One that the project's own repository takes in is found through its index.
 _NOT_SEARCHED = {".git", "node_modules", ".venv", "__pycache__", "site-packages", ".tox"}
 _GITLINK_MODE = (0o160000).to_bytes(4)
@@ -120,7 +125,7 @@ class RepositoryGuard:
             if old == new:
                 continue
             plain: GitSettings = {}
-            if name in _CONFIGS and new and stat.S_ISREG(new[0]):
+            if name in CONFIG_FILES and new and stat.S_ISREG(new[0]):
                 plain, refused = self._changes(folder, old[1] if old else b"", new[1])
                 if not refused:
                     continue
@@ -167,8 +172,8 @@ def _restore(path: Path, mode: int, content: bytes) -> None:
 
 def _is_git_folder(path: Path) -> bool:
     """Also one that lacks only its HEAD, which a later command could add."""
-    has = [os.path.lexists(path / name) for name in ("HEAD", "objects", "refs", "commondir")]
-    return path.name == ".git" or has[3] or (has[1] and has[2])
+    has = {name for name in ("objects", "refs", "commondir") if os.path.lexists(path / name)}
+    return path.name == ".git" or "commondir" in has or {"objects", "refs"} <= has
 
 
 def _text(path: Path) -> str:
@@ -179,7 +184,7 @@ def _text(path: Path) -> str:
 
 
 def _files_of(folder: Path) -> Held:
-    names, hooks = list(_CONFIGS), f"{folder}/hooks"
+    names, hooks = list(CONFIG_FILES), f"{folder}/hooks"
     if os.path.islink(hooks) or (os.path.isdir(hooks) and not os.access(hooks, os.R_OK)):
         names.append("hooks")
     elif os.path.isdir(hooks):
