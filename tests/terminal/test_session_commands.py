@@ -4,7 +4,7 @@ import base64
 import json
 import shutil
 import subprocess
-import time
+from functools import partial
 
 import pytest
 
@@ -146,6 +146,9 @@ def test_resizing_leaves_one_copy_of_the_live_lines(user, server, tmp_path):
     def screen():
         return tmux("capture-pane", "-pJ", "-S", "-")
 
+    def is_drawn_at(width):
+        return any(len(each.rstrip()) == width for each in screen().split("\n") if "Bash sleep" in each)
+
     user.settings(warmStart=False)
     # tmux scrolls up as lines wrap, and what reaches its scrollback cannot be erased. So the window is full.
     server.script = [*(bash(f"seq {at}00 {at}10") for at in range(1, 7))]
@@ -155,7 +158,7 @@ def test_resizing_leaves_one_copy_of_the_live_lines(user, server, tmp_path):
         wait_until(lambda: "sleep 300" in screen())
         for width in (50, 110, 45, 100, 60, 120, 48, 90, 55, 100):
             tmux("resize-window", "-x", str(width))
-            time.sleep(0.35)
+            wait_until(partial(is_drawn_at, width))
         wait_until(lambda: " · window " in screen())
         assert [screen().count(each) for each in (" · window ", "Bash sleep", "Bash seq 20 ", "  20\n")] == [
             1
