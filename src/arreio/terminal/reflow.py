@@ -20,8 +20,10 @@ class ReflowingApplication(Application[T]):
     """prompt_toolkit erases as many rows as it drew. This also erases those that wrapping added."""
 
     def _on_resize(self) -> None:
-        self._allow_for_wrapping()
-        super()._on_resize()
+        # One resize is reported by a signal and again by polling, when the next may be under way.
+        if self.renderer._last_size != self.output.get_size():
+            self._allow_for_wrapping()
+            super()._on_resize()
 
     def _redraw(self, render_as_done: bool = False) -> None:
         """A redraw may come before the signal does."""
