@@ -27,6 +27,8 @@ def first_line(function):
 AIDS = {
     "agreement": [(each, "varied_script", lambda _: None) for each in (FUNCTION, TOOL)],
     "branches": [(TOOL, "_branched", rewritten), (TOOL, "_guarded", rewritten)],
+    "cases": [(TOOL, "_asks_for_a_case", lambda *_: False)],
+    "catching": [(TOOL, "_refusing", lambda *_: iter(()))],
     "docstrings": [(each, "_head", first_line(each._head)) for each in (FUNCTION, TOOL)],
 }
 

@@ -9,11 +9,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from arreio.builds.examples import WorkedExample
+from arreio.builds.features import Feature
 from arreio.builds.led.reading import Program
 from arreio.finding.words import words
 
 _FLAG = re.compile(r"--?[a-z][\w-]*")
-_NUMBER = re.compile(r"-?\d+(\.\d+)?")
+NUMBER = re.compile(r"-?\d+(\.\d+)?")
 _DATA_FILE = re.compile(
     r"(?i)\b(keep|kept|stor|sav|persist|remember|guard|salv|armazen|grav|liv)\w*\b[^\n]{0,60}?"
     r"(?<![\w/~])(?P<name>[\w.-]+\.(json|txt))\b"
@@ -30,6 +31,16 @@ class ShellCall(Struct, frozen=True):
     """Up to the program's name, with any pipe into it."""
     words: list[str]
     input: str | None
+
+
+class Use(Struct, frozen=True):
+    """An example, as a call of one subcommand's function."""
+
+    feature: Feature
+    example: WorkedExample
+    command: str | None
+    """None if the program has no such subcommand."""
+    call: ShellCall
 
 
 class Flag(Struct, frozen=True):
@@ -103,7 +114,7 @@ def route_for(command: str, calls: Sequence[ShellCall], spec: str) -> Route:
     flags: dict[str, Flag] = {}
     for call in calls:
         for spelling, value in _flags_of(call, min(counts, default=None)).items():
-            kind = "switch" if value is None else "number" if _NUMBER.fullmatch(value) else "text"
+            kind = "switch" if value is None else "number" if NUMBER.fullmatch(value) else "text"
             stated = _DEFAULT.search(spec) if kind == "number" else None
             flags.setdefault(spelling, Flag(spelling, kind, stated[1] or stated[2] if stated else None))
     route = Route(command, list(flags.values()), any(each.input is not None for each in calls))
@@ -137,7 +148,7 @@ def _flags_of(call: ShellCall, usual_count: int | None) -> dict[str, str | None]
         has_next = bool(after) and after[0] == arguments[at + 1]
         if usual_count is None:
             is_surplus = has_next and (
-                plain_count > 1 or call.input is not None or bool(_NUMBER.fullmatch(after[0]))
+                plain_count > 1 or call.input is not None or bool(NUMBER.fullmatch(after[0]))
             )
         else:
             is_a_list = usual_count > 2 and plain_count != usual_count + 1

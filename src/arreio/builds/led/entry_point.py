@@ -13,6 +13,22 @@ from arreio.builds.led.command_line import Flag, Route
 MARK = "The command line, made from the examples of the specification."
 
 _PYTHON = {
+    # A helper comes before those that it uses.
+    "to_rows": """def to_rows(text, with_numbers=False):
+    def cell(word):
+        return to_number(word) if with_numbers and is_number(word or "") else word
+
+    return [{key: cell(row[key]) for key in row} for row in csv.DictReader(text.splitlines())]""",
+    "as_text": """def as_text(result):
+    if isinstance(result, (list, tuple)):
+        return "\\n".join(map(str, result)) if result else None
+    return result""",
+    "as_number": """def as_number(result):
+    if isinstance(result, float):
+        return str(round(result, 10)).removesuffix(".0")
+    return str(result)""",
+    "is_number": """def is_number(word):
+    return word.removeprefix("-").replace(".", "", 1).isdecimal()""",
     "take_switch": """def take_switch(args, flag):
     is_given = flag in args
     if is_given:
@@ -65,38 +81,11 @@ class Layout(Struct, frozen=True):
         return f"{flag.name}_flag" if is_taken else flag.name
 
 
-_TAKEN_NAMES = {
-    *(
-        "args",
-        "value",
-        "text",
-        "saved",
-        "sum",
-        "max",
-        "min",
-        "len",
-        "list",
-        "int",
-        "float",
-        "str",
-        "sorted",
-        "round",
-    ),
-    *(
-        "range",
-        "set",
-        "json",
-        "print",
-        "reversed",
-        "abs",
-        "case",
-        "default",
-        "delete",
-        "new",
-        "var",
-        "switch",
-    ),
-}
+_TAKEN = (
+    "args value text saved sum max min len list int float str sorted round range set json print reversed abs "
+    "format rows data values word words number numbers case default delete new var switch"
+)
+_TAKEN_NAMES = set(_TAKEN.split())
 
 
 def literal(value: object) -> str:
@@ -113,9 +102,13 @@ def refusal_lines(example: WorkedExample, is_python: bool) -> list[str]:
     return [f"console.{'error' if to_stderr else 'log'}({message});", f"process.exit({code});"]
 
 
-def entry_point(layout: Layout) -> str:
+def entry_point(layout: Layout, functions: str) -> str:
+    """With the helpers that it, or `functions`, use."""
     main = _python_main(layout) if layout.is_python else _javascript_main(layout)
-    helpers = [text for name, text in (_PYTHON if layout.is_python else _JAVASCRIPT).items() if name in main]
+    helpers: list[str] = []
+    for name, text in (_PYTHON if layout.is_python else _JAVASCRIPT).items():
+        if f"{name}(" in "".join([functions, *helpers]) or name in main:
+            helpers.append(text)
     if layout.is_python:
         return f"# {MARK}\n" + "\n\n\n".join([*helpers, main, 'if __name__ == "__main__":\n    main()\n'])
     return f"// {MARK}\n" + "\n\n".join([*helpers, main, "main();\n"])

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from arreio.api.errands import Workbench
 from arreio.builds.examples import WorkedExample
-from arreio.builds.led.command_line import invocation_of, subcommands
+from arreio.builds.led.command_line import NUMBER, invocation_of, subcommands
 from arreio.builds.led.reading import Program, expectation
 from arreio.core.question import Question
 from arreio.finding.words import plain, stems
@@ -22,6 +22,12 @@ _UNKNOWN_COMMAND = re.compile(
     r"|\b(sub)?(comando|opera[cç][aã]o) (desconhecid|inv[aá]lid)|command (that )?(is not|isn't|it does)"
 )
 _NO_ARGUMENTS = re.compile(r"(?i)\b(no|without( any)?|sem|nenhum) (argument|args|par[aâ]met|command|comando)")
+_NO_VALUES = re.compile(
+    r"(?i)\b(no|without( any)?|sem|nenhuma?) (numbers?|values?|words?|n[uú]mero|valor|palavra)"
+)
+_EVERY_COMMAND = re.compile(
+    r"(?i)\b(any|every|each|all|qualquer|todo|cada|algum)\w* (os |of the )?(sub-?)?(comm?and|operation|opera|argument)"
+)
 _WRONG_VALUES = (
     (
         r"(not|n't|nao \w+|nao) (an? |um )?(whole |valid )?(num|integer|inteiro)"
@@ -90,6 +96,8 @@ def _failing_commands(
     # In "pop on an empty list", only the first is meant as a subcommand.
     either = "|".join(map(re.escape, names)) or "$^"
     meant = re.search(rf"(?<!the )\b({either})\b(`?(,|,? or|,? and| ou| e) `?({either})\b)*", text)
+    if not meant and (everywhere := _for_every_command(text, program, working, names)):
+        return everywhere
     starts: dict[str, tuple[str, WorkedExample]] = {}
     for example in nearest:
         call = invocation_of(example, program)
@@ -111,6 +119,24 @@ def _failing_commands(
     return [
         each for each in commands if program.path in each and each not in {other.command for other in working}
     ]
+
+
+def _for_every_command(
+    text: str, program: Program, working: Sequence[WorkedExample], names: Sequence[str]
+) -> list[str]:
+    """A refusal that names no subcommand may hold for all that take a value."""
+    is_about_numbers = re.search(_WRONG_VALUES[0][0], plain(text).lower())
+    found: dict[str, str] = {}
+    for example in working:
+        call = invocation_of(example, program)
+        if not call or len(call.words) <= bool(names):
+            continue
+        name = call.words[0] if names else ""
+        if _NO_VALUES.search(text) and call.input is None:
+            found.setdefault(name, f"{call.before} {name}".rstrip())
+        elif NUMBER.fullmatch(call.words[-1]) if is_about_numbers else _EVERY_COMMAND.search(text):
+            found.setdefault(name, _spoiled(example, text) or "")
+    return list(filter(None, found.values()))
 
 
 def _spoiled(example: WorkedExample, text: str) -> str | None:

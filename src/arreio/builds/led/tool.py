@@ -1,18 +1,17 @@
-"""Writing a command-line tool, one function for each subcommand and one branch for each flag or refusal."""
+"""Writing a command-line tool, one way of calling it at a time."""
 
 import os
 import re
+import textwrap
 from collections.abc import Iterator
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from arreio.api.errands import Workbench
-from arreio.builds.examples import WorkedExample
-from arreio.builds.features import Feature
+from arreio.builds.led.cases import Case, typed
 from arreio.builds.led.command_line import (
     Route,
-    ShellCall,
+    Use,
     data_file,
     invocation_of,
     route_for,
@@ -38,16 +37,6 @@ _ABOUT_THE_ARGUMENT = {
 }
 
 
-class _Use(Struct, frozen=True):
-    """An example, as a call of one subcommand's function."""
-
-    feature: Feature
-    example: WorkedExample
-    command: str | None
-    """None if the program has no such subcommand."""
-    call: ShellCall
-
-
 def _without_comments(function: str) -> str:
     comment = "#" if function.startswith("def ") else "//"
     pieces = rf"""(?s)"{{3}}.*?"{{3}}|{comment}[^\n]*|("[^"\n]*"|'[^'\n]*')"""
@@ -57,7 +46,7 @@ def _without_comments(function: str) -> str:
 class ToolWriter(Writer):
     """Works on the function behind the first example that fails. The other functions stay as they are."""
 
-    def __init__(self, job: Commission, program: Program, uses: list[_Use]) -> None:
+    def __init__(self, job: Commission, program: Program, uses: list[Use]) -> None:
         super().__init__(job, program.path)
         self._is_python = language_of(self.kind) == "python"
         self._indent = "    " if self._is_python else "  "
@@ -70,6 +59,8 @@ class ToolWriter(Writer):
         self._reached = 0
         """How many of the feature's examples work with those functions."""
         self._last = ""
+        self._crashes: dict[str, str] = {}
+        """By command, the error that an example first ended in."""
 
     @classmethod
     def for_job(cls, job: Commission, program: Program) -> "ToolWriter | None":
@@ -83,7 +74,7 @@ class ToolWriter(Writer):
             if call := invocation_of(example, program):
                 command = next((each for each in call.words[:1] if each in names), None) if names else ""
                 uses.append(
-                    _Use(feature, example, command, replace(call, words=call.words[1:]) if command else call)
+                    Use(feature, example, command, replace(call, words=call.words[1:]) if command else call)
                 )
             elif feature.passes or feature.key == job.feature.key:
                 return None
@@ -110,13 +101,8 @@ class ToolWriter(Writer):
             return
         use = pending[0]
         route = next(each for each in self._layout.routes if each.command == use.command)
-        name = self._layout.function(route)
-        for code in self._versions(bench, use, route):
-            written = function_in(self.kind, code, name)
-            if not written or not self._uses_its_input(written.text, use, route):
-                continue
-            functions = with_function(self.kind, self._functions, name, code, is_public=False)
-            self._last = written.text
+        write = self._with_case if self._asks_for_a_case(use) else self._with_command
+        for functions in write(bench, use, route):
             yield self._whole(functions)
             failed = (
                 at
@@ -129,18 +115,78 @@ class ToolWriter(Writer):
                 self._functions, self._reached, self._last = functions, reached, ""
                 return
 
-    def _versions(self, bench: Workbench, use: _Use, route: Route) -> Iterator[str]:
+    def _asks_for_a_case(self, use: Use) -> bool:
+        """Mostly. Stored data must be changed as well, which a test of the result does not show."""
+        if not self._is_python or use.example.exit or not use.example.output:
+            return False
+        return self.turn % 2 == 1 if self._layout.data_file else self.turn % 4 != 3
+
+    def _with_case(self, bench: Workbench, use: Use, route: Route) -> Iterator[str]:
+        """The functions, once the model has written a plain one for the form of this example."""
+        known, every = (
+            [each for each in uses if each.example.output and not each.example.exit]
+            for uses in (self._uses, self._all)
+        )
+        case = Case(self._layout, route, use, known, every)
+        inputs = case.inputs(self.turn // 4, [self._stored_before(each) for each in case.uses])
+        said = (each.feature.description.replace(each.call.before, "") for each in case.uses)
+        about = [self._background(), *(each for each in dict.fromkeys(said) if not each.startswith("$"))]
+        about += ["Change saved in place."] if self._layout.data_file else []
+        task = f"Write the Python function {case.name}. {' '.join(about)}\n\n"
+        task += "\n".join(["It must pass these tests, and work for any other input:", *case.tests(inputs)])
+        simpler = function_in(self.kind, self._functions, case.simpler_name or "")
+        if simpler and self.turn % 2 == 0:
+            task += f"\n\nThis one is written already:\n{fenced(self.kind, simpler.text)}"
+        start = f"{opening(self.kind)}\n{case.head(inputs)}"
+        code = self.ask(bench, task, start, (*AFTER_A_FUNCTION, "\ndef "), MAX_TOKENS)
+        written = function_in(self.kind, code, case.name)
+        if not written or not all(mentions(_without_comments(written.text), each.name) for each in inputs):
+            return
+        functions = with_function(self.kind, self._functions, case.name, code, is_public=False)
+        name = self._layout.function(route)
+        for body in case.bodies(inputs, self._body(route)):
+            yield with_function(self.kind, functions, name, f"{self._head(route)}\n{body}", is_public=False)
+
+    def _with_command(self, bench: Workbench, use: Use, route: Route) -> Iterator[str]:
+        """The functions, once the subcommand's own has been changed."""
+        name = self._layout.function(route)
+        for code in self._versions(bench, use, route):
+            written = function_in(self.kind, code, name)
+            if written and self._uses_its_input(written.text, use, route):
+                self._last = written.text
+                yield with_function(self.kind, self._functions, name, code, is_public=False)
+
+    def _body(self, route: Route) -> str:
+        old = function_in(self.kind, self._functions, self._layout.function(route))
+        return "\n".join(old.text.split("\n")[self._head(route).count("\n") + 1 :]) if old else ""
+
+    def _refusing(self, use: Use, route: Route, body: str) -> Iterator[str]:
+        """Bodies that need no model: the example gives no argument, or makes the function raise."""
+        refusal = [f"        {each}" for each in refusal_lines(use.example, is_python=True)]
+        if route.argument and not split_arguments(use.call, route)[0]:
+            yield "\n".join([f"    if not {route.argument}:", *refusal, body])
+        if f"Ran: {use.example.command}\n" in self.last_run.output:
+            errors = re.findall(r"(?m)^(?:Value|Key|Index|ZeroDivision)Error\b", self.last_run.output)
+            self._crashes.setdefault(use.example.command, errors[-1] if errors else "")
+        error = self._crashes.get(use.example.command)
+        # "A size of zero is refused" means any size, and not only the one that divides.
+        if error and (error != "ZeroDivisionError" or "divi" in use.feature.description.lower()):
+            yield "\n".join(["    try:", textwrap.indent(body, "    "), f"    except {error}:", *refusal])
+
+    def _versions(self, bench: Workbench, use: Use, route: Route) -> Iterator[str]:
         """A branch cannot break what works, so it is tried first, and then in turn with rewriting."""
         old = function_in(self.kind, self._functions, self._layout.function(route))
         head, task = self._head(route), self._task(route)
         start = f"{opening(self.kind)}\n{head}"
         if old:
-            body = "\n".join(old.text.split("\n")[head.count("\n") + 1 :])
+            body = self._body(route)
             new_flags = [
                 each
                 for each in split_arguments(use.call, route)[1]
                 if not self._has_flag(old.text, each, route)
             ]
+            if self._is_python and use.example.exit:
+                yield from (f"{head}\n{each}" for each in self._refusing(use, route, body))
             if self.turn % 2 == 0 and use.example.exit:
                 yield from self._guarded(bench, use, task, head, body)
                 return
@@ -154,7 +200,7 @@ class ToolWriter(Writer):
             task += f"\n\nThis version is wrong. {self._fault()}\n{fenced(self.kind, self._last)}"
         yield self.ask(bench, task, start, (*AFTER_A_FUNCTION, "\ndef "), MAX_TOKENS)
 
-    def _guarded(self, bench: Workbench, use: _Use, task: str, head: str, body: str) -> Iterator[str]:
+    def _guarded(self, bench: Workbench, use: Use, task: str, head: str, body: str) -> Iterator[str]:
         """The model writes only when to refuse."""
         indent, comment = self._indent, "#" if self._is_python else "//"
         begun = f"{head}\n{indent}{comment} First check for the error: {shorten(use.example.output, 60)}"
@@ -202,7 +248,7 @@ class ToolWriter(Writer):
             lines.append(f"saved is the stored {kind}. Change it in place; do not use any file.")
         return "\n".join([*lines, "For example:", *(self._as_a_call(each, route) for each in own)])
 
-    def _as_a_call(self, use: _Use, route: Route) -> str:
+    def _as_a_call(self, use: Use, route: Route) -> str:
         plain, values = split_arguments(use.call, route)
         true, false, none = ("True", "False", "None") if self._is_python else ("true", "false", "null")
         given = {
@@ -229,11 +275,13 @@ class ToolWriter(Writer):
         said = "prints, among other lines," if example.match == "lines" else "prints"
         return f"{call} {said} {literal(example.output or 'an error')}{ending}"
 
-    def _stored_before(self, use: _Use) -> list[str]:
+    def _stored_before(self, use: Use) -> list[str] | dict[str, object]:
         """What the same check has given the first subcommand, which is taken to be the one that adds."""
         earlier = [each for each in self._all[: self._all.index(use)] if each.feature.key == use.feature.key]
-        added = [" ".join(each.call.words) for each in earlier if each.command == self._all[0].command]
-        return [] if self._layout.data_is_a_map else added
+        added = [each.call.words for each in earlier if each.command == self._all[0].command]
+        if self._layout.data_is_a_map:
+            return {words[0]: typed(words[-1]) for words in added if words}
+        return [" ".join(words) for words in added]
 
     def _head(self, route: Route) -> str:
         signature = f"{self._layout.function(route)}({', '.join(self._layout.parameters(route))})"
@@ -263,7 +311,7 @@ class ToolWriter(Writer):
         flag = next(each for each in route.flags if each.spelling == spelling)
         return mentions(function.partition("\n")[0], self._layout.parameter(flag))
 
-    def _uses_its_input(self, function: str, use: _Use, route: Route) -> bool:
+    def _uses_its_input(self, function: str, use: Use, route: Route) -> bool:
         """With one example to pass, a function could print its answer and pass."""
         body = _without_comments(function)
         plain, values = split_arguments(use.call, route)
@@ -300,10 +348,13 @@ class ToolWriter(Writer):
         )
 
     def _whole(self, functions: str) -> str:
-        entry, functions = entry_point(self._layout), re.sub(r"\A#!.*\n", "", functions).strip("\n")
+        functions = re.sub(r"\A#!.*\n", "", functions).strip("\n")
+        entry = entry_point(self._layout, functions)
         if self._is_python:
             needed = [
-                f"import {each}" for each in ("json", "pathlib", "sys") if f"{each}." in entry + functions
+                f"import {each}"
+                for each in ("csv", "json", "pathlib", "sys")
+                if f"{each}." in entry + functions
             ]
         else:
             needed = ['const fs = require("fs");'] if "fs." in entry + functions else []
