@@ -1,4 +1,4 @@
-"""A real MCP server on the official SDK: `sdk_server.py TOOLS` over stdio, or `oauth PORT` over HTTP."""
+"""A real MCP server on the official SDK: `sdk_server.py TOOLS` or `growing` over stdio, or `oauth PORT` over HTTP."""
 
 import os
 import sys
@@ -7,7 +7,7 @@ import time
 import anyio
 from mcp.server.auth.provider import AccessToken, AuthorizationCode, construct_redirect_uri
 from mcp.server.auth.settings import AuthSettings, ClientRegistrationOptions
-from mcp.server.mcpserver import MCPServer
+from mcp.server.mcpserver import Context, MCPServer
 from mcp.shared.auth import OAuthToken
 
 
@@ -54,6 +54,12 @@ def lookup(key: str) -> str:
     return f"value of {key}"
 
 
+async def grow(context: Context) -> str:
+    server.add_tool(lookup, "sprout")
+    await context.notify_tools_changed()
+    return "grown"
+
+
 if sys.argv[1] == "oauth":
     url = f"http://127.0.0.1:{sys.argv[2]}"
     options = ClientRegistrationOptions(enabled=True)
@@ -61,6 +67,10 @@ if sys.argv[1] == "oauth":
     server = MCPServer("guarded", auth_server_provider=ApprovesEveryone(), auth=auth)
     server.add_tool(lookup)
     server.run("streamable-http", host="127.0.0.1", port=int(sys.argv[2]))
+elif sys.argv[1] == "growing":
+    server = MCPServer("growing")
+    server.add_tool(grow)
+    server.run()
 else:
     server = MCPServer("local")
     for function in (lookup, wait, crash):

@@ -27,7 +27,7 @@ def test_a_skill_costs_a_line_until_it_is_used(user, server, attempt):
     assert "- ação: Ship it: fast # really" in system(server)
     assert not re.search("BODY|manual", everything(server.requests[0]))
     assert server.results[0].endswith(
-        f"{bundled.parent.resolve()}):\nBODY a b|$who|a b|'a b' $who||$HOME|$1.50"
+        f"{bundled.parent.resolve()}):\nBODY a b|$who|a b|'a b' $who|$5|$HOME|$1.50"
     )
     assert server.results[1].startswith("You have no skill")
     assert server.results[2] == "1\tbundled"

@@ -41,14 +41,11 @@ def twice(*answers):
 
 def test_a_tool_is_planned_checked_and_built_from_its_brief(user, server):
     server.script = [
-        "\n    print(88)",
-        *twice("\n    print(int(value) * 88 // 100)"),
-        "\n        value = int(value) * 11 // 10",
-        "\n    print((int(value) * 11 // 10 if wet else int(value)) * 88 // 100)",
-        *twice("\n    return ' '.join(args).title()"),
-        " int(value) < 0",
-        "\n    if int(value) < 0:\n        print('too small')\n        sys.exit(3)"
-        "\n    print((int(value) * 11 // 10 if wet else int(value)) * 88 // 100)",
+        "\n    return 88",
+        *twice("\n    return number * 88 // 100"),
+        *twice("\n    return clay_shrink(number * 11 // 10)"),
+        *twice("\n    return f'{word1} {word2}'.title()"),
+        *[" int(value) < 0", "\n    pass", " int(value) < 0"],
     ]
     done = build(user, server, "--json", BRIEF)
     assert passes(user) == [True] * 5, done.stderr
@@ -84,8 +81,39 @@ def test_a_tool_in_javascript_that_keeps_data(user, server):
     )
 
 
+def test_code_converts_the_input_prints_the_result_and_makes_a_crash_a_refusal(user, server):
+    brief = """shelf.py reads a table of pots.
+    printf 'pot,kg\\nvase,2\\njug,3\\n' | python3 shelf.py mean kg prints "Mean: 2.50"
+    python3 shelf.py stack 4 1 2 prints "1", "2" and "4"
+    If mean is given a column that does not exist, it says "which?" and exits 4."""
+    server.script = twice(
+        "\n    return sum(row[word] for row in rows) / len(rows)", "\n    return sorted(numbers)"
+    )
+    done = build(user, server, brief)
+    assert done.returncode == 0, done.stderr
+    assert 'assert shelf_mean([{"pot": "vase", "kg": 2}, ' in everything(server.requests[0])
+    assert run(user, "printf 'a\\n1\\n' | python3 shelf.py mean a") == ("Mean: 1.00\n", 0)
+    assert run(user, "python3 shelf.py stack 10 9") == ("9\n10\n", 0)
+    assert run(user, "printf 'a\\n1\\n' | python3 shelf.py mean b") == ("which?\n", 4)
+
+
+def test_each_form_of_call_gets_its_own_function_and_a_refusal_holds_for_all(user, server):
+    brief = """cone.py is for cones.
+    python3 cone.py 6 prints 1200
+    python3 cone.py six prints SIX
+    python3 cone.py 6 2 prints 3
+    With no numbers it prints "usage" and exits 2."""
+    server.script = twice(
+        "\n    return number * 200", "\n    return word.upper()", "\n    return number1 / number2"
+    )
+    done = build(user, server, brief)
+    assert done.returncode == 0, done.stderr
+    calls = "; ".join(f"python3 cone.py {each}" for each in ("2", "ten", "5 2", ""))
+    assert run(user, calls) == ("400\nTEN\n2.5\nusage\n", 2)
+
+
 def test_an_output_that_the_model_made_up_is_for_review(user, server):
-    server.script = [" 4", "\n2", *twice("\n    print(int(value) // 2)")]
+    server.script = [" 4", "\n2", *twice("\n    return number // 2")]
     done = build(user, server, "Write half.py.\nIt halves a whole number.")
     assert done.returncode == 10, done.stderr
     assert "Only the model says that `python3 half.py 4` prints: 2" in done.stdout

@@ -65,16 +65,16 @@ def test_an_unknown_key_is_only_a_warning(user, server):
     user.write(".arreio/settings.json", {"modle": "x"})
     done = user.ask(server, "ok")
     assert done.returncode == 0
-    assert "unknown setting 'modle'" in done.stderr
+    assert "setting 'modle' (Arreio has no such setting)" in done.stderr
 
 
 def test_unsupported_settings_get_one_warning_and_a_broken_hook_is_an_error(user, server, attempt):
-    hooks = {"TeammateIdle": [], "Stop": [{"matcher": "bash", "hooks": [{"type": "prompt", "prompt": "?"}]}]}
-    user.write("../home/.claude/settings.json", {"statusLine": {}, "hooks": hooks})
+    hooks = {"TeammateIdle": [{"hooks": []}], "Stop": [{"matcher": "bash", "hooks": [{"command": "true"}]}]}
+    user.write("../home/.claude/settings.json", {"theme": "dark", "hooks": hooks})
     (warning,) = [
         line for line in user.ask(server, bash("true"), "ok").stderr.splitlines() if "unsupported" in line
     ]
-    for name in ("statusLine", "TeammateIdle", "type prompt", "never matches Bash"):
+    for name in ("theme", "TeammateIdle", "never matches Bash"):
         assert name in warning
     user.settings(hooks={"PreToolUse": [{"matcher": "(", "hooks": [{"command": "true"}]}]})
     with pytest.raises(ArreioError, match=r"settings\.json: hooks\.PreToolUse is malformed"):

@@ -56,7 +56,7 @@ def test_a_project_cannot_pull_the_users_files_into_the_prompt(user, server):
     done = user.ask(server, "ok")
     assert "import of ~/notes.md" in done.stderr
     assert "holds keys" in done.stderr
-    assert "latin.md is not UTF-8" in done.stderr
+    assert "latin.md (it is not UTF-8" in done.stderr
     user.ask(server, "ok", flags=["--trust"])
     assert re.findall(r"R-(\w+)", system(server, 0)) == []
     assert re.findall(r"R-(\w+)", system(server, 1)) == ["outside"]

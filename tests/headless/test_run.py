@@ -39,6 +39,10 @@ def test_json_is_one_result(user, server):
         "open_entries": [],
         "structured_output": None,
         "changed_files": [],
+        "subtype": "success",
+        "is_error": False,
+        "total_cost_usd": 0,
+        "permission_denials": [],
     }
 
 

@@ -10,8 +10,9 @@ from pathlib import Path
 
 import pytest
 
+from arreio import Agent, events
 from harness import git, is_running, unique_sleep, wait_until
-from scripted import call, everything
+from scripted import bash, call, everything
 
 SDK_SERVER = [sys.executable, str(Path(__file__).parents[1] / "sdk_server.py")]
 EVERYTHING = (
@@ -88,6 +89,28 @@ def test_everything_over_http(user, server, transport, argument, path):
         assert user.run("mcp", "add", "-t", transport, "web", url + path).returncode == 0
         user.ask(server, call("mcp__web__echo", message="olá"), "ok", flags=["--allow", "mcp__web"])
     assert server.results == ["Echo: olá"]
+
+
+@needs_everything
+def test_everythings_form_is_filled_in_and_a_mention_attaches_its_resource(user, server):
+    servers = {"all": {"command": "node", "args": [str(EVERYTHING)]}}
+    server.script = [call("mcp__all__trigger-elicitation-request"), "ok"]
+    with Agent(base_url=server.url, cwd=user.project, mcp_servers=servers, allow=["mcp__all"]) as agent:
+        for event in agent.stream("go"):
+            if isinstance(event, events.ApprovalRequested):
+                agent.answer(event, "once")
+            elif isinstance(event, events.QuestionAsked):
+                agent.reply(event, "-" if "(- for" in event.question else "Conceição")
+    assert "Name: Conceição" in server.results[0]
+    prompt = "see @all:demo://resource/dynamic/text/7"
+    user.ask(server, "ok", prompt=prompt, flags=["--mcp-config", json.dumps({"mcpServers": servers})])
+    assert "Resource 7" in everything(server.requests[-1])
+
+
+def test_a_server_on_the_newer_protocol_tells_of_a_new_tool(server, attempt):
+    servers = {"s": {"command": SDK_SERVER[0], "args": [SDK_SERVER[1], "growing"]}}
+    attempt(call("mcp__s__grow"), bash("sleep 0.3"), mcp_servers=servers, allow=["mcp__s"])
+    assert "mcp__s__sprout" in tool_names(server.requests[-1])
 
 
 def test_add_list_use_and_remove_the_git_server(user, server):

@@ -10,8 +10,8 @@ from arreio.agent.toolbox import Toolbox
 from arreio.config.profiles import choose_profile, is_small
 from arreio.config.settings import Settings
 from arreio.context.agents import Role
+from arreio.context.catalogue import catalogues
 from arreio.context.memory import memory_sections
-from arreio.context.skills import catalogue
 from arreio.context.system import SYSTEM_PROMPT
 from arreio.core.errors import ArreioError
 from arreio.core.messages import Section, ToolMode
@@ -20,6 +20,7 @@ from arreio.core.preamble import Preamble
 from arreio.core.profile import Profile
 from arreio.core.text import well_formed
 from arreio.core.tools import Tool
+from arreio.mcp.hub import Hub
 from arreio.providers.calling.modes import describe_tools
 
 
@@ -47,27 +48,37 @@ def fallback_mode(info: ModelInfo) -> ToolMode:
 
 
 def brief(
-    equipment: Equipment, info: ModelInfo, mode: ToolMode, tools: Sequence[Tool], roles: Sequence[Role]
+    equipment: Equipment,
+    hub: Hub,
+    info: ModelInfo,
+    mode: ToolMode,
+    tools: Sequence[Tool],
+    roles: Sequence[Role],
 ) -> Briefing:
     settings, window = equipment.project.settings, info.window
     profile = choose_profile(is_small(info), mode, settings.profile)
     if settings.max_output_tokens:
         profile = replace(profile, max_reply_tokens=0)
-    skills = [(each.name, each.description) for each in equipment.skills.values() if each.is_for_model]
+    skills = [each for each in equipment.skills.values() if each.is_for_model]
     unlisted = profile.unlisted if skills else (*profile.unlisted, "Skill")
     if not equipment.is_attended or profile.examples:  # A small model would ask in place of working.
         unlisted = (*unlisted, "AskUserQuestion")
-    toolbox = Toolbox(equipment, tools, unlisted, roles, window)
+    toolbox = Toolbox(equipment, hub, tools, unlisted, [*equipment.customs.limits, *roles], window)
     listed = {spec.name for spec in toolbox.listed}
     sections = [
         Section("system prompt", _system_prompt(equipment, profile, roles)),
         *equipment.instructions.at_start,
     ]
-    if "Skill" in listed:
-        sections += catalogue("skills", "Skills (load one with Skill when it fits):", skills, window)
-    if "Agent" in listed and any(not each.is_built_in for each in equipment.roles.values()):
-        kinds = [(each.name, each.description) for each in equipment.roles.values()]
-        sections += catalogue("subagents", "Subagent types:", kinds, window // 2)
+    has_roles = "Agent" in listed and any(not each.is_built_in for each in equipment.roles.values())
+    sections += catalogues(
+        [
+            (each.name, "" if each.override == "name-only" else each.description)
+            for each in skills
+            if "Skill" in listed
+        ],
+        [(each.name, each.description) for each in equipment.roles.values() if has_roles],
+        window,
+    )
     sections += toolbox.sections
     if equipment.boundaries.memory and not roles and toolbox.offers("Write"):
         sections += memory_sections(
@@ -86,6 +97,11 @@ def brief(
 def _system_prompt(equipment: Equipment, profile: Profile, roles: Sequence[Role]) -> str:
     if roles:
         return roles[-1].prompt
-    settings = equipment.project.settings
-    parts = [settings.system_prompt or profile.system or SYSTEM_PROMPT, settings.append_system_prompt]
+    settings, persona, style = equipment.project.settings, equipment.customs.persona, equipment.customs.style
+    parts = [
+        settings.system_prompt or (persona.prompt if persona else profile.system or SYSTEM_PROMPT),
+        style.text if style else None,
+        settings.language and f"Always answer in {settings.language}.",
+        settings.append_system_prompt,
+    ]
     return well_formed("\n\n".join(filter(None, parts)))

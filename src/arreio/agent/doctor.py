@@ -13,8 +13,9 @@ from arreio.context.budget import section_tokens
 from arreio.core.cancel import Cancel
 from arreio.core.errors import ArreioError
 from arreio.core.events import Event, Notice
-from arreio.core.text import counted
-from arreio.hooks.config import Hook, with_project
+from arreio.core.parts import NEEDS_TRUST, Part
+from arreio.core.text import counted, shorten
+from arreio.hooks.config import Hook
 from arreio.providers.wire import Measurable
 
 SMALL_WINDOW = 8000
@@ -38,6 +39,7 @@ _SHELL_WORDS = {
 
 def examine(main: Actor, sends_requests: bool, cancel: Cancel) -> Iterator[Finding]:
     equipment = main.equipment
+    equipment.customs.inventory.take_summary()  # Each part gets a line of its own.
     warnings = equipment.take_warnings()
     equipment.hub.start()
     yield from _model(main, cancel)
@@ -65,6 +67,19 @@ def examine(main: Actor, sends_requests: bool, cancel: Cancel) -> Iterator[Findi
     if not equipment.hub.connections:
         yield Finding("MCP", "ok", "none")
     yield from (Finding("settings", "warn", warning) for warning in warnings)
+    yield from (_part(each) for each in equipment.customs.inventory.parts)
+
+
+def _part(part: Part) -> Finding:
+    detail = f"{part.state}{f', as {part.reason}' if part.reason else ''} ({part.file})"
+    is_fine = part.state in ("loaded", "off") and part.reason != NEEDS_TRUST
+    return Finding(
+        f"{part.kind} {part.name} {shorten(part.runs, 80) if part.kind == 'hook' else ''}".strip(),
+        "ok" if is_fine else "warn",
+        detail,
+        part.state,
+        part.file,
+    )
 
 
 def servers(equipment: Equipment, cancel: Cancel) -> Iterator[Finding]:
@@ -79,6 +94,8 @@ def servers(equipment: Equipment, cancel: Cancel) -> Iterator[Finding]:
             tools, prompts = len(connection.catalogue.tools), len(connection.catalogue.prompts)
             offers = f"{counted(tools, 'tool')}, {counted(prompts, 'prompt')}"
             yield Finding(check, "ok", f"{config.type}, {offers}")
+            for name, cause in connection.catalogue.left_out.items():
+                yield _part(Part(check, name, config.url or config.command, "unsupported", cause))
 
 
 def _model(main: Actor, cancel: Cancel) -> Iterator[Finding]:
@@ -128,12 +145,7 @@ def _hook(hook: Hook, equipment: Equipment) -> Finding:
     handler, check = hook.handler, f"hook {hook.event}"
     if handler.type == "http":
         return Finding(check, "ok", f"{handler.url} (not contacted)")
-    try:
-        words = [handler.command, *handler.args] if handler.args is not None else shlex.split(handler.command)
-    except ValueError:
-        words = []
-    for at, word in enumerate(words[:2]):
-        word = with_project(word, equipment.project.folder)
+    for at, word in enumerate(hook.words(equipment.project.folder)[:2] if handler.type == "command" else ()):
         if set(word) & set("$=;({[`|&<>") or word in _SHELL_WORDS:
             break
         path = equipment.project.folder / os.path.expanduser(word)

@@ -1,25 +1,26 @@
 """The parts of a session that its actors share."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 
+from arreio.agent.customs import Customs
+from arreio.agent.eliciting import fill_in
 from arreio.agent.permissions import Permissions
 from arreio.agent.project import Project
 from arreio.agent.reviews import Reviews
-from arreio.context.agents import load_roles
 from arreio.context.instructions import Instructions
-from arreio.context.skills import load_skills
-from arreio.context.sources import Sources
 from arreio.conversations.conversation import Conversation
+from arreio.core.errors import ArreioError
 from arreio.core.events import Emit, Notice
 from arreio.core.text import well_formed
 from arreio.core.tools import Tool
 from arreio.hooks.runner import HookRunner
+from arreio.mcp.config import ServerConfig
 from arreio.mcp.connection import Connection
 from arreio.mcp.hub import Hub
 from arreio.safety.sandbox.sandbox import Sandbox, environment_without_keys
 from arreio.storage.files import locked
-from arreio.storage.folders import cache_folder, make_private, repository_root, state_folder
+from arreio.storage.folders import cache_folder, make_private, state_folder
 from arreio.storage.outputs import OutputStore
 from arreio.tools.background import BackgroundJobs
 
@@ -50,17 +51,21 @@ class Equipment:
         self.sandbox = sandbox or Sandbox(settings.sandbox, self.boundaries, settings.variables)
         self._owns_sandbox = sandbox is None
         self.permissions = Permissions(project, self.boundaries, self.sandbox)
-        self.sources = Sources(
-            folder, repository_root(folder), self.permissions.is_readable, project.trust.allows, self.warnings
-        )
+        self.customs = customs = Customs(project, self.permissions)
+        self.sources, self.skills, self.roles = customs.sources, customs.skills, customs.roles
         self.instructions = Instructions(self.sources, settings.claude_md_excludes)
-        self.skills = load_skills(self.sources)
-        self.roles = load_roles(self.sources)
-        self.boundaries.readable += [skill.path.parent.resolve() for skill in self.skills.values()]
+        self.boundaries.show(skill.path.parent for skill in self.skills.values() if not skill.plugin)
+        self.boundaries.protect(customs.scripts)
+        self.permissions.ask_before_agents(each.name for each in self.roles.values() if each.is_isolated)
         project.trust.settle()
+        if project.fences.required_by and not self.sandbox.works():
+            cause = self.sandbox.problem or "it is turned off."
+            raise ArreioError(
+                f"The sandbox settings in {project.fences.required_by} need a sandbox, but {cause}"
+            )
         self.hooks = HookRunner(project.hooks, folder, self.environment)
-        servers = project.servers.items()
-        self.hub = Hub([Connection(name, config, folder, self.environment()) for name, config in servers])
+        personas = customs.servers_of.get(customs.persona.name, {}) if customs.persona else {}
+        self.hub = Hub(self.connections_to({**project.servers, **personas}), fill_in)
         self.jobs = BackgroundJobs(self.announce, self.sandbox.patrol)
         self.is_attended = False
         """Whether a person is there to be asked."""
@@ -68,6 +73,11 @@ class Equipment:
         """Hears at once what happens between steps or turns. Without one, that waits for the next step."""
         if self._owns_sandbox:
             self.sandbox.announce = self.announce
+
+    def connections_to(self, servers: Mapping[str, ServerConfig]) -> list[Connection]:
+        return [
+            Connection(name, each, self.project.folder, self.environment()) for name, each in servers.items()
+        ]
 
     def announce(self, text: str) -> None:
         if listener := self.listener:
@@ -89,7 +99,11 @@ class Equipment:
     def take_warnings(self) -> list[str]:
         """Each is said once."""
         new = [self.warnings.pop(0) for _ in range(len(self.warnings))]  # Another thread may add one.
-        new += [*self.project.trust.take_notice(), *self.hub.new_failures()]
+        new += [
+            *self.customs.inventory.take_summary(),
+            *self.project.trust.take_notice(),
+            *self.hub.new_failures(),
+        ]
         return list(dict.fromkeys(new))
 
     def emit_warnings(self, emit: Emit) -> None:

@@ -3,6 +3,7 @@
 import os
 import time
 from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -59,7 +60,8 @@ class ToolGate:
         meant = toolbox.unwrapped(call)
         repairs = list(call.repairs)
         turn.emit(ToolStarted(call.id, meant.name, meant.arguments))
-        context = TurnContext(call.id, turn.emit, turn.cancel, info.result_limit, info.vision, turn)
+        fire = partial(self._actor.hooks.fire, turn=turn)
+        context = TurnContext(call.id, turn.emit, turn.cancel, info.result_limit, info.vision, turn, fire)
         notes: list[str] = []
         try:
             tool, arguments = toolbox.understand(meant, repairs, turn.cancel)
@@ -108,9 +110,7 @@ class ToolGate:
             raise ToolError(f"Refused by a hook: {' '.join(outcome.blocks)}")
         if outcome.halt:
             raise ToolError("Not run: a hook stopped the run.")
-        return (
-            arguments if outcome.updated_input is None else fit_arguments(tool.spec, outcome.updated_input)[0]
-        )
+        return arguments if outcome.updated_input is None else fit_arguments(tool, outcome.updated_input)[0]
 
     def _permit(
         self,
@@ -234,7 +234,7 @@ class ToolGate:
     def _fire(
         self, event: str, tool: Tool, arguments: JsonObject, context: ToolContext, more: JsonObject
     ) -> HookOutcome:
-        if not self._equipment.hooks.listens_to(event):
+        if not self._actor.hooks.listens_to(event):
             return HookOutcome()
         given = dict(arguments)
         for key in ("file_path", "path"):  # Hooks compare absolute paths.

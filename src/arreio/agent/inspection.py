@@ -14,9 +14,11 @@ from arreio.context.skills import Skill
 from arreio.core.cancel import Cancel, ThreadTask
 from arreio.core.errors import ArreioError, ToolError
 from arreio.core.events import Emit, Notice
-from arreio.core.messages import AssistantMessage, Section
+from arreio.core.messages import AssistantMessage, JsonObject, Section
 from arreio.core.model import ModelInfo, PermissionMode
+from arreio.core.parts import Part
 from arreio.core.profile import Profile
+from arreio.core.text import well_formed
 from arreio.core.verdicts import Held, OpenEntry
 from arreio.finding.passages import Passage
 from arreio.providers.absent import AbsentProvider
@@ -86,6 +88,42 @@ class Inspector:
     def servers(self) -> list[str]:
         """The addresses at which the user can open those that commands started."""
         return [f"http://127.0.0.1:{port}" for port in self._equipment.sandbox.servers().values()]
+
+    def commands(self) -> dict[str, str]:
+        """The slash commands that skills and MCP prompts give, each with what it does."""
+        skills = {
+            f"/{each.name}": each.description for each in self._equipment.skills.values() if each.is_for_user
+        }
+        return skills | {f"/{name}": prompt.description for name, _, prompt in self._equipment.hub.prompts()}
+
+    def offerings(self) -> JsonObject:
+        """What a ready session has, under the names that Claude Code's first message gives them."""
+        equipment, style = self._equipment, self._equipment.customs.style
+        servers = [
+            {
+                "name": each.name,
+                "status": "failed" if each.failure else "connected" if each.settled.is_set() else "pending",
+            }
+            for each in equipment.hub.connections
+        ]
+        return {
+            "tools": [each.name for each in self._main.briefing.preamble.tools],
+            "mcp_servers": servers,
+            "slash_commands": [name[1:] for name in self.commands()],
+            "skills": [each.name for each in equipment.skills.values()],
+            "agents": [each.name for each in equipment.roles.values()],
+            "plugins": [
+                {"name": each.name, "path": well_formed(str(each.root))} for each in equipment.project.plugins
+            ],
+            "output_style": style.name if style else "default",
+        }
+
+    def parts(self) -> list[Part]:
+        return list(self._equipment.customs.inventory.parts)
+
+    def environment(self) -> dict[str, str]:
+        """For a program of the user's, such as their status line."""
+        return self._equipment.environment()
 
     def profile(self) -> Profile:
         """Once the session is ready."""

@@ -1,6 +1,6 @@
 """A conversation's mode, rules and sandbox, joined into one question: may this call go ahead?"""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -37,6 +37,13 @@ class Permissions:
         self._boundaries = boundaries
         self._sandbox = sandbox
         self._has_warned = False
+        self._has_auto_mode = not project.locks.disable_auto_mode
+
+    def ask_before_agents(self, names: Iterable[str]) -> None:
+        self.rules += [Rule("ask", f"Agent({each})", self._project, self._project) for each in names]
+
+    def as_refusals(self, rules: Sequence[str]) -> list[Rule]:
+        return [Rule("deny", written, self._project, self._project) for written in rules]
 
     def as_grants(self, rules: Sequence[str]) -> list[Rule]:
         """One that is malformed grants nothing."""
@@ -75,7 +82,7 @@ class Permissions:
         """A subagent's own mode cannot lift plan mode, or bypass what its caller may not."""
         mode = self.mode if own in (None, "bypassPermissions") or self.mode == "plan" else own
         assert mode is not None
-        return "default" if mode == "auto" and self._sandbox.problem else mode
+        return "default" if mode == "auto" and (self._sandbox.problem or not self._has_auto_mode) else mode
 
     def judge(
         self, tool: Tool, arguments: JsonObject, folder: Path, mode: PermissionMode, turn: Turn

@@ -46,13 +46,16 @@ def mode_change(actor: Actor) -> tuple[Section, ...]:
 
 def _attachments(actor: Actor, turn: Turn, typed: str) -> dict[str, ToolResult]:
     workspace, gate = actor.workspace, ToolGate(actor, turn)
+    resources: dict[str, ToolCall] = {}
     for mention in dict.fromkeys(_MENTION.findall(outside_code(typed))):
         name = mention[1:].rstrip(".,;:!?")
+        if resource := actor.hub.mentioned_resource(name):
+            resources[name] = ToolCall(f"resource{len(resources)}", "ReadMcpResourceTool", resource)
+            continue
         # A word such as @ana or @property is no file name.
         is_path = "." in name or "/" in name or os.path.isdir(workspace.folder / name)
         if name and is_path and not any(mentioned_files(mention, workspace.folder)):
             turn.emit(Notice(f"@{shorten(name, 200)} is not a file here, so nothing was attached for it."))
     names = dict.fromkeys(map(workspace.name, mentioned_files(typed, workspace.folder)))
-    return {
-        name: gate.run(ToolCall(f"mention{at}", "Read", {"file_path": name})) for at, name in enumerate(names)
-    }
+    calls = {name: ToolCall(f"mention{at}", "Read", {"file_path": name}) for at, name in enumerate(names)}
+    return {name: gate.run(call) for name, call in (calls | resources).items()}

@@ -26,7 +26,7 @@ from arreio.agent.results import result_of
 from arreio.agent.summaries import compactor_for
 from arreio.agent.turn import Turn
 from arreio.conversations.conversation import Conversation
-from arreio.conversations.log import new_path
+from arreio.conversations.log import copy_log, new_path, remove_log
 from arreio.conversations.records import Replayed, Rewound
 from arreio.core import events
 from arreio.core.cancel import Cancel, ThreadTask
@@ -69,6 +69,14 @@ class SessionOptions(Struct, frozen=True):
     """What listings call a new conversation, in place of its first prompt."""
     is_attended: bool = False
     """A person is there, so the model is offered a way to ask them."""
+    setup: str = ""
+    """`init` or `maintenance` runs the Setup hooks first."""
+    new_id: str = ""
+    """For a new conversation. With `forks`, the resumed one is copied into a new one."""
+    forks: bool = False
+    is_kept: bool = True
+    model_if_served: str | None = None
+    """Claude Code's name for a model, such as `sonnet`. A server may have one of that name too."""
 
 
 class Prompt(Struct, frozen=True):
@@ -93,7 +101,11 @@ class Session:
         resume: Path | None,
         make_goal: Callable[[Equipment], Goal[Any]] | None,
     ) -> None:
-        conversation = Conversation(project.folder, resume or new_path(project.folder), options.title)
+        path = resume if resume and not options.forks else new_path(project.folder, options.new_id)
+        if resume and options.forks:
+            copy_log(resume, path)
+        conversation = Conversation(project.folder, path, options.title)
+        self._is_kept = options.is_kept or path == resume
         try:
             equipment = Equipment(
                 project, conversation, options.tools, options.has_built_in_tools, options.sandbox
@@ -289,6 +301,8 @@ class Session:
             self.end("other")
             self._equipment.close()
             self._main.close()
+            if not self._is_kept:
+                remove_log(self._main.conversation.path)
 
     def _wind_up(self, turn: Turn) -> None:
         equipment = self._equipment
@@ -329,6 +343,8 @@ class Session:
             return "interrupted", "Interrupted."
         except (ArreioError, OSError) as error:
             self.error = error
+            with suppress(Interrupted):
+                self._main.hooks.fire("StopFailure", {"error": "unknown", "error_details": str(error)}, turn)
             return "error", well_formed(str(error))
         return "done", ""
 
@@ -359,11 +375,15 @@ class Session:
             connection.start()
         for connection in (each for each in awaited if not each.catalogue):
             connection.wait(turn.cancel)
+        if (alias := self._options.model_if_served) and not main.is_ready:
+            main.prefer(alias, turn.emit, turn.cancel)
         main.get_ready(turn.emit, turn.cancel)
         hub.start()
         if not self._has_started:
             self._has_started = True
-            self._pending += main.hooks.start_session(self._start_source, main.info.name, turn)
+            self._pending += main.hooks.start_session(
+                self._start_source, main.info.name, turn, self._options.setup
+            )
 
     def _next_opening(self) -> list[Section]:
         """What would travel with a prompt that names nothing."""

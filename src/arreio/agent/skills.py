@@ -1,20 +1,24 @@
 """The Skill tool, and `/name` at the start of a prompt."""
 
 import os
+import re
 from functools import partial
 
 from msgspec import Struct
 
 from arreio.agent.actor import Actor
+from arreio.agent.hooks import as_sections
 from arreio.agent.playbook import Playbook
-from arreio.agent.skill_bodies import skill_body
+from arreio.agent.skill_bodies import skill_body, skill_part
 from arreio.agent.subagents import can_delegate, delegate, role_named
 from arreio.agent.turn import Turn, turn_of
 from arreio.context.agents import GENERAL
-from arreio.context.skills import Skill, lookup_key
+from arreio.context.catalogue import full_key, named, nearest
+from arreio.context.skills import Skill
 from arreio.core.errors import ArreioError, ToolError
 from arreio.core.events import ToolFinished, ToolStarted
 from arreio.core.messages import Section, new_call_id
+from arreio.core.stopping import Stopped
 from arreio.core.text import shorten
 from arreio.core.tools import Tool, ToolContext, ToolOutput
 from arreio.tools.typed import typed_tool
@@ -34,7 +38,9 @@ def skill_tool(playbook: Playbook, actor: Actor) -> Tool:
         SkillArguments,
         partial(_run, playbook, actor),
         is_internal=True,
-        subject=lambda given: f"{lookup_key(given['skill'])} {given.get('args', '')}".strip(),
+        subject=lambda given: (
+            f"{full_key(actor.equipment.skills, _split(given['skill'])[0])} {given.get('args', '')}".strip()
+        ),
     )
 
 
@@ -44,17 +50,20 @@ def slash_command(playbook: Playbook, actor: Actor, turn: Turn) -> list[Section]
     if not name.startswith("/"):
         return []
     skills = actor.equipment.skills
-    skill = skills.get(lookup_key(name))
+    skill = named(skills, name)
     try:
         if skill and skill.is_for_user:
+            asked = {"expansion_type": "slash_command", "command_name": skill.name, "command_args": arguments}
+            outcome = actor.hooks.fire("UserPromptExpansion", asked | {"prompt": turn.prompt}, turn)
+            if outcome.blocks or turn.halted():
+                raise Stopped("halted", f"A hook refused {name}: {' '.join(outcome.blocks) or turn.halted()}")
             call_id = new_call_id()
             turn.emit(ToolStarted(call_id, "Skill", {"skill": skill.name, "args": arguments}))
             output = _load(playbook, actor, turn, skill, arguments)
             turn.emit(ToolFinished(call_id, "Skill", output.text, output.is_error))
-            return list(output.kept) or [
-                Section(f"skill {skill.name}", f"Report this result:\n{output.text}")
-            ]
-        if text := actor.equipment.hub.prompt(name[1:], arguments, turn.cancel):
+            loaded = output.kept or [Section(f"skill {skill.name}", f"Report this result:\n{output.text}")]
+            return [*loaded, *as_sections("UserPromptExpansion hook", outcome)]
+        if text := actor.hub.prompt(name[1:], arguments, turn.cancel):
             return [Section(f"prompt {name}", text)]
     except ToolError as error:
         raise ArreioError(f"{name} failed: {error}") from error
@@ -67,21 +76,37 @@ def slash_command(playbook: Playbook, actor: Actor, turn: Turn) -> list[Section]
     return []
 
 
+def _split(written: str) -> tuple[str, int]:
+    """`name#2` is a long skill's second part."""
+    found = re.fullmatch(r"(?s)(.*?) *#(\d{1,4})", written.strip())
+    return (found[1], int(found[2])) if found else (written, 1)
+
+
 def _run(playbook: Playbook, actor: Actor, arguments: SkillArguments, context: ToolContext) -> ToolOutput:
-    skills = actor.equipment.skills
-    skill = skills.get(lookup_key(arguments.skill))
-    if skill is None or not skill.is_for_model:
-        names = ", ".join(each.name for each in skills.values() if each.is_for_model)
-        raise ToolError(
-            f"You have no skill {shorten(arguments.skill, 60)}. The skills are: {names or 'none'}."
-        )
-    return _load(playbook, actor, turn_of(context), skill, arguments.args)
+    skills, (name, part) = actor.equipment.skills, _split(arguments.skill)
+    skill, turn = named(skills, name), turn_of(context)
+    # The user may have begun one that the model could not have.
+    if skill is None or not (skill.is_for_model or (part != 1 and skill.name in actor.skill_parts)):
+        offered = [(each.name, each.description) for each in skills.values() if each.is_for_model]
+        raise ToolError(f"You have no skill {shorten(name, 60)}. {nearest(name, offered)}")
+    if part == 1:
+        return _load(playbook, actor, turn, skill, arguments.args)
+    if skill.name not in actor.skill_parts:
+        actor.hooks.add(skill.hooks)
+        skill_body(actor, turn, skill, arguments.args)
+    return ToolOutput(f"Loaded part {part} of {skill.name}.", kept=(skill_part(actor, skill, part),))
 
 
 def _load(playbook: Playbook, actor: Actor, turn: Turn, skill: Skill, arguments: str) -> ToolOutput:
     if skill.document.text("context").lower() != "fork" or not can_delegate(actor):
-        return ToolOutput(f"Loaded {skill.name}.", kept=(skill_body(actor, turn, skill, arguments),))
+        body = skill_body(actor, turn, skill, arguments)
+        actor.hooks.add(skill.hooks)
+        count = len(actor.skill_parts[skill.name])
+        return ToolOutput(f"Loaded {skill.name}{f', part 1 of {count}' if count > 1 else ''}.", kept=(body,))
     role = role_named(actor, skill.document.text("agent") or GENERAL)
     child = turn.child()  # The skill's grants are then the subagent's alone.
     child.prompt = skill_body(actor, child, skill, arguments).text
-    return delegate(playbook, actor.subagent(role), child)
+    subagent = actor.subagent(role)
+    subagent.hooks.add(skill.hooks)
+    subagent.skill_parts[skill.name] = actor.skill_parts.pop(skill.name)
+    return delegate(playbook, subagent, child)

@@ -33,6 +33,8 @@ class Steps:
         actor, turn = self._actor, self._turn
         turn.require_another_step()
         actor.equipment.emit_warnings(turn.emit)
+        if actor.briefing.toolbox.is_outdated():
+            actor.renew_briefing(actor.briefing.preamble.tool_mode)
         self._take_news()
         self._compactor.before_request()
         turn.steps += 1

@@ -11,8 +11,8 @@ from arreio.agent.hooks import as_sections
 from arreio.agent.playbook import Playbook
 from arreio.agent.skill_bodies import skill_body
 from arreio.agent.turn import Turn, turn_of
-from arreio.context.agents import CLAUDE_ALIASES, GENERAL, Role
-from arreio.context.skills import lookup_key
+from arreio.context.agents import GENERAL, Role, is_claude_alias, is_claude_model
+from arreio.context.catalogue import full_key, named, nearest
 from arreio.core.errors import ArreioError, ToolError
 from arreio.core.messages import UserMessage
 from arreio.core.stopping import Stopped
@@ -53,15 +53,16 @@ def agent_tool(playbook: Playbook, actor: Actor) -> Tool | None:
         is_internal=True,
         uses_model=True,
         unlisted=tuple(unlisted),
-        subject=lambda given: lookup_key(given.get("subagent_type") or GENERAL),
+        subject=lambda given: full_key(actor.equipment.roles, given.get("subagent_type") or GENERAL),
     )
 
 
 def role_named(actor: Actor, name: str) -> Role:
     roles = actor.equipment.roles
-    if role := roles.get(lookup_key(name)):
+    if role := named(roles, name):
         return role
-    raise ToolError(f"subagent_type must be one of: {', '.join(each.name for each in roles.values())}.")
+    kinds = [(each.name, each.description) for each in roles.values()]
+    raise ToolError(f"There is no subagent_type {shorten(name, 60)}. {nearest(name, kinds)}")
 
 
 def delegate(playbook: Playbook, subagent: Actor, turn: Turn) -> ToolOutput:
@@ -72,8 +73,9 @@ def delegate(playbook: Playbook, subagent: Actor, turn: Turn) -> ToolOutput:
     with closing(subagent):
         subagent.get_ready(turn.emit, turn.cancel)
         kept = as_sections("SubagentStart hook", subagent.hooks.fire("SubagentStart", {}, turn))
-        skills = filter(None, (equipment.skills.get(lookup_key(name)) for name in role.skills))
-        kept += [skill_body(subagent, turn, skill, "") for skill in skills]
+        for skill in filter(None, (named(equipment.skills, name) for name in role.skills)):
+            subagent.hooks.add(skill.hooks)
+            kept.append(skill_body(subagent, turn, skill, ""))
         try:
             playbook.play(subagent, turn, UserMessage(turn.prompt, kept=tuple(kept)))
         except Stopped as stopped:
@@ -93,9 +95,13 @@ def _run(playbook: Playbook, actor: Actor, arguments: AgentArguments, context: T
         turn.extension(BackgroundSubagents).require_room()
     subagent = actor.subagent(role)
     name = arguments.model.strip()
-    if name.lower() == "inherit" or name == actor.info.name:
+    if (
+        name.lower() == "inherit"
+        or name == actor.info.name
+        or (is_claude_model(name) and not is_claude_model(actor.info.name))
+    ):
         subagent.model_name = None
-    elif name and name.lower() not in CLAUDE_ALIASES:
+    elif name and not is_claude_alias(name):
         subagent.use(_other_model(actor, turn, name))
 
     def work(child: Turn) -> ToolOutput:

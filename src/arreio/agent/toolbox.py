@@ -12,7 +12,7 @@ from arreio.core.errors import ToolError
 from arreio.core.messages import JsonObject, Section, ToolCall
 from arreio.core.text import shorten
 from arreio.core.tools import Tool, ToolSpec
-from arreio.mcp.hub import CALL, CALL_SPEC, SEARCH
+from arreio.mcp.hub import CALL, CALL_SPEC, SEARCH, Hub
 from arreio.providers.calling.leaks import call_from, unreadable_call
 from arreio.providers.calling.lenient import Unreadable
 from arreio.safety.permissions.wildcards import matches
@@ -30,6 +30,7 @@ class Toolbox:
     def __init__(
         self,
         equipment: Equipment,
+        hub: Hub,
         tools: Sequence[Tool],
         unlisted: Sequence[str],
         roles: Sequence[Role],
@@ -43,8 +44,10 @@ class Toolbox:
         wants_mcp = all(
             not role.tools or any(each.startswith(("mcp__", "*")) for each in role.tools) for role in roles
         )
-        if wants_mcp and equipment.hub.connections:
-            remote, self.sections = equipment.hub.offer(window, self._is_open)
+        self._hub = hub
+        if wants_mcp and hub.connections:
+            remote, self.sections = hub.offer(window, self._is_open)
+        self._remote = [each.spec for each in remote] if wants_mcp else None
         self._tools = {each.spec.name: each for each in (*tools, *remote) if self._is_granted(each.spec.name)}
         listed = [
             each.spec
@@ -54,6 +57,12 @@ class Toolbox:
         if SEARCH in self._tools:
             listed.append(CALL_SPEC)
         self.listed: tuple[ToolSpec, ...] = tuple(listed)
+
+    def is_outdated(self) -> bool:
+        """Whether a server has changed the tools that are listed. A search finds new ones by itself."""
+        if self._remote is None or SEARCH in self._tools:
+            return False
+        return self._remote != [each.spec for each in self._hub.tools() if self._is_open(each)]
 
     def offers(self, name: str) -> bool:
         """Whether the tool may be called, listed or not."""
@@ -82,14 +91,14 @@ class Toolbox:
         if call.problem:
             raise ToolError(call.problem)
         tool = self.known(call.name)
-        if tool is None and self._is_granted(call.name) and self._equipment.hub.connections:
-            tool = self._equipment.hub.find(call.name, cancel)
+        if tool is None and self._is_granted(call.name) and self._hub.connections:
+            tool = self._hub.find(call.name, cancel)
         if tool is None:
             names = shorten(", ".join(spec.name for spec in self.listed), 600)
             raise ToolError(f"There is no tool {shorten(call.name, 70)}. The tools are: {names}.")
         if tool.spec.name != call.name:
             repairs.append(f"took {call.name} as {tool.spec.name}")
-        arguments, fitted = fit_arguments(tool.spec, call.arguments)
+        arguments, fitted = fit_arguments(tool, call.arguments)
         repairs += fitted
         return tool, arguments
 

@@ -1,17 +1,18 @@
 """One request, from its prompt to its answer."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 from arreio.agent.approvals import Approvals
 from arreio.agent.protocols import Extension, Goal, Shape
 from arreio.core import events
 from arreio.core.cancel import Cancel
-from arreio.core.messages import Usage
+from arreio.core.messages import JsonObject, Usage
 from arreio.core.stopping import Allowance, Stopped
 from arreio.core.text import counted
 from arreio.core.tools import ToolContext
+from arreio.hooks.outcome import HookOutcome
 from arreio.safety.permissions.rules import Rule
 from arreio.snapshots.turn import TurnRecorder
 
@@ -58,7 +59,7 @@ class Turn:
         self.last_words: list[str] = []
         """What extensions add to the reason for an early end."""
         self.grants: list[Rule] = [*parent.grants] if parent else []
-        """What skills have allowed until this turn ends."""
+        """What skills have allowed or denied until this turn ends."""
         self.approvals: Approvals = parent.approvals if parent else Approvals()
         self.allowance: Allowance = parent.allowance if parent else Allowance()
         self.recorder: TurnRecorder | None = parent.recorder if parent else None
@@ -117,9 +118,10 @@ class Turn:
 
 
 class TurnContext(ToolContext, frozen=True):
-    """What the gate gives a tool. Only Skill and Agent, which start more work, use the turn."""
+    """What the gate gives a tool. Only one that starts more work, or asks the user, needs the turn."""
 
     turn: Turn
+    fire: Callable[[str, JsonObject], HookOutcome]
 
 
 def turn_of(context: ToolContext) -> Turn:

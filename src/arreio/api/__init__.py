@@ -3,7 +3,7 @@
 from arreio.agent.approvals import Answer
 from arreio.agent.context_report import ContextReport
 from arreio.agent.findings import Finding
-from arreio.agent.project import Project, load_project
+from arreio.agent.project import Project, Selection, load_project
 from arreio.agent.protocols import Goal, Shape
 from arreio.agent.session import USERS_CALL, Prompt, Session, SessionOptions
 from arreio.api.opening import open_session
@@ -18,6 +18,7 @@ __all__ = [
     "Passage",
     "Project",
     "Prompt",
+    "Selection",
     "Session",
     "SessionOptions",
     "Shape",

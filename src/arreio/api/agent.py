@@ -6,7 +6,7 @@ from contextlib import aclosing
 from typing import Any, Self, get_args
 
 from arreio.agent.approvals import Answer, Choice
-from arreio.agent.project import GivenServers, PathName, load_project
+from arreio.agent.project import GivenServers, PathName, Selection, load_project
 from arreio.agent.session import Prompt, SessionOptions
 from arreio.api.opening import open_session
 from arreio.api.shapes import shape_of
@@ -61,6 +61,7 @@ class Agent:
         tools: Sequence[Tool | Callable[..., Any]] = (),
         builtin_tools: bool = True,
         mcp_servers: GivenServers | None = None,
+        plugin_dirs: Sequence[PathName] = (),
         cwd: PathName = ".",
         resume: str | bool = False,
         permission_mode: PermissionMode | None = None,
@@ -81,6 +82,7 @@ class Agent:
             trust=trust,
             settings=settings,
             mcp_servers=[mcp_servers] if mcp_servers else [],
+            selection=Selection(plugin_dirs),
             api_key=api_key,
             permission_mode=permission_mode,
             add_dirs=add_dirs,

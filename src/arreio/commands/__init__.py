@@ -6,6 +6,7 @@ COMMANDS = {
     "context": "show what fills the window",
     "doctor": "check the set-up",
     "mcp": "add, list, remove and log in to MCP servers",
+    "plugin": "add, list, update and remove plugins",
     "undo": "put back the files that the last turn changed",
     "models": "list, pull, stop and remove embedded models",
     "build": "build a project feature by feature, with checks",

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from arreio.commands import COMMANDS
+from arreio.commands.claude_flags import add_claude_flags, as_scripts_expect, project_options, session_options
 from arreio.commands.parser import (
     PICK,
     Parser,
@@ -34,10 +35,13 @@ def build_parser() -> Parser:
         epilog=f"commands:\n{commands}\n\nexit codes: 0 done, 10 needs a decision, 2 error, 130 interrupted",
     )
     parser.add_argument("prompt", nargs="*", metavar="PROMPT", help="what to do")
-    parser.add_argument("--version", action="version", version=f"arreio {__version__}")
+    parser.add_argument("-v", "--version", action="version", version=f"arreio {__version__}")
     parser.add_argument("-p", "--print", action="store_true", help="answer and exit; piped input is appended")
     parser.add_argument(
-        "--output-format", choices=("text", "json", "stream-json"), help="what -p prints (default: text)"
+        "--output-format",
+        choices=("text", "json", "stream-json", "claude-stream-json"),
+        metavar="FORMAT",
+        help="what -p prints: text (default), json, stream-json or claude-stream-json",
     )
     parser.add_argument("--until", metavar="COMMAND", help="keep working until this command exits 0")
     parser.add_argument(
@@ -51,10 +55,16 @@ def build_parser() -> Parser:
     )
     add_limit_flags(parser)
     parser.add_argument(
-        "--worktree", nargs="?", const="", metavar="NAME", help="work on a new branch, in a folder of its own"
+        "-w",
+        "--worktree",
+        nargs="?",
+        const="",
+        metavar="NAME",
+        help="work on a new branch, in a folder of its own",
     )
     add_resume_flags(parser, has_picker=True)
     add_agent_flags(parser)
+    add_claude_flags(parser)
     return parser
 
 
@@ -99,18 +109,32 @@ def _converse(parsed: argparse.Namespace, worktree: Path | None) -> int:
             max_tokens=parsed.max_tokens,
             start_source=start_source,
             is_attended=is_attended,
+            # A later conversation, as after /clear, is an ordinary one.
+            **({} if start_source else session_options(parsed, resume is not False)),
         )
-        chosen = agent_options(parsed) | {"allow_test_changes": parsed.allow_test_changes} | changes
-        project = load_project(**chosen)
+        chosen = (
+            project_options(parsed, agent_options(parsed))
+            | {"allow_test_changes": parsed.allow_test_changes}
+            | changes
+        )
+        project = as_scripts_expect(load_project(**chosen), parsed, is_attended)
         project = project.moved_to(worktree) if worktree else project
         return open_session(project, options, resume, parsed.until, offers_plans)
 
     if not is_attended:
+        from arreio.headless.output import Output
         from arreio.headless.run import run_headless
 
-        return run_headless(
-            make_session, prompt, resume is not False, parsed.output_format or "text", parsed.json_schema
+        # Claude Code demands --verbose for its stream, and Arreio's own never took that flag.
+        is_claudes = parsed.output_format == "stream-json" and (
+            parsed.verbose or parsed.include_partial_messages
         )
+        output = Output(
+            "claude-stream-json" if is_claudes else parsed.output_format or "text",
+            parsed.include_partial_messages,
+        )
+        has_many = parsed.input_format == "stream-json"
+        return run_headless(make_session, prompt, resume is not False, output, parsed.json_schema, has_many)
     if has_screen:
         from arreio.terminal.start import run_terminal
 

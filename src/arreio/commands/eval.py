@@ -137,8 +137,10 @@ def _described(options: JsonObject, files: Path | None) -> JsonObject:
     described = {
         name: each
         for name, each in options.items()
-        if (each or isinstance(each, float)) and name not in ("base_url", "mcp_servers")
+        if (each or isinstance(each, float)) and name not in ("base_url", "mcp_servers", "selection")
     }
+    if "selection" in options:
+        described["plugin_dirs"] = options["selection"].plugin_dirs
     paths = [*sorted(files.rglob("*"))] if files else []
     paths += [Path(name) for name in (options["settings"], *options["mcp_servers"]) if name]
     contents = [sha256(path.read_bytes()).digest() for path in paths if os.path.isfile(path)]

@@ -14,7 +14,7 @@ from arreio.core.errors import EXIT_DECIDE, EXIT_OK, ArreioError
 from arreio.core.messages import JsonObject
 from arreio.display.reports import describe_findings
 from arreio.display.safe import printable
-from arreio.mcp.config import Declared, declared_servers, own_file, read_server, save_server
+from arreio.mcp.config import Declared, claudes_state, declared_servers, own_file, read_server, save_server
 
 
 def build_parser() -> Parser:
@@ -75,11 +75,15 @@ def _add(name: str, written: JsonObject, scope: str) -> str:
     path = own_file(project, scope)
     if not re.fullmatch(r"[A-Za-z0-9_-]{1,40}", name):
         raise ArreioError("A server's name has up to 40 ASCII letters, digits, _ or -.")
-    if any((each.name, each.path) == (name, path) for each in declared_servers(project, project)):
+    if any(
+        (each.name, each.path) == (name, path) for each in declared_servers(project, project, claudes_state())
+    ):
         raise ArreioError(f"{path} already has {name}. First run: arreio mcp remove {name}")
-    declared, warnings = Declared(name, written, path, scope == "project"), list[str]()
-    if not (config := read_server(declared, {}, warnings)):
-        raise ArreioError(warnings[-1])
+    declared = Declared(name, written, path, scope == "project")
+    try:
+        config, _ = read_server(declared, {})
+    except ValueError as error:
+        raise ArreioError(f"{name} was not added: {error}.") from error
     save_server(path, name, written)
     if declared.is_projects:  # The user typed it themselves.
         record_trust(project, dict([server_trust(declared, config, project)]))
@@ -88,7 +92,7 @@ def _add(name: str, written: JsonObject, scope: str) -> str:
 
 def _remove(name: str, scope: str | None) -> str:
     project = Path.cwd()
-    paths = [each.path for each in declared_servers(project, project) if each.name == name]
+    paths = [each.path for each in declared_servers(project, project, claudes_state()) if each.name == name]
     for path in (own_file(project, each) for each in ([scope] if scope else ["project", "user"])):
         if path in paths:
             save_server(path, name, None)

@@ -1,6 +1,7 @@
 """Argument parsing that the commands share."""
 
 import argparse
+import os
 import re
 from collections.abc import Callable
 from typing import Any, NoReturn
@@ -25,7 +26,7 @@ def duration(text: str) -> float:
     return min(float(found[1]) * _UNITS[found[2]], 365 * 86400)
 
 
-def _dollars(text: str) -> float:
+def dollars(text: str) -> float:
     if not re.fullmatch(r"\$?(\d{1,9}(\.\d*)?|\.\d+)", text.strip()):
         raise argparse.ArgumentTypeError(f"{text!r} is no amount of dollars, such as 5 or 0.50")
     return float(text.strip().lstrip("$"))
@@ -91,7 +92,7 @@ def add_agent_flags(parser: argparse.ArgumentParser, is_shown: bool = True) -> N
     )
     add("--profile", metavar="NAME", help="small, constrained or full; default: by the model")
     add("--max-turns", type=int, metavar="N", help="stop after N model replies, with exit 10")
-    add("--max-cost", type=_dollars, metavar="DOLLARS", help="stop once this much is spent, with exit 10")
+    add("--max-cost", type=dollars, metavar="DOLLARS", help="stop once this much is spent, with exit 10")
     add("--effort", metavar="LEVEL", help="of thinking: off, minimal, low, medium, high, xhigh or max")
     add("--thinking-budget", type=count, metavar="TOKENS", help="the most that one step may think")
     add("--temperature", type=float, metavar="N", help="default: what the model's makers recommend")
@@ -107,6 +108,7 @@ def add_agent_flags(parser: argparse.ArgumentParser, is_shown: bool = True) -> N
         metavar="FILE",
         help="more MCP servers, from a file or as JSON",
     )
+    add("--plugin-dir", action="append", default=[], metavar="DIR", help="load this plugin too")
     add = _adder(parser, "safety", is_shown)
     add(
         "--permission-mode",
@@ -125,7 +127,7 @@ def add_agent_flags(parser: argparse.ArgumentParser, is_shown: bool = True) -> N
         metavar="DIR",
         help="make another folder writable",
     )
-    add("--settings", metavar="FILE", help="a settings file that beats the others")
+    add("--settings", metavar="FILE", help="a settings file, or its JSON, that beats the others")
     add("--trust", action="store_true", help="trust this folder's settings as they are now")
 
 
@@ -144,4 +146,11 @@ def agent_options(parsed: argparse.Namespace) -> dict[str, Any]:
     safety = ("permission_mode", "sandbox", "allow_network", "allow", "deny", "add_dirs", "settings", "trust")
     context = ("system_prompt", "append_system_prompt", "mcp_servers")
     knobs = ("max_cost", "effort", "thinking_budget", "temperature", "top_p")
-    return {name: getattr(parsed, name) for name in (*names, *knobs, *safety, *context)}
+    options = {name: getattr(parsed, name) for name in (*names, *knobs, *safety, *context)}
+    if parsed.plugin_dir:
+        from arreio.api import Selection
+
+        options["selection"] = Selection(
+            [os.path.abspath(os.path.expanduser(each)) for each in parsed.plugin_dir]
+        )
+    return options

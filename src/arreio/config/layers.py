@@ -8,12 +8,14 @@ from typing import Any, Literal
 import msgspec
 from msgspec import Struct
 
+from arreio.config.claude_sandbox import SandboxObject, read_sandbox
+from arreio.config.locks import LOCK_KEYS, ONLY_IN_MANAGED, checked_locks, require_harmless
 from arreio.config.settings import KEYS, Settings
 from arreio.core.errors import ArreioError
 from arreio.core.messages import JsonObject
 from arreio.core.model import PERMISSION_MODES
 from arreio.storage.folders import claude_folder, config_folder, managed_folder, repository_root
-from arreio.storage.jsonfile import read_json_object
+from arreio.storage.jsonfile import parse_json, read_json_object
 
 Scope = Literal["managed", "flags", "project", "user"]
 
@@ -35,7 +37,13 @@ class Layer(Struct):
     root: Path
     """Where a rule's path with one leading slash starts."""
     values: JsonObject
-    ignored: list[str] = []
+    ignored: dict[str, str] = {}
+    """Keys that have no effect, each with the reason."""
+    locks: JsonObject = {}
+    sandbox: SandboxObject | None = None
+    withheld: list[str] = []
+    """Keys that wait for the user's trust."""
+    is_a_file: bool = False
 
 
 def file_layers(project: Path) -> Iterator[Layer]:
@@ -57,7 +65,7 @@ def file_layers(project: Path) -> Iterator[Layer]:
             if (path := folder / name).is_file() and path not in claudes:
                 layer = _read(path, "project", folder, is_claudes=name.startswith(".claude"))
                 rules = {key: value for key, value in layer.values.items() if key in _INHERITED}
-                yield Layer(layer.source, "project", folder, rules)
+                yield Layer(layer.source, "project", folder, rules, {}, layer.locks, layer.sandbox)
     yield _read(config_folder() / "settings.json", "user", config_folder(), is_claudes=False)
     yield _read(claude_folder() / "settings.json", "user", claude_folder(), is_claudes=True)
 
@@ -66,6 +74,9 @@ def given_layer(given: Mapping[str, Any] | str | os.PathLike[str], project: Path
     """From `--settings`, or from a program."""
     if isinstance(given, Mapping):
         return _layer(dict(given), "The argument settings", "flags", project, is_claudes=False)
+    if isinstance(given, str) and given.lstrip().startswith("{"):
+        content = parse_json(os.fsencode(given), "--settings", {})
+        return _layer(content, "--settings", "flags", project, is_claudes=False)
     if not os.path.isfile(given):
         raise ArreioError(f"The settings file {given} does not exist.")
     return _read(Path(given), "flags", project, is_claudes=False)
@@ -93,18 +104,47 @@ def _read(path: Path, scope: Scope, root: Path, is_claudes: bool) -> Layer:
 
 
 def _layer(content: JsonObject, source: str, scope: Scope, root: Path, is_claudes: bool) -> Layer:
-    layer = Layer(source, scope, root, {})
+    layer = Layer(source, scope, root, {}, is_a_file=True)
     known = {key.lower(): key for key in KEYS.values() if key in _SHARED_WITH_CLAUDE or not is_claudes}
+    known |= {key.lower(): key for key in LOCK_KEYS if scope == "managed" or key not in ONLY_IN_MANAGED}
     for key, value in _flattened(content, source):
-        if (name := known.get(_squashed(key))) is None:
+        name = known.get(_squashed(key))
+        if name == "sandbox" and isinstance(value, dict):
+            layer.sandbox, loosening = read_sandbox(value, source)
+            layer.ignored |= dict.fromkeys(loosening, "Arreio's sandbox has no such exception")
+        elif name is None:
+            if scope == "managed":
+                require_harmless(key, value, source)
             if key not in _WITHOUT_EFFECT:
-                layer.ignored.append(key)
-        elif name in layer.values and layer.values[name] != value:
+                layer.ignored[key] = _why_ignored(key)
+        elif layer.values.setdefault(name, value) != value:
             raise ArreioError(f"{source} gives {name!r} twice. Merge the two.")
-        else:
-            layer.values[name] = value
+    layer.locks = checked_locks(
+        {key: layer.values.pop(key) for key in LOCK_KEYS if key in layer.values}, source
+    )
     layer.values = checked(layer.values, source)
+    if layer.sandbox:
+        _apply_sandbox(layer, layer.sandbox)
     return layer
+
+
+def _why_ignored(key: str) -> str:
+    if key in ONLY_IN_MANAGED:
+        return "it counts only in managed settings"
+    if key in KEYS.values():
+        return "Arreio takes it only from its own settings"
+    return "Arreio has no such setting"
+
+
+def _apply_sandbox(layer: Layer, sandbox: SandboxObject) -> None:
+    for key, more in sandbox.as_settings(layer.root):
+        if more:
+            layer.values[key] = (*layer.values.get(key, ()), *more)
+    if not sandbox.auto_allow_bash_if_sandboxed:
+        layer.locks["disableAutoMode"] = True
+    # Claude Code's sandbox is off unless enabled, so there `false` is no request to turn ours off.
+    if sandbox.enabled and layer.scope == "managed":
+        layer.values["sandbox"] = "on"
 
 
 def _flattened(content: JsonObject, source: str) -> Iterator[tuple[str, object]]:
@@ -115,12 +155,5 @@ def _flattened(content: JsonObject, source: str) -> Iterator[tuple[str, object]]
                     f'{source}: permissions must be an object, such as {{"deny": ["Read(.env)"]}}.'
                 )
             yield from value.items()
-        elif _squashed(key) == "sandbox" and isinstance(value, dict):
-            # Claude Code's sandbox is off unless enabled, so there `false` is no request to turn ours off.
-            yield from (
-                (f"sandbox.{inner}", each)
-                for inner, each in value.items()
-                if (inner, each) != ("enabled", True)
-            )
         else:
             yield key, value

@@ -2,16 +2,18 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from arreio.config.layers import Layer, checked, file_layers, given_layer
-from arreio.config.settings import KEYS, Settings
+from arreio.config.programs import with_its_scripts
+from arreio.config.settings import KEYS, Settings, StatusCommand
 from arreio.config.trust import Trust, decisions_path, digest, load_decisions
 from arreio.core.errors import ArreioError
 from arreio.core.messages import JsonObject
+from arreio.core.parts import NEEDS_TRUST, Inventory
 from arreio.providers.presets import find_preset, preset_names
 from arreio.safety.permissions.policy import is_too_wide
 from arreio.safety.permissions.rules import Effect, Rule, as_meant
@@ -34,6 +36,9 @@ _ALWAYS_SAFE |= {
     "claudeMdExcludes",
     "autoMemoryEnabled",
     "disabledMcpjsonServers",
+    "disabledMcpServers",
+    "outputStyle",
+    "language",
 }
 _SAFE_VALUES: dict[str, tuple[object, ...]] = {
     "defaultMode": ("default", "plan", "dontAsk"),
@@ -43,8 +48,16 @@ _SAFE_VALUES: dict[str, tuple[object, ...]] = {
     "disableAllHooks": (False,),
     "disableBypassPermissionsMode": ("disable", True, False),
 }
-_ACCUMULATING = ("claudeMdExcludes", "disabledMcpjsonServers")
-_TABLES = ("env", "prices", "extraBody")
+_ACCUMULATING = ("claudeMdExcludes", "disabledMcpjsonServers", "disabledMcpServers")
+_TABLES = (
+    "env",
+    "prices",
+    "extraBody",
+    "enabledPlugins",
+    "pluginConfigs",
+    "extraKnownMarketplaces",
+    "skillOverrides",
+)
 _LABELS = {
     "allow": "allow rules",
     "env": "environment (env)",
@@ -57,11 +70,15 @@ def settings_layers(
     trust: Trust,
     given: Mapping[str, Any] | str | os.PathLike[str] | None,
     chosen: Mapping[str, object],
+    scopes: Collection[str],
 ) -> list[Layer]:
-    """Strongest first. `chosen` holds flags or arguments, by field name."""
+    """Strongest first. `chosen` holds flags or arguments, by field name.
+
+    `scopes` are those of `user`, `project` and `local` whose files are read.
+    """
     values = checked({KEYS[name]: value for name, value in chosen.items()}, "Bad option")
     flags = Layer("Bad option", "flags", project, values)
-    files = list(file_layers(project))
+    files = [each for each in file_layers(project) if _source_kind(each) in ("managed", *scopes)]
     _hold_back(project, files, trust)
     decided = Layer(str(decisions_path(project)), "user", project, {"allow": load_decisions(project).allow})
     return [
@@ -74,7 +91,15 @@ def settings_layers(
     ]
 
 
+def _source_kind(layer: Layer) -> str:
+    return "local" if layer.scope == "project" and layer.source.endswith(".local.json") else layer.scope
+
+
 def _needs_trust(key: str, value: object) -> bool:
+    if key == "enabledPlugins" and isinstance(value, dict):
+        return any(value.values())
+    if key == "skillOverrides" and isinstance(value, dict):
+        return "on" in value.values()
     if key == "model":  # A name only picks among the user's own models. A path or a prefix brings one.
         return "/" in str(value) or "::" in str(value) or str(value).lower().endswith(".gguf")
     if key == "profile":  # A name picks among ours. An object could replace the system prompt.
@@ -89,8 +114,15 @@ def _hold_back(project: Path, layers: list[Layer], trust: Trust) -> None:
             # Hooks are weighed later, together with their scripts.
             if key == "hooks" or not _needs_trust(key, value) or _is_trusted_above(layer, key, project):
                 continue
-            if not trust.allows(_trust_name(layer, key, project), value):
+            if not trust.allows(_trust_name(layer, key, project), _as_trusted(value, project)):
                 del layer.values[key]
+                layer.withheld.append(key)
+                if key == "enabledPlugins":
+                    layer.values[key] = {name: False for name in value if not value[name]}
+
+
+def _as_trusted(value: object, project: Path) -> object:
+    return with_its_scripts(value.command, project) if isinstance(value, StatusCommand) else value
 
 
 def _trust_name(layer: Layer, key: str, seen_from: Path) -> str:
@@ -99,7 +131,9 @@ def _trust_name(layer: Layer, key: str, seen_from: Path) -> str:
 
 def _is_trusted_above(layer: Layer, key: str, project: Path) -> bool:
     name = _trust_name(layer, key, layer.root)
-    return layer.root != project and load_decisions(layer.root).trusted.get(name) == digest(layer.values[key])
+    return layer.root != project and load_decisions(layer.root).trusted.get(name) == digest(
+        _as_trusted(layer.values[key], layer.root)
+    )
 
 
 def _environment(flags: Layer) -> list[Layer]:
@@ -177,10 +211,14 @@ def _check_providers(layers: list[Layer], own: Mapping[str, JsonObject]) -> None
             raise ArreioError(f"{layer.source}: provider must be one of {', '.join(names)}, not {name!r}.")
 
 
-def merged_rules(layers: list[Layer], project: Path, warnings: list[str]) -> list[Rule]:
+def merged_rules(
+    layers: list[Layer], project: Path, warnings: list[str], only_managed_allow: bool
+) -> list[Rule]:
     rules = []
-    effects: tuple[Effect, ...] = ("deny", "ask", "allow")
     for layer in layers:
+        effects: list[Effect] = ["deny", "ask"]
+        if layer.scope == "managed" or not only_managed_allow:
+            effects.append("allow")
         for effect, written in ((each, text) for each in effects for text in layer.values.get(each, ())):
             try:
                 # A rule from a folder above means the same paths from here as from there.
@@ -195,6 +233,19 @@ def merged_rules(layers: list[Layer], project: Path, warnings: list[str]) -> lis
                     raise ArreioError(f"{layer.source}: {error}") from error
                 warnings.append(f"{layer.source}: {error}")
     return rules
+
+
+def note_settings(layers: list[Layer], inventory: Inventory, only_managed_allow: bool) -> None:
+    for layer in (each for each in layers if each.is_a_file):
+        for key, reason in layer.ignored.items():
+            inventory.unsupported("setting", repr(key), layer.source, reason)
+        for key in layer.withheld:
+            inventory.off("setting", repr(key), layer.source, NEEDS_TRUST)
+        for key in dict.fromkeys([*layer.values, *layer.locks, *(["sandbox"] if layer.sandbox else [])]):
+            if key == "allow" and only_managed_allow and layer.scope != "managed":
+                inventory.off("setting", repr(key), layer.source, "allowManagedPermissionRulesOnly is set")
+            elif key != "hooks":  # Each hook is listed.
+                inventory.loaded("setting", repr(key), layer.source)
 
 
 def added_folders(layers: list[Layer], project: Path, warnings: list[str]) -> list[Path]:

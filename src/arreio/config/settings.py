@@ -21,6 +21,12 @@ ProviderName = Annotated[str, Meta(pattern=r"^[A-Za-z0-9][\w.-]*\Z")]
 VariableName = Annotated[str, Meta(pattern=r"^[^\x00=]+$")]
 
 
+class StatusCommand(Struct, frozen=True):
+    """The setting `statusLine`."""
+
+    command: PlainText = ""
+
+
 class Settings(Struct, frozen=True, rename="camel"):
     """The value in force for each key, once every layer is merged."""
 
@@ -68,6 +74,15 @@ class Settings(Struct, frozen=True, rename="camel"):
     auto_memory_enabled: bool = True
     auto_memory_directory: PlainText | None = None
     disabled_mcpjson_servers: tuple[str, ...] = ()
+    disabled_mcp_servers: tuple[str, ...] = ()
+    enabled_plugins: dict[str, bool | list[str]] = {}
+    plugin_configs: JsonObject = {}
+    extra_known_marketplaces: JsonObject = {}
+    skill_overrides: dict[str, str] = {}
+    agent: str | None = None
+    output_style: str | None = None
+    language: PlainText | None = None
+    status_line: StatusCommand | None = None
     # In a file, these stand inside "permissions".
     default_mode: PermissionMode = "auto"
     allow: tuple[str, ...] = ()

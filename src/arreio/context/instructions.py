@@ -34,7 +34,7 @@ class Instructions:
 
     def __init__(self, sources: Sources, excluded: Sequence[str]) -> None:
         self._sources = sources
-        self._excluded = self._matchers([each.lstrip("/") for each in excluded])
+        self._excluded = self._matchers([each.lstrip("/") for each in excluded], "claudeMdExcludes")
         self._seen: set[str] = set()
         self._conditional: list[tuple[Path, Path, list[Callable[[str], bool]]]] = []
         self.at_start: list[Section] = []
@@ -77,15 +77,16 @@ class Instructions:
         for path in markdown_under(folder / "rules"):
             if document := self._sources.load(path, is_projects):
                 if patterns := document.items("paths"):
-                    self._conditional.append((path, base, self._matchers(patterns)))
+                    self._conditional.append((path, base, self._matchers(patterns, path)))
+                    self._sources.inventory.loaded("rule", self._sources.name(path), path)
                 else:
                     yield path
 
-    def _matchers(self, patterns: Sequence[str]) -> list[Callable[[str], bool]]:
+    def _matchers(self, patterns: Sequence[str], source: str | Path) -> list[Callable[[str], bool]]:
         try:
             return [glob_matcher(pattern) for pattern in patterns]
         except ToolError as error:
-            self._sources.warnings.append(f"Ignoring the patterns {', '.join(patterns)[:80]}: {error}")
+            self._sources.inventory.unsupported("patterns", ", ".join(patterns)[:80], source, str(error))
             return []
 
     def _load(self, path: Path, is_projects: bool, seen: set[str], hops: int) -> Iterator[Section]:
@@ -95,7 +96,7 @@ class Instructions:
             return
         if hops > MAX_IMPORT_HOPS or len(seen) > 2 * MAX_FILES:
             limit = f"{MAX_IMPORT_HOPS} imports deep or {MAX_FILES} files"
-            self._sources.warnings.append(f"{self._sources.name(path)} was left out: it is past {limit}.")
+            self._sources.leave_out("instructions", path, f"it is past {limit}")
             return
         seen.add(real)
         if not (document := self._sources.load(path, is_projects)):
@@ -105,6 +106,7 @@ class Instructions:
         if text and squeezed not in seen:
             seen.add(squeezed)
             name = self._sources.name(path)
+            self._sources.inventory.loaded("instructions", name, path)
             yield Section(name, f"Instructions from {name}:\n{text}")
         for imported in mentioned_files(text, path.parent):
             yield from self._load(imported, is_projects, seen, hops + 1)

@@ -1,8 +1,10 @@
 """Markdown files that people write for the agent, with their front matter."""
 
+import json
 import os
 import re
 import textwrap
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +16,7 @@ MAX_FILE_BYTES = 1_000_000
 MAX_FRONT_MATTER_CHARACTERS = 20_000
 
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)^---[ \t]*$\n?", re.DOTALL | re.MULTILINE)
+_SIMPLE_TEXT = re.compile(r"'([^']*)'|[|>][+-]?[ \t]*\n(.*)", re.DOTALL)
 _CODE = re.compile(
     r"^[ \t]*(`{3,}|~{3,})[^`\n]*\n.*?(?:^[ \t]*\1|\Z)|``[^\n]*?``|`[^`\n]*`", re.DOTALL | re.MULTILINE
 )
@@ -22,12 +25,15 @@ _CODE = re.compile(
 class Document(Struct, frozen=True):
     """A file's front matter and body, with readers that forgive the ways people write a field."""
 
-    fields: dict[str, Any]
-    """By key in lower case, without hyphens or underscores."""
+    written: dict[str, str]
+    """Each field's YAML, by key in lower case, without hyphens or underscores. It is parsed when needed."""
     body: str
 
+    def value(self, key: str) -> Any:
+        return _value(self.written.get(key, ""))
+
     def text(self, key: str) -> str:
-        value = self.fields.get(key, "")
+        value = self.value(key)
         return " ".join(value.split()) if isinstance(value, str) else ""
 
     def flag(self, key: str, default: bool) -> bool:
@@ -35,10 +41,14 @@ class Document(Struct, frozen=True):
 
     def items(self, key: str) -> list[str]:
         """A list, or text split at the commas and spaces that stand outside brackets."""
-        value = self.fields.get(key, "")
+        value = self.value(key)
         if isinstance(value, list):
             return [each.strip() for each in value if isinstance(each, str)]
-        return re.findall(r"(?:\([^)]*\)|\{[^}]*\}|[^\s,])+", value) if isinstance(value, str) else []
+        return listed_in(value) if isinstance(value, str) else []
+
+
+def listed_in(text: str) -> list[str]:
+    return re.findall(r"(?:\([^)]*\)|\{[^}]*\}|[^\s,])+", text)
 
 
 def read_text(path: Path) -> str:
@@ -59,8 +69,7 @@ def parse_document(text: str) -> Document:
         return Document({}, text.strip())
     parts = re.split(r"(?m)^([\w-]+)[ \t]*:", textwrap.dedent(found[1]))
     fields = {
-        re.sub("[-_]", "", key.lower()): _value(each)
-        for key, each in zip(parts[1::2], parts[2::2], strict=True)
+        re.sub("[-_]", "", key.lower()): each for key, each in zip(parts[1::2], parts[2::2], strict=True)
     }
     return (
         Document(fields, text[found.end() :].strip())
@@ -71,8 +80,15 @@ def parse_document(text: str) -> Document:
 
 def _value(written: str) -> Any:
     plain = re.sub(r"(?m)^#.*\n", "", written).strip() if "\n#" in written else written.strip()
-    if not plain.startswith(("[", "{", '"', "'", "|", ">", "- ")):  # Plain text, colons and all.
+    is_a_table = re.match(r"[ \t]*\n(\s*#.*\n)*\s+[\w-]+:[ \t]*[\n\[{]", written)
+    if not is_a_table and not plain.startswith(("[", "{", '"', "'", "|", ">", "- ")):  # Text, colons and all.
         return re.sub(r"^(\S+)\s+#.*", r"\1", plain)
+    # Loading the parser would add a tenth to start-up, and most values are this simple.
+    if simple := _SIMPLE_TEXT.fullmatch(plain):
+        return "".join(filter(None, simple.groups()))
+    if plain.startswith(('"', "[")):
+        with suppress(ValueError, RecursionError):
+            return json.loads(plain, parse_int=str, parse_float=str)
     import yaml
 
     try:
@@ -102,14 +118,18 @@ def without_comments(text: str) -> str:
 
 def find_file(folder: Path, name: str) -> Path | None:
     """In any letter case, as on the disks where many of these files are written."""
-    if (folder / name).is_file():
+    if os.path.isfile(folder / name):
         return folder / name
-    pattern = "".join(f"[{each.lower()}{each.upper()}]" if each.isalpha() else each for each in name)
-    return next((path for path in sorted(folder.glob(pattern)) if path.is_file()), None)
+    with suppress(OSError):
+        same = (folder / each for each in sorted(os.listdir(folder)) if each.lower() == name.lower())
+        return next(filter(os.path.isfile, same), None)
+    return None
 
 
 def markdown_under(folder: Path) -> list[Path]:
-    """Symlinked folders are followed, once each."""
+    """Symlinked folders are followed, once each. A file stands for itself."""
+    if os.path.isfile(folder):
+        return [folder] if folder.suffix.lower() == ".md" else []
     found: list[Path] = []
     seen: set[str] = set()
     for parent, folders, names in os.walk(folder, followlinks=True):

@@ -32,7 +32,7 @@ def memory_sections(
         try:
             text = read_text(index).strip()
         except ArreioError as error:
-            sources.warnings.append(str(error))
+            sources.inventory.unsupported("memory", "MEMORY.md", index, str(error))
             continue
         shown = "\n".join(text.split("\n")[:MAX_INDEX_LINES])[: min(MAX_INDEX_CHARACTERS, window // 3)]
         more = "" if shown == text else "\n[Cut. Read the file for the rest.]"

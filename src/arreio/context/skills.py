@@ -1,21 +1,27 @@
 """Skills and commands: a line each at the start, and the body on use."""
 
+import os
 import re
-import shlex
 import unicodedata
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from msgspec import Struct
 
-from arreio.context.instructions import mentioned_files
+from arreio.context.catalogue import lookup_key
 from arreio.context.markdown import Document, find_file, markdown_under
 from arreio.context.sources import Sources
-from arreio.core.messages import Section
-from arreio.core.text import shorten, well_formed
+from arreio.core.errors import ArreioError
+from arreio.core.parts import NEEDS_TRUST
+from arreio.core.text import well_formed
+from arreio.hooks.config import Hook
+from arreio.plugins.plugin import MANIFEST, Plugin
 
-_UNSUPPORTED = ("hooks", "model", "effort", "background", "disallowedtools", "paths", "shell")
-_PLACEHOLDER = re.compile(r"\$(?:ARGUMENTS\[(\d{1,3})\]|(\d)(?![\d.,]?\d)|\{(\w+)\}|([A-Za-z_]\w*))")
+_WITHOUT_EFFECT = {
+    "effort": "effort has no effect",
+    "background": "it is waited for",
+    "paths": "it is listed whatever files are read",
+}
 
 
 class Skill(Struct, frozen=True):
@@ -26,6 +32,10 @@ class Skill(Struct, frozen=True):
     document: Document
     grants: Sequence[str]
     """Allow rules that hold for the rest of the turn."""
+    hooks: Sequence[Hook] = ()
+    plugin: Plugin | None = None
+    override: str = ""
+    """What the setting `skillOverrides` says of it."""
 
     @property
     def description(self) -> str:
@@ -34,139 +44,131 @@ class Skill(Struct, frozen=True):
 
     @property
     def is_for_model(self) -> bool:
-        return not self.document.flag("disablemodelinvocation", False)
+        return (
+            not self.document.flag("disablemodelinvocation", False) and self.override != "user-invocable-only"
+        )
 
     @property
     def is_for_user(self) -> bool:
         return self.document.flag("userinvocable", True)
 
 
-def lookup_key(name: str) -> str:
-    return unicodedata.normalize("NFC", name).strip().removeprefix("/").casefold()
+class SkillFile(Struct, frozen=True):
+    """A skill or a command that has been found, and not yet read."""
+
+    kind: str
+    name: str
+    path: Path
+    is_projects: bool = False
+    plugin: Plugin | None = None
 
 
-def load_skills(sources: Sources) -> dict[str, Skill]:
+def load_skills(sources: Sources, overrides: Mapping[str, str], may_grant: bool) -> dict[str, Skill]:
     """By `lookup_key`. Personal ones beat the project's, and skills beat commands."""
     skills: dict[str, Skill] = {}
-    for name, path, is_projects in _candidates(sources):
-        name = re.sub(r"\s+", "-", well_formed(unicodedata.normalize("NFC", name)))
-        if lookup_key(name) in skills:
-            continue
-        document = sources.load(path, is_projects)
+    inventory = sources.inventory
+    for found in (
+        *_own_files(sources),
+        *(each for one in sources.plugins for each in _files_of(one, sources)),
+    ):
+        document = sources.load(found.path, found.is_projects, found.kind)
         if not document:
             continue
-        grants = document.items("allowedtools")
-        if (
-            grants
-            and is_projects
-            and not sources.is_trusted(f"allowed-tools in {sources.name(path)}", grants)
-        ):
-            grants = []
-        if ignored := [key for key in _UNSUPPORTED if key in document.fields]:
-            sources.warnings.append(f"{sources.name(path)}: ignoring the unsupported {', '.join(ignored)}.")
-        skills[lookup_key(name)] = Skill(name, path, document, grants)
+        name = _name_of(found, document)
+        if first := skills.get(lookup_key(name)):
+            if first.path != found.path:
+                inventory.off(found.kind, name, found.path, f"{sources.name(first.path)} has the same name")
+        elif overrides.get(name) == "off":
+            inventory.off(found.kind, name, found.path, "skillOverrides turns it off")
+        elif not found.plugin and sources.only_plugins_give("skills"):
+            inventory.off(found.kind, name, found.path, "strictPluginOnlyCustomization is set")
+        else:
+            try:
+                skills[lookup_key(name)] = _skill(sources, found, name, document, overrides, may_grant)
+            except ArreioError as error:  # It does not run without a hook that may guard it.
+                inventory.unsupported(found.kind, name, found.path, str(error))
     return skills
 
 
-def _candidates(sources: Sources) -> Iterator[tuple[str, Path, bool]]:
+def _skill(
+    sources: Sources,
+    found: SkillFile,
+    name: str,
+    document: Document,
+    overrides: Mapping[str, str],
+    may_grant: bool,
+) -> Skill:
+    path, changes = found.path, [said for key, said in _WITHOUT_EFFECT.items() if key in document.written]
+    if document.text("model").lower() not in ("", "inherit"):
+        changes.append("it runs on the current model")
+    if document.text("shell").lower() not in ("", "bash"):
+        changes.append("its commands run in bash")
+    grants = document.items("allowedtools") if may_grant else []
+    if (
+        grants
+        and found.is_projects
+        and not sources.is_trusted(f"allowed-tools in {sources.name(path)}", grants)
+    ):
+        grants = []
+        sources.inventory.off("allowed-tools of", name, path, NEEDS_TRUST)
+    hooks = sources.hooks_in(document, path, found.is_projects, found.plugin)
+    sources.inventory.loaded(
+        found.kind, name, path, changes, f"may use {', '.join(grants)}" if grants else ""
+    )
+    return Skill(name, path, document, grants, hooks, found.plugin, overrides.get(name, ""))
+
+
+def _name_of(found: SkillFile, document: Document) -> str:
+    name = found.name
+    if found.plugin:
+        stated = document.text("name") if found.kind == "skill" else ""
+        name = f"{found.plugin.name}:{stated.removeprefix(f'{found.plugin.name}:') or name}"
+    return re.sub(r"\s+", "-", well_formed(unicodedata.normalize("NFC", name)))
+
+
+def _own_files(sources: Sources) -> Iterator[SkillFile]:
     personal = [*sources.user_folders, Path.home() / ".agents"]
     own = [
         each for each in sources.project_folders((".arreio", ".claude", ".agents")) if each not in personal
     ]
     for folder in (*personal, *own):
-        for each in sorted((folder / "skills").glob("*/")):
-            if path := find_file(each, "SKILL.md"):
-                yield each.name, path, folder in own
+        for name, path in _skills_under(folder / "skills", sources):
+            if not (path.parent / MANIFEST).is_file():  # That one is a plugin.
+                yield SkillFile("skill", name, path, folder in own)
     for folder in (*personal, *own):
-        for path in markdown_under(folder / "commands"):
-            yield ":".join(path.relative_to(folder / "commands").with_suffix("").parts), path, folder in own
+        for name, path in _commands_under(folder / "commands"):
+            yield SkillFile("command", name, path, folder in own)
 
 
-def catalogue(source: str, heading: str, entries: Sequence[tuple[str, str]], window: int) -> list[Section]:
-    """A line each. The descriptions shorten as needed to stay near a tenth of the window."""
-    if not entries:
-        return []
-    room = min(window * 4 // 10 // len(entries), 1024)
-    lines = [
-        f"- {name}: {shorten(text, room - len(name))}" if room - len(name) > 20 else f"- {name}"
-        for name, text in sorted(entries)
-    ]
-    return [Section(source, "\n".join([heading, *lines]))]
+def _files_of(plugin: Plugin, sources: Sources) -> Iterator[SkillFile]:
+    places = plugin.places("skills", "skills", sources.inventory)
+    if not plugin.has_only_listed_skills:
+        places.append(plugin.root / "skills" if (plugin.root / "skills").is_dir() else plugin.root)
+    for place in dict.fromkeys(each.parent if each.is_file() else each for each in places):
+        if path := find_file(place, "SKILL.md"):
+            yield SkillFile("skill", plugin.name if place == plugin.root else place.name, path, plugin=plugin)
+        elif place != plugin.root or "skills" in plugin.manifest:
+            found = _skills_under(place, sources, says_what_is_missing=place != plugin.root)
+            yield from (SkillFile("skill", name, path, plugin=plugin) for name, path in found)
+    for place in plugin.places("commands", "commands", sources.inventory):
+        yield from (SkillFile("command", name, path, plugin=plugin) for name, path in _commands_under(place))
 
 
-def expand(
-    skill: Skill,
-    arguments: str,
-    variables: dict[str, str],
-    run: Callable[[str], str],
-    read: Callable[[Path], str],
-) -> str:
-    """The body, in one pass, so that nothing in an argument or a command's output is expanded in turn."""
-    placeholders = Placeholders(skill, arguments, variables)
-    parts = re.split(r"(?<![\w`])!`([^`\n]+)`", skill.document.body)
-    prose = [placeholders.filled(part) for part in parts[::2]]
-    outputs = [run(placeholders.as_command(part)) for part in parts[1::2]]
-    text = "".join(piece for pair in zip(prose, [*outputs, ""], strict=True) for piece in pair)
-    if arguments and not placeholders.has_used_arguments:
-        text += f"\n\nARGUMENTS: {arguments}"
-    folders = (Path(variables["CLAUDE_PROJECT_DIR"]), skill.path.parent)
-    for path in dict.fromkeys(
-        each for folder in folders for each in mentioned_files(" ".join(prose), folder)
-    ):
-        text += f"\n\n{path}:\n{read(path)}"
-    return text
+def _skills_under(
+    folder: Path, sources: Sources, says_what_is_missing: bool = True
+) -> Iterator[tuple[str, Path]]:
+    for name in sorted(os.listdir(folder)) if os.path.isdir(folder) else ():
+        each = folder / name
+        if path := find_file(each, "SKILL.md"):
+            yield name, path
+        elif says_what_is_missing and not (each / MANIFEST).is_file():
+            # Claude Code passes over these too, but their authors seldom mean that.
+            for deeper in (path for path in markdown_under(each) if path.name.lower() == "skill.md"):
+                yield deeper.parent.name, deeper
+            if name.lower().endswith(".md") and name.lower() != "readme.md":
+                sources.inventory.unsupported("skill", each.stem, each, "a skill is a folder with SKILL.md")
 
 
-class Placeholders:
-    """`$ARGUMENTS` and its kin, with their values for one use of a skill."""
-
-    def __init__(self, skill: Skill, arguments: str, variables: dict[str, str]) -> None:
-        self.has_used_arguments = False
-        self._arguments = arguments
-        try:
-            self._words = shlex.split(arguments)
-        except ValueError:
-            self._words = arguments.split()
-        self._named = dict(zip(skill.document.items("arguments"), [*self._words, *[""] * 50], strict=False))
-        self._variables = variables | {"CLAUDE_SKILL_DIR": well_formed(str(skill.path.parent))}
-
-    def filled(self, text: str) -> str:
-        def value_or_written(found: re.Match[str]) -> str:
-            each = self._value(found)
-            return found[0] if each is None else each
-
-        return _PLACEHOLDER.sub(value_or_written, text)
-
-    def as_command(self, text: str) -> str:
-        """Values go in as shell variables, so that they stay text."""
-        values: list[str] = []
-
-        def variable(found: re.Match[str]) -> str:
-            is_in_single_quotes = text.count("'", 0, found.start()) % 2
-            if is_in_single_quotes and found[2]:  # As in awk '{print $1}'.
-                return found[0]
-            each = self._value(found)
-            if each is None:
-                return found[0]
-            if re.fullmatch(r"[\w./:=@+-]*", each):
-                return each
-            values.append(f"value{len(values)}={shlex.quote(each)}; ")
-            reference = f"${{value{len(values) - 1}}}"
-            if is_in_single_quotes:
-                return f"'\"{reference}\"'"
-            is_split = found[4] == "ARGUMENTS" or text.count('"', 0, found.start()) % 2
-            return reference if is_split else f'"{reference}"'
-
-        command = _PLACEHOLDER.sub(variable, text)
-        return "".join([*values, command])
-
-    def _value(self, found: re.Match[str]) -> str | None:
-        index, name = found[1] or found[2], found[3] or found[4]
-        if name in self._variables:
-            return self._variables[name]
-        if not (index or name == "ARGUMENTS" or name in self._named):
-            return None
-        self.has_used_arguments = True
-        if index:
-            return "".join(self._words[int(index) : int(index) + 1])
-        return self._named.get(name, self._arguments)
+def _commands_under(place: Path) -> Iterator[tuple[str, Path]]:
+    for path in markdown_under(place):
+        yield ":".join(path.relative_to(place).with_suffix("").parts) if path != place else path.stem, path

@@ -2,6 +2,7 @@
 
 import codecs
 import os
+import shutil
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -22,8 +23,24 @@ def _conversations() -> Path:
     return data_folder() / "conversations"
 
 
-def new_path(project: Path) -> Path:
-    return _conversations() / key_for(project) / f"{os.urandom(6).hex()}.jsonl"
+def new_path(project: Path, chosen_id: str = "") -> Path:
+    if chosen_id and any(path.stem == chosen_id for path in all_paths(None)):
+        raise ArreioError(f"There is a conversation {chosen_id} already. To go on with it: -r {chosen_id}")
+    return _conversations() / key_for(project) / f"{chosen_id or os.urandom(6).hex()}.jsonl"
+
+
+def copy_log(old: Path, new: Path) -> None:
+    header, lines = read_log(old)
+    records = [msgspec.structs.replace(header, id=new.stem), *lines]
+    make_private(new.parent)
+    with open_private(new) as file:
+        write_all(file, b"".join(msgspec.json.encode(each) + b"\n" for each in records))
+
+
+def remove_log(path: Path) -> None:
+    """With its subagents' logs."""
+    path.unlink(missing_ok=True)
+    shutil.rmtree(path.with_suffix(""), ignore_errors=True)
 
 
 def all_paths(project: Path | None) -> list[Path]:

@@ -80,3 +80,7 @@ class Tool(Struct, frozen=True):
     """It asks the model, so as many may run at once as the server has slots."""
     stays_inside: Callable[[JsonObject], bool] | None = None
     """Whether one call of a tool that reaches outside does not, and so needs no leave."""
+    always_asks: bool = False
+    """No rule, mode or hook can approve a call."""
+    whole_schema: JsonObject | None = None
+    """What arguments are fitted to, where the model is shown a simpler schema."""

@@ -10,6 +10,7 @@ from arreio.extensions.job_news import JobNews
 from arreio.extensions.keep_parsing import KeepParsing
 from arreio.extensions.listing import FileListing
 from arreio.extensions.name_check import NameCheck
+from arreio.extensions.step_hooks import StepHooks
 from arreio.extensions.stop_hooks import StopHooks
 from arreio.extensions.survey import Survey
 from arreio.extensions.syntax_check import SyntaxCheck
@@ -32,6 +33,7 @@ EXTENSIONS = (
     JobNews,
     KeepParsing,
     FailedStep,
+    StepHooks,
     StopHooks,
     UntoldResult,
     VerdictHold,

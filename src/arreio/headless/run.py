@@ -3,17 +3,19 @@
 import select
 import signal
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import closing
+
+import msgspec
 
 from arreio.api import Prompt, Session
 from arreio.api.shapes import shape_from_flag
 from arreio.core.cancel import Cancel
-from arreio.core.errors import EXIT_ERROR, ArreioError
+from arreio.core.errors import EXIT_ERROR, EXIT_INTERRUPTED, ArreioError
 from arreio.core.events import Result
 from arreio.core.text import well_formed
 from arreio.display.signals import on_signals
-from arreio.headless.output import Output, OutputFormat
+from arreio.headless.output import Output
 
 MAX_STDIN_BYTES = 10_000_000
 SECONDS_BEFORE_STDIN_HINT = 2
@@ -23,31 +25,64 @@ def run_headless(
     make_session: Callable[[], Session],
     typed: str,
     is_resuming: bool,
-    output_format: OutputFormat,
+    output: Output,
     schema: str | None,
+    reads_messages: bool,
 ) -> int:
-    output = Output(output_format)
-    exit_code = EXIT_ERROR
+    """With `reads_messages`, each line of stdin is a prompt, in Claude Code's format."""
+    exit_code, cancel = EXIT_ERROR, Cancel()
     try:
         shape = None if schema is None else shape_from_flag(schema)
-        text = "\n\n".join(part for part in (typed, _piped_input()) if part.strip())
-        if not text and not is_resuming:
-            raise ArreioError('There is no prompt. Try: arreio -p "which dir am i in?"')
         # Piped text is data, so an @name in it attaches nothing.
-        prompt, cancel = Prompt(text or "Go on from where you stopped.", typed, shape), Cancel()
-        with (
-            closing(make_session()) as session,
-            on_signals(cancel.set, signal.SIGINT, signal.SIGTERM, signal.SIGHUP),
-        ):
-            for event in session.stream(prompt, cancel):
-                if isinstance(event, Result):
-                    exit_code = event.exit_code
-                    for said in session.end("other"):  # Before the result, which must come last.
-                        output.show(said)
-                output.show(event)
+        prompts = (
+            (Prompt(each, "", shape) for each in _messages())
+            if reads_messages
+            else [Prompt(_text(typed, is_resuming), typed, shape)]
+        )
+        with closing(make_session()) as session:
+            output.claudes.session = session
+            for prompt in prompts:
+                with on_signals(cancel.set, signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+                    for event in session.stream(prompt, cancel):
+                        if isinstance(event, Result):
+                            exit_code = event.exit_code
+                            # Before the result, which must come last.
+                            for said in () if reads_messages else session.end("other"):
+                                output.show(said)
+                        output.show(event)
+                if exit_code == EXIT_INTERRUPTED:
+                    break
+                cancel = Cancel()
     except ArreioError as error:
+        exit_code = EXIT_ERROR
         output.show(Result("error", EXIT_ERROR, reason=well_formed(str(error))))
     return exit_code
+
+
+def _text(typed: str, is_resuming: bool) -> str:
+    text = "\n\n".join(part for part in (typed, _piped_input()) if part.strip())
+    if not text and not is_resuming:
+        raise ArreioError('There is no prompt. Try: arreio -p "which dir am i in?"')
+    return text or "Go on from where you stopped."
+
+
+def _messages() -> Iterator[str]:
+    has_any = False
+    while line := sys.stdin.buffer.readline(MAX_STDIN_BYTES):
+        if not line.strip():
+            continue
+        try:
+            content = msgspec.json.decode(line.decode("utf-8-sig"))["message"]["content"]
+            text = content if isinstance(content, str) else "\n\n".join(each["text"] for each in content)
+        except (ValueError, LookupError, TypeError, RecursionError) as error:
+            shape = '{"type": "user", "message": {"role": "user", "content": "…"}}'
+            raise ArreioError(
+                f"Each line of the input must be up to 10 MB of {shape}, with text only."
+            ) from error
+        has_any = True
+        yield text
+    if not has_any:
+        raise ArreioError("There is no message on stdin, where --input-format stream-json expects them.")
 
 
 def _piped_input() -> str:

@@ -1,12 +1,16 @@
 """The `hooks` setting, in Claude Code's format."""
 
 import re
+import shlex
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta, Struct, field
 
 from arreio.core.errors import ArreioError
+from arreio.core.text import shorten
 
 MATCHED_FIELD = {
     "SessionStart": "source",
@@ -22,13 +26,23 @@ MATCHED_FIELD = {
     "PostCompact": "trigger",
     "Notification": "notification_type",
     "SessionEnd": "reason",
+    "Setup": "trigger",
+    "UserPromptExpansion": "command_name",
+    "PostToolBatch": None,
+    "StopFailure": "error",
+    "InstructionsLoaded": "load_reason",
+    "CwdChanged": None,
+    "Elicitation": "mcp_server_name",
+    "ElicitationResult": "mcp_server_name",
 }
+_NEEDED = {"command": "command", "http": "url", "prompt": "prompt", "agent": "prompt", "mcp_tool": "tool"}
+"""By a handler's type, the field that it cannot do without."""
 _COMMON_TOOLS = ("Bash", "Read", "Write", "Edit", "Glob", "Grep")
 _DEFAULT_SECONDS = {"UserPromptSubmit": 30, "SessionEnd": 1.5}
 
 
 class Handler(Struct, frozen=True, rename="camel"):
-    """What a hook runs, as the settings spell it: a command or an HTTP request."""
+    """What a hook runs, as the settings spell it: a command, an HTTP request, a question or a tool."""
 
     type: str = "command"
     command: str = ""
@@ -37,6 +51,12 @@ class Handler(Struct, frozen=True, rename="camel"):
     url: str = ""
     headers: dict[str, str] = {}
     allowed_env_vars: list[str] = []
+    prompt: str = ""
+    server: str = ""
+    tool: str = ""
+    input: dict[str, Any] = {}
+    once: bool = False
+    async_rewake: bool = False
     timeout: Annotated[float, Meta(gt=0, le=86_400)] | None = None
     in_background: bool = field(default=False, name="async")
     condition: str = field(default="", name="if")
@@ -45,7 +65,13 @@ class Handler(Struct, frozen=True, rename="camel"):
 
     @property
     def label(self) -> str:
-        return self.url or " ".join([self.command, *(self.args or ())])
+        if self.type == "mcp_tool":
+            return f"{self.server} {self.tool}"
+        return self.url or shorten(self.prompt, 60) or " ".join([self.command, *(self.args or ())])
+
+    @property
+    def is_awaited(self) -> bool:
+        return not (self.in_background or self.async_rewake)
 
 
 class _Group(Struct):
@@ -62,10 +88,19 @@ class Hook(Struct, frozen=True):
     matcher: str
     handler: Handler
     source: str
+    variables: dict[str, str] = {}
+    """Added to its environment, as a plugin's are."""
 
     @property
     def seconds(self) -> float:
         return self.handler.timeout or _DEFAULT_SECONDS.get(self.event, 600)
+
+    def words(self, project: Path) -> list[str]:
+        """Those of its command, with the folders that variables name."""
+        handler = self.handler
+        words = [handler.command, *handler.args] if handler.args else command_words(handler.command)
+        variables = {"CLAUDE_PROJECT_DIR": str(project), **self.variables}
+        return [with_variables(each, variables).replace("\0", "") for each in words]
 
     def matches(self, value: str) -> bool:
         if self.matcher in ("", "*") or MATCHED_FIELD[self.event] is None:
@@ -76,40 +111,70 @@ class Hook(Struct, frozen=True):
         return any(map(_regex(self.matcher).search, values))
 
 
-def with_project(word: str, project: object) -> str:
-    """A command's word as the shell would have it, as far as the project's folder goes."""
-    return re.sub(r"\$\{CLAUDE_PROJECT_DIR\}|\$CLAUDE_PROJECT_DIR\b", lambda _: str(project), word)
+def command_words(command: str) -> list[str]:
+    try:
+        return shlex.split(command.replace(";", " "))
+    except ValueError:
+        return command.split()
+
+
+def with_variables(word: str, variables: Mapping[str, str]) -> str:
+    """A command's word as the shell would have it, as far as Claude Code's own variables go."""
+
+    def value(found: re.Match[str]) -> str:
+        name = found[1] or found[2] or f"CLAUDE_PLUGIN_OPTION_{found[3].upper()}"
+        return variables.get(name, found[0])
+
+    return re.sub(r"\$\{(CLAUDE_\w+)\}|\$(CLAUDE_\w+)|\$\{user_config\.(\w+)\}", value, word)
 
 
 def _regex(matcher: str) -> re.Pattern[str]:
     return re.compile(re.sub(r"\(\?<(?![=!])", "(?P<", matcher))  # JavaScript's named groups.
 
 
-def read_hooks(setting: dict[str, Any], source: str) -> tuple[list[Hook], list[str]]:
-    """The hooks, and what is unsupported. A malformed hook is an error, since it may be a guard."""
-    hooks, unsupported = [], []
-    known = {each.encode_name for each in msgspec.structs.fields(Handler)}
-    events = {event.lower(): event for event in MATCHED_FIELD}
+class WrittenHooks(Struct):
+    """The hooks of one source."""
+
+    hooks: list[Hook] = []
+    changes: list[Sequence[str]] = []
+    """For each, what does not work as it was written."""
+    unknown_events: list[str] = []
+
+
+def read_hooks(setting: object, source: str, variables: Mapping[str, str] | None = None) -> WrittenHooks:
+    """A malformed hook is an error, since it may be a guard."""
+    if not isinstance(setting, dict):
+        raise ArreioError(f"{source}: hooks must be an object, by event. See docs/hooks.md.")
+    read, events = WrittenHooks(), {event.lower(): event for event in MATCHED_FIELD}
     for written, groups in setting.items():
         if (event := events.get(written.strip().lower())) is None:
-            unsupported.append(f"hooks.{written}")
+            read.unknown_events += [written] if groups else []
             continue
         try:
-            for group in msgspec.convert(groups, list[_Group]):
-                for name in re.split(r"[|,]", group.matcher or ""):
-                    meant = name.strip().capitalize()
-                    if meant in _COMMON_TOOLS and meant != name.strip():
-                        unsupported.append(f"matcher {name.strip()} (it never matches {meant})")
+            for group in msgspec.convert(groups or [], list[_Group]):
                 for given in group.hooks:
                     handler = msgspec.convert(given, Handler, strict=False)
-                    if handler.type not in ("command", "http"):
-                        unsupported.append(f"hooks.{event} of type {handler.type}")
-                        continue
-                    if not (handler.url if handler.type == "http" else handler.command):
-                        raise ValueError("a handler needs a command, or for http a url")
-                    unsupported += [f"hooks.{event}.{key}" for key in given if key not in known]
-                    hooks.append(Hook(event, (group.matcher or "").strip(), handler, source))
-                    hooks[-1].matches("")
+                    if handler.type not in _NEEDED:
+                        raise ValueError(f"a handler's type is one of {', '.join(_NEEDED)}")
+                    if not getattr(handler, _NEEDED[handler.type]):
+                        raise ValueError(f"a handler needs a {_NEEDED[handler.type]}")
+                    hook = Hook(event, (group.matcher or "").strip(), handler, source, dict(variables or {}))
+                    hook.matches("")
+                    read.hooks.append(hook)
+                    read.changes.append(_changes(hook, given))
         except (ValueError, re.error) as error:
             raise ArreioError(f"{source}: hooks.{event} is malformed: {error}. See docs/hooks.md.") from error
-    return hooks, unsupported
+    return read
+
+
+def _changes(hook: Hook, given: Mapping[str, object]) -> list[str]:
+    known = {"description", *Handler.__struct_encode_fields__}
+    changes = [f"{key} has no effect" for key in given if key not in known]
+    for name in (each.strip() for each in re.split(r"[|,]", hook.matcher)):
+        if name.capitalize() in _COMMON_TOOLS and name != name.capitalize():
+            changes.append(f"its matcher {name} never matches {name.capitalize()}")
+    if hook.handler.type == "agent":
+        changes.append("the model answers it without tools")
+    if hook.handler.async_rewake:
+        changes.append("it runs in the background, and wakes nobody")
+    return changes

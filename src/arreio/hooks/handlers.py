@@ -15,7 +15,8 @@ from typing import IO
 from msgspec import Struct
 
 from arreio.core.cancel import Cancel, ThreadTask
-from arreio.hooks.config import Handler, Hook, with_project
+from arreio.hooks.config import Handler, Hook, with_variables
+from arreio.storage.folders import make_private
 from arreio.storage.proxies import proxy_fault
 
 MAX_OUTPUT_BYTES = 10_000_000
@@ -36,6 +37,8 @@ def run_handler(
     if hook.handler.type == "http":
         return ThreadTask(lambda: _post(hook, given, environment)).result(cancel)
     try:
+        if data := hook.variables.get("CLAUDE_PLUGIN_DATA"):
+            make_private(Path(data))
         return _run_command(hook, given, folder, environment, cancel)
     except (OSError, ValueError) as error:
         return HandlerRun(None, stderr=f"could not start: {error}")
@@ -43,10 +46,22 @@ def run_handler(
 
 def _command(handler: Handler, environment: Mapping[str, str]) -> list[str]:
     if handler.args is None:
-        return ["bash" if handler.shell == "bash" else "/bin/sh", "-c", handler.command]
-    return [
-        with_project(word, environment["CLAUDE_PROJECT_DIR"]) for word in (handler.command, *handler.args)
-    ]
+        return ["bash" if handler.shell == "bash" else "/bin/sh", "-c", _as_script(handler.command)]
+    return [with_variables(word, environment) for word in (handler.command, *handler.args)]
+
+
+def _as_script(command: str) -> str:
+    """Claude Code puts a plugin's folder into the text. As a quoted variable, any name stays one word."""
+
+    def reference(found: re.Match[str]) -> str:
+        name = found[1] or f"CLAUDE_PLUGIN_OPTION_{found[2].upper()}"
+        quote = ""
+        for mark in re.findall(r"""\\.|['"]""", command[: found.start()]):
+            if mark == quote or (not quote and len(mark) == 1):
+                quote = "" if quote else mark
+        return {"": f'"${{{name}}}"', '"': f"${{{name}}}", "'": f"'\"${{{name}}}\"'"}[quote]
+
+    return re.sub(r"\$\{(?:(CLAUDE_PLUGIN_(?:ROOT|DATA))|user_config\.(\w+))\}", reference, command)
 
 
 def _run_command(

@@ -15,8 +15,11 @@ from arreio.hooks.handlers import HandlerRun
 from arreio.verdicts.finder import find_reports
 from arreio.verdicts.render import summary
 
-_PLAIN_OUTPUT_IS_CONTEXT = ("SessionStart", "UserPromptSubmit")
-_CANNOT_BLOCK = ("SessionStart", "SubagentStart", "PostCompact", "SessionEnd", "Notification")
+_PLAIN_OUTPUT_IS_CONTEXT = ("SessionStart", "UserPromptSubmit", "UserPromptExpansion")
+_CANNOT_BLOCK = (
+    *("SessionStart", "SubagentStart", "PostCompact", "SessionEnd", "Notification"),
+    *("Setup", "StopFailure", "InstructionsLoaded", "CwdChanged"),
+)
 _STRICTNESS = ("", "allow", "ask", "defer", "deny")
 
 
@@ -30,6 +33,8 @@ class HookOutcome(Struct):
     permission_reason: str = ""
     updated_input: JsonObject | None = None
     updated_output: str | None = None
+    form: tuple[str, JsonObject | None] | None = None
+    """The action and the content that answer an MCP server's request for input."""
     halt: str | None = None
     """Why the whole run must stop."""
     reports: list[Report] = []
@@ -56,6 +61,8 @@ class _Specific(Struct, rename="camel"):
     updated_input: JsonObject | None = None
     updated_tool_output: Any = None
     decision: _Decision | None = None
+    action: str | None = None
+    content: JsonObject | None = None
 
 
 class _Said(Struct, rename="camel"):
@@ -123,6 +130,8 @@ def _absorb_json(outcome: HookOutcome, event: str, said: _Said, is_blocked: bool
         outcome.halt = said.stop_reason or asked.message or "no reason given"
     if specific.additional_context:
         outcome.contexts.append(specific.additional_context)
+    if specific.action:
+        outcome.form = specific.action, specific.content
     legacy = (said.decision or "").lower()
     legacy_permission = "allow" if legacy == "approve" else ""
     permission = (specific.permission_decision or asked.behavior or legacy_permission).lower()

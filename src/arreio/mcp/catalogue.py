@@ -19,6 +19,7 @@ class RemoteTool(Struct, frozen=True):
     description: str
     schema: JsonObject
     read_only: bool
+    always_asks: bool = False
 
 
 class RemotePrompt(Struct, frozen=True):
@@ -27,6 +28,7 @@ class RemotePrompt(Struct, frozen=True):
     name: str
     description: str
     arguments: list[str]
+    required: list[str] = []
 
 
 class Catalogue(Struct, frozen=True):
@@ -36,16 +38,18 @@ class Catalogue(Struct, frozen=True):
     prompts: list[RemotePrompt]
     has_resources: bool
     instructions: str
+    left_out: dict[str, str] = {}
+    """Entries that could not be read, each with the cause."""
 
 
 def safe_name(name: str) -> str:
     return re.sub(r"[^A-Za-z0-9_-]", "_", name)
 
 
-def full_name(server: str, name: str) -> str:
-    """Providers allow 64 characters. A longer name, or one that lost letters, ends in a digest."""
+def full_name(server: str, name: str, is_taken: bool = False) -> str:
+    """Providers allow 64 characters. A longer name, one that lost letters or one in use ends in a digest."""
     full = f"mcp__{safe_name(server)}__{safe_name(name)}"
-    return full if len(full) <= 64 and name.isascii() else f"{full[:57]}_{key_for(name)[:6]}"
+    return full if len(full) <= 64 and name.isascii() and not is_taken else f"{full[:57]}_{key_for(name)[:6]}"
 
 
 def cache_path(project: Path, config: object) -> Path:

@@ -4,10 +4,13 @@ import os
 import signal
 import tempfile
 import threading
+import time
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+from msgspec.structs import replace
 
 from arreio.core.cancel import Cancel, ThreadTask
 from arreio.core.errors import Interrupted, ToolError
@@ -15,15 +18,18 @@ from arreio.core.text import shorten
 from arreio.core.tools import ToolOutput
 from arreio.mcp.catalogue import cache_path, load_cached, save_cached
 from arreio.mcp.config import ServerConfig
+from arreio.mcp.forms import Filled, FillIn, Form
 
 if TYPE_CHECKING:
     import asyncio
     import socket
+    from concurrent.futures import Future
 
 DEFAULT_START_SECONDS = 30
 LOGIN_SECONDS = 300
 MAX_RESTARTS = 2
 SECONDS_TO_CLOSE = 1
+SECONDS_FOR_NEW_LISTS = 2
 
 
 class Connection:
@@ -56,6 +62,12 @@ class Connection:
         self._pid_file = ""
         self._restarts = 0
         self._lock = threading.Lock()
+        self._is_current = threading.Event()
+        """Clear from when the server tells of a change to its lists, until they have been read again."""
+        self._is_current.set()
+        self._callers: list[FillIn] = []
+        self._last_answer = 0.0
+        """When the user last answered one of its forms. Infinity while they are being asked."""
 
     @property
     def start_seconds(self) -> float:
@@ -75,7 +87,9 @@ class Connection:
         if not self.settled.is_set():
             ThreadTask(self.settled.wait).result(cancel)
 
-    def request(self, action: str, *arguments: object, cancel: Cancel) -> ToolOutput:
+    def request(
+        self, action: str, *arguments: object, cancel: Cancel, fill_in: FillIn | None = None
+    ) -> ToolOutput:
         """Runs one of the `sdk` module's functions. A server that died earlier is started again."""
         self.wait(cancel)
         if self.failure and self.catalogue and not self._channel and self._restarts < MAX_RESTARTS:
@@ -87,10 +101,12 @@ class Connection:
 
         from arreio.mcp import sdk
 
+        callers = [fill_in] if fill_in else []
+        self._callers += callers
         future = asyncio.run_coroutine_threadsafe(getattr(sdk, action)(self._client, *arguments), self._loop)
         try:
             with cancel.waking(future.cancel):
-                output: ToolOutput = future.result(self.config.timeout / 1000)
+                output = self._result(future)
         except TimeoutError:
             future.cancel()
             raise ToolError(
@@ -103,19 +119,43 @@ class Connection:
                 self._fail("it closed the connection")
                 raise ToolError(f"{self.failure} The call may have partly happened.") from error
             raise ToolError(f"{self.name} refused: {sdk.explain(error)}") from error
+        finally:
+            for each in callers:
+                self._callers.remove(each)
+        self._is_current.wait(SECONDS_FOR_NEW_LISTS)
         return output
 
     def begin_closing(self) -> None:
         if not self.settled.is_set():
-            self._signal(signal.SIGKILL)
+            self._signal(signal.SIGTERM)
         self._closing.set()
 
     def close(self) -> None:
         self.begin_closing()
-        if self._thread:
+        if self._thread:  # The end of its input comes first.
+            for number in (signal.SIGTERM, signal.SIGKILL):
+                self._thread.join(SECONDS_TO_CLOSE)
+                self._signal(number)
             self._thread.join(SECONDS_TO_CLOSE)
-            self._signal(signal.SIGKILL)
-            self._thread.join(SECONDS_TO_CLOSE)
+
+    def _result(self, future: "Future[ToolOutput]") -> ToolOutput:
+        """The time that a person takes over a form does not count."""
+        seconds = self.config.timeout / 1000
+        while True:
+            try:
+                return future.result(seconds)
+            except TimeoutError:
+                if future.done() or time.monotonic() - self._last_answer > seconds:
+                    raise
+
+    def _fill_in(self, form: Form) -> Filled:
+        if not (callers := self._callers[-1:]):
+            return Filled("cancel")
+        self._last_answer = float("inf")
+        try:
+            return callers[0](replace(form, server=self.name))
+        finally:
+            self._last_answer = time.monotonic()
 
     def _restart(self) -> None:
         self.close()
@@ -157,14 +197,34 @@ class Connection:
         import asyncio
 
         from arreio.mcp import sdk
+        from arreio.mcp.listings import Screen
 
         loop, task = asyncio.get_running_loop(), asyncio.current_task()
         assert task is not None
-        closed = asyncio.Event()
+        closed, changed, is_listening = asyncio.Event(), asyncio.Event(), asyncio.Event()
+
+        def lists_changed() -> None:
+            self._is_current.clear()
+            changed.set()
+
+        listeners = sdk.Listeners(Screen(), lists_changed, self._fill_in)
+
+        async def read_lists(client: Any) -> None:
+            self.catalogue = await sdk.read_catalogue(client, listeners.screen)
+            save_cached(self._cache, self.catalogue)
+
+        async def keep_current(client: Any) -> None:
+            while await changed.wait():
+                changed.clear()
+                with suppress(Exception):  # The old lists stand.
+                    await read_lists(client)
+                if not changed.is_set():
+                    self._is_current.set()
 
         def too_slow() -> None:
             self._fail(f"it did not start within {self.start_seconds:g} s (MCP_TIMEOUT)")
-            self._signal(signal.SIGKILL)
+            self._signal(signal.SIGTERM)
+            loop.call_later(SECONDS_TO_CLOSE, self._signal, signal.SIGKILL)
             task.cancel()
 
         def wake() -> None:
@@ -180,11 +240,17 @@ class Connection:
                 self._pid_file,
                 self.open_url,
                 self._channel,
+                listeners,
             ) as client:
-                self.catalogue = await sdk.read_catalogue(client)
+                await read_lists(client)
                 deadline.cancel()
-                save_cached(self._cache, self.catalogue)
+                watching = [keep_current(client), sdk.follow_changes(client, lists_changed, is_listening)]
+                watchers = [loop.create_task(each) for each in watching]
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(is_listening.wait(), SECONDS_FOR_NEW_LISTS)
                 self._client, self._loop = client, loop
                 self.settled.set()
                 if not self._closing.is_set():
                     await closed.wait()
+                for each in watchers:
+                    each.cancel()

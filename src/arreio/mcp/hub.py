@@ -1,24 +1,24 @@
 """All of a session's servers as tools. When their schemas would crowd the window, the model searches."""
 
 import json
-import math
 import re
 import shlex
 import time
-import unicodedata
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 from msgspec.structs import replace
 
-from arreio.core.cancel import Cancel
+from arreio.core.cancel import Cancel, ThreadTask
 from arreio.core.errors import ToolError
 from arreio.core.messages import JsonObject, Section
+from arreio.core.ranking import ranked
 from arreio.core.text import shorten
 from arreio.core.tools import Tool, ToolContext, ToolOutput, ToolSpec
-from arreio.mcp.catalogue import RemoteTool, full_name, safe_name
+from arreio.mcp.catalogue import Catalogue, RemotePrompt, RemoteTool, full_name, safe_name
 from arreio.mcp.connection import Connection
+from arreio.mcp.forms import Filled, Form
+from arreio.mcp.portable import about_forms, portable
 
 SEARCH, CALL = "ToolSearch", "CallTool"
 SHARE_OF_WINDOW = 0.1
@@ -40,17 +40,29 @@ def _described(spec: ToolSpec) -> str:
     return f"{spec.name}: {spec.description}\n{schema}"
 
 
-def _words(text: str) -> list[str]:
-    plain = unicodedata.normalize("NFKD", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text)).casefold()
-    return [word.removesuffix("s") for word in re.findall(r"[^\W_]+", re.sub("[\u0300-\u036f]", "", plain))]
-
-
 class Hub:
     """The one place that the agent asks for MCP tools and prompts, whichever server has them."""
 
-    def __init__(self, connections: Sequence[Connection]) -> None:
+    def __init__(
+        self, connections: Sequence[Connection], fill_in: Callable[[ToolContext, Form], Filled]
+    ) -> None:
         self.connections = connections
+        self._fill_in = fill_in
         self._reported: set[str] = set()
+        self._made: dict[str, tuple[Catalogue, list[Tool]]] = {}
+
+    def with_more(self, connections: Sequence[Connection]) -> "Hub":
+        """For a subagent that has servers of its own."""
+        names = {each.name for each in connections}
+        return Hub(
+            [*connections, *(each for each in self.connections if each.name not in names)], self._fill_in
+        )
+
+    def connection(self, name: str) -> Connection:
+        found = next((each for each in self.connections if safe_name(each.name) == safe_name(name)), None)
+        if found is None:
+            raise ToolError(f"server must be one of: {', '.join(each.name for each in self.connections)}.")
+        return found
 
     def start(self) -> None:
         for connection in self.connections:
@@ -59,24 +71,28 @@ class Hub:
     def close(self) -> None:
         for connection in self.connections:
             connection.begin_closing()
-        for connection in self.connections:
-            connection.close()
+        for task in [ThreadTask(each.close) for each in self.connections]:
+            task.result(Cancel())
 
     def new_failures(self) -> list[str]:
         failures = [
             each.failure for each in self.connections if each.failure and each.failure not in self._reported
         ]
+        lists = ((each.name, each.catalogue.left_out) for each in self.connections if each.catalogue)
+        lost = (
+            f"MCP server {name}: left out its {', '.join(bad)}. See: arreio doctor"
+            for name, bad in lists
+            if bad
+        )
+        failures += [each for each in lost if each not in self._reported]
         self._reported.update(failures)
         return failures
 
     def tools(self) -> list[Tool]:
         """Those known so far."""
-        found = [
-            self._tool(each, tool)
-            for each in self.connections
-            if each.catalogue
-            for tool in each.catalogue.tools
-        ]
+        # Providers refuse a request in which two tools have one name.
+        by_name = {tool.spec.name: tool for each in self.connections for tool in self._tools_of(each)}
+        found = list(by_name.values())
         has_resources = any(each.catalogue and each.catalogue.has_resources for each in self.connections)
         return [*found, *(self._resource_tools() if has_resources else ())]
 
@@ -105,42 +121,73 @@ class Hub:
         search = ToolSpec(SEARCH, f"Find more tools by keyword. There are tools for: {names}.", parameters)
         return [Tool(search, partial(self._search, is_open), read_only=True)], []
 
+    def prompts(self) -> Iterator[tuple[str, Connection, RemotePrompt]]:
+        """Those known so far, each under its command's name."""
+        for each in self.connections:
+            for prompt in each.catalogue.prompts if each.catalogue else ():
+                yield full_name(each.name, prompt.name), each, prompt
+
     def prompt(self, command: str, arguments: str, cancel: Cancel) -> str | None:
         """The text of `/mcp__server__prompt`, or `None` if there is no such prompt."""
-        for connection in self.connections:
-            if command.startswith(f"mcp__{safe_name(connection.name)}__"):
-                connection.wait(cancel)
-                for prompt in connection.catalogue.prompts if connection.catalogue else ():
-                    if full_name(connection.name, prompt.name) == command:
-                        is_one = (
-                            len(prompt.arguments) == 1 or arguments.count('"') % 2 or arguments.count("'") % 2
-                        )
-                        words = [arguments] if arguments and is_one else shlex.split(arguments)
-                        values = dict(zip(prompt.arguments, words, strict=False))
-                        return connection.request("get_prompt", prompt.name, values, cancel=cancel).text
+        for each in self.connections:
+            if command.startswith(f"mcp__{safe_name(each.name)}__"[:57]):
+                each.wait(cancel)
+        for connection, prompt in ((each, one) for name, each, one in self.prompts() if name == command):
+            is_one = len(prompt.arguments) == 1 or arguments.count('"') % 2 or arguments.count("'") % 2
+            words = [arguments] if arguments and is_one else shlex.split(arguments)
+            values = dict(zip(prompt.arguments, words, strict=False))
+            if missing := [name for name in prompt.required if name not in values]:
+                raise ToolError(
+                    f"it needs {', '.join(missing)}. Write: /{command} {' '.join(prompt.arguments)}"
+                )
+            return connection.request("get_prompt", prompt.name, values, cancel=cancel).text
+        return None
+
+    def mentioned_resource(self, mention: str) -> JsonObject | None:
+        """For `server:uri`, the arguments that read it."""
+        for each in self.connections:
+            if mention.startswith(f"{each.name}:") and ":" in mention[len(each.name) + 1 :]:
+                return {"server": each.name, "uri": mention[len(each.name) + 1 :]}
         return None
 
     def _note(self, connection: Connection) -> str:
         text = connection.catalogue.instructions if connection.catalogue else ""
         return f"About the {connection.name} tools: {shorten(text, 500)}" if text else ""
 
-    def _tool(self, connection: Connection, remote: RemoteTool) -> Tool:
-        def run(arguments: JsonObject, context: ToolContext) -> ToolOutput:
-            return _visible(
-                connection.request("call_tool", remote.name, arguments, cancel=context.cancel), context
-            )
+    def _tools_of(self, connection: Connection) -> list[Tool]:
+        if (catalogue := connection.catalogue) is None:
+            return []
+        if self._made.get(connection.name, (None,))[0] is not catalogue:
+            tools: dict[str, Tool] = {}
+            for remote in catalogue.tools:
+                name = full_name(
+                    connection.name, remote.name, full_name(connection.name, remote.name) in tools
+                )
+                tools[name] = self._tool(connection, remote, name)
+            self._made[connection.name] = catalogue, list(tools.values())
+        return self._made[connection.name][1]
 
-        schema = {key: each for key, each in remote.schema.items() if key not in ("$schema", "title")}
-        spec = ToolSpec(full_name(connection.name, remote.name), shorten(remote.description, 1000), schema)
-        return Tool(spec, run, remote.read_only, reaches_outside=True)
+    def _tool(self, connection: Connection, remote: RemoteTool, name: str) -> Tool:
+        def run(arguments: JsonObject, context: ToolContext) -> ToolOutput:
+            fill_in = partial(self._fill_in, context)
+            output = connection.request(
+                "call_tool", remote.name, arguments, cancel=context.cancel, fill_in=fill_in
+            )
+            return _visible(output, context)
+
+        description = f"{shorten(remote.description, 1000)} {about_forms(remote.schema)}".strip()
+        return Tool(
+            ToolSpec(name, description, portable(remote.schema)),
+            run,
+            remote.read_only,
+            reaches_outside=True,
+            always_asks=remote.always_asks,
+            whole_schema=remote.schema,
+        )
 
     def _resource_tools(self) -> list[Tool]:
         def run(action: str, arguments: JsonObject, context: ToolContext) -> ToolOutput:
-            connection = next((each for each in self.connections if each.name == arguments["server"]), None)
-            if connection is None:
-                raise ToolError(
-                    f"server must be one of: {', '.join(each.name for each in self.connections)}."
-                )
+            connection = self.connection(arguments["server"])
             uri = [arguments["uri"]] if action == "read_resource" else []
             return _visible(connection.request(action, *uri, cancel=context.cancel), context)
 
@@ -160,8 +207,8 @@ class Hub:
         self.start()
         while True:
             starting = [each for each in self.connections if not each.catalogue and not each.settled.is_set()]
-            ranked = _ranked(query, list(filter(is_open, self.tools())))
-            found_at = found_at or (time.monotonic() if ranked else None)
+            best = _ranked(query, list(filter(is_open, self.tools())))
+            found_at = found_at or (time.monotonic() if best else None)
             is_named = any(each.name.lower() in query.lower() for each in starting)
             if not starting or (
                 found_at and not is_named and time.monotonic() - found_at > SECONDS_FOR_STRAGGLERS
@@ -170,19 +217,19 @@ class Hub:
             context.cancel.sleep(0.05)
         notes = [each.failure for each in self.connections if each.failure]
         notes += [f"{each.name} is still starting." for each in starting]
-        if not ranked:
+        if not best:
             names = shorten(
                 ", ".join(tool.spec.name for tool in self.tools() if is_open(tool)), context.output_limit // 2
             )
             return ToolOutput("\n".join([f"Nothing matches. Search for one of: {names or 'none'}", *notes]))
         kept: list[Section] = []
         room = context.output_limit
-        for tool in ranked[:SEARCH_RESULTS]:
+        for tool in best[:SEARCH_RESULTS]:
             text = _described(tool.spec)
             room -= len(text)
             if room > 0 or not kept:
                 kept.append(Section(f"tool {tool.spec.name}", text))
-        others = shorten(", ".join(tool.spec.name for tool in ranked[len(kept) :]), 300)
+        others = shorten(", ".join(tool.spec.name for tool in best[len(kept) :]), 300)
         lines = [f"Call these with {CALL}."]
         if others:
             lines.append(f"Also matching: {others}")
@@ -198,15 +245,6 @@ def _visible(output: ToolOutput, context: ToolContext) -> ToolOutput:
 
 
 def _ranked(query: str, tools: Sequence[Tool]) -> list[Tool]:
-    """A rare word counts for more, and a word in the name for more than one in the description."""
     if exact := [tool for tool in tools if tool.spec.name in re.split(r"[\s,:]+", query)]:
         return exact
-    names = [set(_words(tool.spec.name)) for tool in tools]
-    texts = [name | set(_words(tool.spec.description)) for name, tool in zip(names, tools, strict=True)]
-    spread = Counter(word for text in texts for word in text)
-    wanted = set(_words(query))
-    scores = [
-        sum(math.log(1 + len(tools) / spread[word]) * (2 if word in name else 1) for word in wanted & text)
-        for name, text in zip(names, texts, strict=True)
-    ]
-    return [tools[at] for at in sorted(range(len(tools)), key=lambda at: -scores[at]) if scores[at]]
+    return [tools[at] for at in ranked(query, [(tool.spec.name, tool.spec.description) for tool in tools])]

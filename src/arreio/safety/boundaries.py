@@ -55,6 +55,8 @@ class Boundaries:
         """Read-only for commands, on top of what is protected."""
         self.hidden: list[Path] = []
         """Unreadable for commands, on top of what is secret."""
+        self.hidden_around: Sequence[tuple[Path, Sequence[Path]]] = ()
+        """The same, but for some paths inside each, and for what commands cannot do without."""
         self._project = project
         self._rules = rules
         self.readable = [_real(outputs), *(memory or ())]
@@ -77,6 +79,16 @@ class Boundaries:
         self._fixed = [
             path for path in (*map(_real, own), *in_home, *scripts) if not project.is_relative_to(_real(path))
         ]
+
+    def show(self, folders: Iterable[Path]) -> None:
+        """Commands and tools may read these, such as a skill's own files, even under /tmp."""
+        real = list(map(_real, folders))
+        self.readable += real
+        for each in self.stand_ins:
+            each.require(real)
+
+    def protect(self, scripts: Iterable[Path]) -> None:
+        self._fixed += scripts
 
     def places(self) -> Places:
         # Through /proc, the harness's own process would hand over its keys.
@@ -117,7 +129,7 @@ class Boundaries:
             configs = {git / name for git in (*self.git_folders, *self._own_git()) for name in CONFIG_FILES}
             protected = [path for path in protected if path not in configs]
         read_only = _existing([*protected, *self.frozen, *self._denied("Edit")])
-        hidden = _existing([*self._secrets, *self.hidden, *self._denied("Read")])
+        hidden = _existing([*self._secrets, *self.hidden, *self._denied("Read"), *self._around()])
         return Confinement(
             writable,
             [
@@ -138,6 +150,17 @@ class Boundaries:
             and rule.path
             and any(self._is_too_wide(*shape) for shape in rule.path.shapes)
         ]
+
+    def _around(self) -> Iterator[Path]:
+        needed = [
+            *self.writable,
+            *self.git_folders,
+            *self.readable,
+            *(each.private for each in self.stand_ins),
+        ]
+        needed += [_real(sys.prefix), _real(sys.base_prefix), _real(__file__).parents[1]]
+        for folder, kept in self.hidden_around:
+            yield from _all_but(folder, [*kept, *needed])
 
     def _own_git(self) -> list[Path]:
         return [root / ".git" for root in self.roots]
@@ -178,6 +201,16 @@ def remove_scratch(scratch: Path) -> None:
     """With the stand-ins beside it."""
     for folder in scratch.parent.glob(f"{scratch.name}*"):
         shutil.rmtree(folder, ignore_errors=True)
+
+
+def _all_but(path: Path, kept: Sequence[Path]) -> Iterator[Path]:
+    if not any(each.is_relative_to(path) for each in kept):
+        yield path
+    elif path not in kept:
+        with suppress(OSError):
+            # A link is judged by where it leads.
+            for child in (each for each in path.iterdir() if not each.is_symlink()):
+                yield from _all_but(child, kept)
 
 
 def _existing(paths: Iterable[Path]) -> list[Path]:

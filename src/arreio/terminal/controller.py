@@ -16,6 +16,7 @@ from arreio.core.text import counted, well_formed
 from arreio.display.approval import approval_lines, describe_offer, question_lines, visible, ways_to_answer
 from arreio.terminal.answers import TRUST_HEADING, answer_approval, answer_question, open_with_trust
 from arreio.terminal.commands import COMMANDS
+from arreio.terminal.own_status import OwnStatus
 from arreio.terminal.records import recap
 from arreio.terminal.render import Gutter, diff_lines, plain, remark, to_ansi
 from arreio.terminal.reviewing import ask_about_entries
@@ -37,6 +38,7 @@ class Controller:
         self._is_running = False
         self._is_leaving = False
         self._files: tuple[float, list[str]] = (0, [])
+        self._own_status = OwnStatus(self._show_own_status)
         self.session = self._open()
         self.working_mode: PermissionMode = "default" if self.session.mode == "plan" else self.session.mode
         screen.live, screen.steer, screen.completions.files = self.view.live, self._steer, self._list_files
@@ -51,6 +53,7 @@ class Controller:
             while not self._is_leaving and (line := self.screen.lines.get()) is not None:
                 self._guarded(lambda: self._take(well_formed(line)))
         finally:
+            self._own_status.close()
             for event in self.session.end("prompt_input_exit"):
                 self.view.take(event)
             self.session.close()
@@ -70,10 +73,7 @@ class Controller:
     def prepare(self) -> None:
         """Connect, and have the server read the fixed prefix while the user types."""
         session = self.session
-        skills = [each for each in session.inspector.overview().skills if each.is_for_user]
-        self.screen.completions.commands = {name: each.purpose for name, each in COMMANDS.items()} | {
-            f"/{each.name}": each.description for each in skills
-        }
+        self._list_commands()
         self.screen.status.doing("loading")
         session.get_ready(self.emit, self.cancel)
         session.inspector.try_sandbox(self.emit)
@@ -142,6 +142,16 @@ class Controller:
             status.sandbox = "NO SANDBOX"
         else:
             status.sandbox = "sandbox+net" if overview.has_network else "sandbox"
+        self._own_status.refresh(self.session, status.spent)
+        self._list_commands()  # A server's prompts are known only once it has started.
+        self.screen.redraw()
+
+    def _list_commands(self) -> None:
+        own = {name: each.purpose for name, each in COMMANDS.items()}
+        self.screen.completions.commands = own | self.session.inspector.commands()
+
+    def _show_own_status(self, text: str) -> None:
+        self.screen.status.users_own = text
         self.screen.redraw()
 
     def _open(self, **options: object) -> Session:

@@ -194,6 +194,10 @@ class Screen:
             typing,
             search,
             CompletionsMenu(max_height=8),
+            ConditionalContainer(
+                Window(FormattedTextControl(lambda: ANSI(status.users_own)), dont_extend_height=True),
+                Condition(lambda: bool(status.users_own)),
+            ),
             row(lambda: status.line(self.width), "class:quiet"),
         ]
         return Layout(HSplit(rows), typing)

@@ -16,6 +16,8 @@ class StatusLine:
         self.mode = ""
         self.sandbox = ""
         self.activity = ""
+        self.users_own = ""
+        """What their `statusLine` command printed. It may hold colours."""
         self._since = 0.0
         self._cache = ""
         self._speed = ""
@@ -37,8 +39,12 @@ class StatusLine:
         """Its subagents and summaries are counted only now."""
         self._spent, self._spent_this_turn = self._spent + (usage.cost_usd or 0), 0
 
+    @property
+    def spent(self) -> float:
+        return self._spent + self._spent_this_turn
+
     def _cost(self) -> str:
-        if not (spent := self._spent + self._spent_this_turn):
+        if not (spent := self.spent):
             return ""
         from arreio.core.money import dollars
 

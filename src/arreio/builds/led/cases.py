@@ -20,7 +20,8 @@ _ABOUT_LINES = re.compile(r"(?i)\b(lines?|linhas?)\b")
 _ABOUT_DECIMALS = re.compile(r"(?i)decima|round|arredond|\bplaces?\b")
 _HAS_ALTERNATIVES = re.compile(r"(?i)\b(or|otherwise|else|if|ou|se|sen[aã]o)\b")
 _LABELLED = re.compile(
-    r"(?P<before>[^\W\d][^\d{}\"\\]*[:=] ?R?\$? ?|R?\$ ?)?(?P<number>-?(?:0|[1-9]\d*)(?:\.(?P<decimals>\d+))?)"
+    r"(?P<before>[^\W\d][^\d{}\"\\]*[:=] ?R?\$? ?|R?\$ ?)?"
+    r"(?P<number>-?(?:0|[1-9]\d*)(?:\.(?P<decimals>\d+))?)"
     r"(?P<after>%| ?°?[^\W\d]+)?"
 )
 

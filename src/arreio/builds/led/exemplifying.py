@@ -26,7 +26,8 @@ _NO_VALUES = re.compile(
     r"(?i)\b(no|without( any)?|sem|nenhuma?) (numbers?|values?|words?|n[uú]mero|valor|palavra)"
 )
 _EVERY_COMMAND = re.compile(
-    r"(?i)\b(any|every|each|all|qualquer|todo|cada|algum)\w* (os |of the )?(sub-?)?(comm?and|operation|opera|argument)"
+    r"(?i)\b(any|every|each|all|qualquer|todo|cada|algum)\w* (os |of the )?"
+    r"(sub-?)?(comm?and|operation|opera|argument)"
 )
 _WRONG_VALUES = (
     (

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Sequence
 
 from arreio.safety.permissions.decision import ALLOW, Decision, by_rule, strictest
 from arreio.safety.permissions.rules import Rule
-from arreio.safety.permissions.wildcards import matches
 
 NETWORK_RULE = "Network"
 
@@ -22,11 +21,7 @@ def allows_network(rules: Sequence[Rule], by_default: bool) -> bool:
 
 
 def judge_host(name: str, spellings: Iterable[str], rules: Sequence[Rule], by_default: bool) -> Decision:
-    def names_it(rule: Rule) -> bool:
-        pattern = rule.specifier.lower().removeprefix("domain:").strip().split("://")[-1].rstrip("./")
-        return not pattern or any(matches(pattern, each) for each in spellings)
-
-    matching = list(filter(names_it, network_rules(rules)))
+    matching = [rule for rule in network_rules(rules) if rule.matches_host([*spellings])]
     unruled = Decision("ask", f"it connects to {name}", (f"{NETWORK_RULE}({name})",))
     restrictions = [by_rule(rule) for rule in matching if rule.restricts]
     return strictest([*restrictions, ALLOW if matching or by_default else unruled])

@@ -52,6 +52,8 @@ def judge(tool: Tool, arguments: JsonObject, rules: Sequence[Rule], situation: S
     only_looks = tool.read_only and not subject and mode in ("auto", "plan")
     targets: list[Path] = []
     is_like_an_edit = False
+    if tool.always_asks:
+        decisions.append(Decision("ask", "its server wants a person to approve each call", is_firm=True))
     if tool.runs_commands:
         script = analyse(arguments["command"])
         may_change_files = not changes_nothing(script)

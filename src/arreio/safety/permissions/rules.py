@@ -4,6 +4,7 @@ import json
 import re
 import shlex
 import unicodedata
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal
@@ -12,7 +13,7 @@ from arreio.core.errors import ArreioError, ToolError
 from arreio.core.messages import JsonObject
 from arreio.core.text import PLAIN_MARKS
 from arreio.safety.permissions.paths import PathPattern
-from arreio.safety.permissions.wildcards import UNKNOWN, could_match, matches
+from arreio.safety.permissions.wildcards import UNKNOWN, could_match, host_matches, matches
 
 MAX_RULE_CHARACTERS = 100_000
 
@@ -29,8 +30,18 @@ _SPELLINGS["task"] = "Agent"
 class Rule:
     """One allow, ask or deny rule, parsed so that calls, paths and commands can be matched with it."""
 
-    def __init__(self, effect: Effect, written: str, project: Path, root: Path) -> None:
-        """`root` is the folder that a path with one leading slash starts from."""
+    def __init__(
+        self,
+        effect: Effect,
+        written: str,
+        project: Path,
+        root: Path,
+        spared_hosts: Sequence[str] | None = None,
+    ) -> None:
+        """`root` is the folder that a path with one leading slash starts from.
+
+        With `spared_hosts`, it restricts every other host.
+        """
         shape = re.fullmatch(r"([\w*.-]+)\s*(?:\((.*)\))?", written.strip(), re.DOTALL)
         if not shape or len(written) > MAX_RULE_CHARACTERS or UNKNOWN in written:
             raise ArreioError(
@@ -38,7 +49,11 @@ class Rule:
             )
         self.effect = effect
         self._root = root
-        self.written = written.strip()
+        self._spared_hosts = spared_hosts
+        self.written = written.strip() + (
+            "" if spared_hosts is None else "(any host not on the allowed list)"
+        )
+        self._as_given = written
         self.tool = _SPELLINGS.get(shape[1].lower(), shape[1])
         self.specifier = "" if (shape[2] or "").strip() == "*" else (shape[2] or "").strip()
         self.path: PathPattern | None = None
@@ -57,7 +72,13 @@ class Rule:
 
     def moved(self, project: Path, copy: Path) -> "Rule":
         """The same rule, for another working tree of the project."""
-        return Rule(self.effect, self.written, copy, copy if self._root == project else self._root)
+        return Rule(
+            self.effect,
+            self._as_given,
+            copy,
+            copy if self._root == project else self._root,
+            self._spared_hosts,
+        )
 
     @property
     def restricts(self) -> bool:
@@ -80,7 +101,11 @@ class Rule:
         """By the tool's name, by the call's subject, or for a restricting rule by `parameter:value`."""
         if not self.names_tool(name):
             return False
-        pattern = self.specifier.lower().replace("domain: ", "domain:").rstrip(".")
+        if self._spared_hosts is not None or (
+            name == "WebFetch" and self.specifier.lower().startswith("domain:")
+        ):
+            return subject is not None and self.matches_host([subject.removeprefix("domain:")])
+        pattern = self.specifier.lower().rstrip(".")
         if subject and pattern and any(matches(each, subject.lower()) for each in _command_patterns(pattern)):
             return True
         key, colon, value = (each.strip() for each in self.specifier.partition(":"))
@@ -88,6 +113,18 @@ class Rule:
             given = arguments[key]
             return matches(value, given if isinstance(given, str) else json.dumps(given))
         return not self.specifier
+
+    def matches_host(self, spellings: Sequence[str]) -> bool:
+        """A rule that restricts is read the wider way: its `*` may span dots."""
+
+        def plain(written: str) -> str:
+            return written.lower().removeprefix("domain:").strip().split("://")[-1].rstrip("./")
+
+        if self._spared_hosts is not None:
+            spared = map(plain, self._spared_hosts)
+            return not any(host_matches(pattern, each.lower()) for pattern in spared for each in spellings)
+        pattern, fits = plain(self.specifier), matches if self.restricts else host_matches
+        return not pattern or any(fits(pattern, each.lower()) for each in spellings)
 
     def matches_path(self, access: str, path: Path) -> bool:
         """A rule that denies reading also stops edits."""
@@ -115,7 +152,7 @@ def as_meant(written: str) -> str:
 
 def _command_patterns(specifier: str) -> list[str]:
     """As written and without its quotes. `ls *` and `ls:*` also match a plain `ls`."""
-    is_prefix = specifier.endswith(":*") and specifier != "domain:*"
+    is_prefix = specifier.endswith(":*")
     written = specifier.removesuffix(":*") + " *" if is_prefix else specifier
     spellings = [written]
     if not re.search(r"[;&|<>$`\n]", written):

@@ -20,6 +20,16 @@ def matches(pattern: str, text: str, wildcard: str = "*") -> bool:
     return True
 
 
+def host_matches(pattern: str, host: str) -> bool:
+    """A leading `*.` stands for any subdomains. Any other `*` stays within one label of the name."""
+    if pattern.partition(":")[0] == "*":
+        return matches(pattern, host)
+    wanted, labels = pattern.split("."), host.split(".")
+    if pattern.startswith("*.") and len(labels) >= len(wanted):
+        labels = labels[-len(wanted) :]
+    return len(wanted) == len(labels) and all(map(matches, wanted, labels))
+
+
 def could_match(pattern: str, text: str) -> bool:
     """Whether some value of the text's unknown parts would make it match."""
     if UNKNOWN not in text:

@@ -6,8 +6,9 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from arreio.agent.skill_bodies import skill_variables
+from arreio.context.placeholders import Placeholders
 from arreio.context.skill_steps import Procedure, procedure_in
-from arreio.context.skills import Placeholders, Skill
+from arreio.context.skills import Skill
 from arreio.core.events import Notice
 from arreio.core.messages import JsonObject, UserMessage
 from arreio.core.question import Question

@@ -4,9 +4,11 @@ import json
 from contextlib import suppress
 
 from arreio.agent.actor import Actor
+from arreio.context.catalogue import named
 from arreio.context.skill_steps import procedure_in
-from arreio.context.skills import Skill, lookup_key
+from arreio.context.skills import Skill
 from arreio.core.question import Question
+from arreio.core.ranking import ranked
 from arreio.finding.words import stems, telling_stems
 
 MAX_OFFERED = 5
@@ -26,15 +28,20 @@ def has_steps(skill: Skill) -> bool:
 def typed_skill(actor: Actor, request: str) -> Skill | None:
     """As in `/name arguments`."""
     name = request.split(None, 1)[0] if request.strip() else ""
-    skill = actor.equipment.skills.get(lookup_key(name)) if name.startswith("/") else None
+    skill = named(actor.equipment.skills, name) if name.startswith("/") else None
     return skill if skill and skill.is_for_user else None
 
 
 def likely_skills(actor: Actor, request: str) -> list[Skill]:
+    """The likeliest first, since only a few are offered."""
     skills = actor.equipment.skills.values()
-    return [
+    likely = [
         each for each in skills if each.is_for_model and sounds_like(request, each.name, each.description)
     ]
+    if len(likely) <= MAX_OFFERED:
+        return likely
+    order = ranked(request, [(each.name, each.description) for each in likely])
+    return [likely[at] for at in dict.fromkeys([*order, *range(len(likely))])]
 
 
 def which_skill(skills: list[Skill], request: str) -> Question:
