@@ -29,6 +29,7 @@ AIDS = {
     "branches": [(TOOL, "_branched", rewritten), (TOOL, "_guarded", rewritten)],
     "cases": [(TOOL, "_asks_for_a_case", lambda *_: False)],
     "catching": [(TOOL, "_refusing", lambda *_: iter(()))],
+    "touch-ups": [(library, "touched_up", lambda *_: ())],
     "docstrings": [(each, "_head", first_line(each._head)) for each in (FUNCTION, TOOL)],
 }
 

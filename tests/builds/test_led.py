@@ -190,6 +190,14 @@ def test_of_the_answers_that_pass_those_that_agree_win(user, server, check, narr
     assert run(user, probe) == ("7\n", 0)
 
 
+def test_code_adds_the_rule_that_the_model_dropped(user, server):
+    check = "python3 -c 'from m import third; assert third(1) == 0.33'"
+    start_project(user, feature("third(n) is a third of n, to two decimals", check))
+    server.script = twice("\n    return len('é') * n / 3  # é")
+    assert (build(user, server).returncode, server.script) == (0, [])
+    assert run(user, "python3 -c 'from m import third; print(third(2))'") == ("0.67\n", 0)
+
+
 def test_an_answer_that_nothing_confirms_is_still_kept(user, server):
     start_project(user, feature("Adds one: more(n)", "python3 -c 'from m import more; assert more(5) == 6'"))
     server.script = ["\n    return n + 1", *(f"\n    return n - {each}" for each in range(4))]

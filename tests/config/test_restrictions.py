@@ -90,6 +90,7 @@ def test_a_server_that_the_user_turned_off_does_not_start(user):
         ({"sandbox": {"network": {"httpProxyPort": 8080}}}, "httpProxyPort, a restriction"),
         ({"sandbox": {"filesystem": {"denyRead": "~"}}}, "sandbox.filesystem.denyRead"),
         ({"deniedMcpServers": "a"}, "deniedMcpServers"),
+        ({"deniedMcpServers": [{"name": "a"}]}, "needs serverName"),
         ({"disableSideloadFlags": True}, "disableSideloadFlags"),
         ({"sandbox": {"failIfUnavailable": True}}, "need a sandbox"),
         ({"sandbox": {"filesystem": {"denyRead": ["~/x"]}}}, "need a sandbox"),

@@ -112,6 +112,14 @@ def test_a_manifest_moves_and_inlines_parts_and_every_loss_is_named(user, server
     assert hooked == "⚡ Stop true"
 
 
+def test_a_broken_plugin_is_named_and_breaks_no_other(user, server):
+    install_for_claude(user.home, "torn", {".claude-plugin/plugin.json": "{"})
+    install_for_claude(user.home, "kiln", kiln() | {"hooks/hooks.json": {"hooks": hook("Stop", "true") | {"Setup": 1}}})
+    states = {name: each["state"] for name, each in parts(user, server).items()}
+    assert [name for name in states if states[name] != "loaded"] == ["plugin torn@studio", "hook Setup"]
+    assert "hook Stop true" in states
+
+
 def test_a_plugins_server_has_its_name_space_and_variables(user, server, attempt, tmp_path):
     tools = json.dumps([{"name": "variable", "inputSchema": {"type": "object"}}])
     config = {"command": sys.executable, "args": [RAW_SERVER, tools], "env": {"KEY": "${user_config.key}"}}

@@ -35,6 +35,10 @@ class ServerPattern(Struct, frozen=True, rename="camel"):
     server_command: list[str] | None = None
     server_url: str | None = None
 
+    def __post_init__(self) -> None:
+        if not (self.server_name or self.server_command or self.server_url):
+            raise ValueError("an entry needs serverName, serverCommand or serverUrl")
+
     def is_about(self, config: ServerConfig) -> bool:
         return bool(self.server_command if config.type == "stdio" else self.server_url)
 

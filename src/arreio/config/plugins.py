@@ -83,7 +83,11 @@ class PluginChoice:
         if not root.is_dir():
             self._inventory.unsupported("plugin", key, root, "its folder is gone. Add it again")
             return
-        plugin = read_plugin(Path(os.path.realpath(root)), key, entry, self._settings.plugin_configs)
+        try:
+            plugin = read_plugin(Path(os.path.realpath(root)), key, entry, self._settings.plugin_configs)
+        except ArreioError as error:
+            self._inventory.unsupported("plugin", key or root.name, root, str(error))
+            return
         if first := next((each for each in self.plugins if each.name == plugin.name), None):
             self._inventory.off("plugin", plugin.key, root, f"{first.key} has the same name")
         elif reason := self._locks.against_marketplace(origin):

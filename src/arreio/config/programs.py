@@ -102,7 +102,12 @@ class Programs:
         for plugin in plugins:
             scope = "managed" if plugin.key in required and not self._settings.disable_all_hooks else "plugin"
             for written, path in plugin.tables("hooks", "hooks/hooks.json", self._inventory):
-                found += self.admit_hooks(written, str(path), scope, plugin.environment)
+                # Claude Code goes on without a plugin's malformed hooks, so nobody can be relying on them.
+                for event, groups in written.items():
+                    try:
+                        found += self.admit_hooks({event: groups}, str(path), scope, plugin.environment)
+                    except ArreioError as error:
+                        self._inventory.unsupported("hook", event, path, str(error).removeprefix(f"{path}: "))
         return found
 
     def admit_hooks(
@@ -113,8 +118,8 @@ class Programs:
             inventory.off("hooks", "all", source, reason)
             return []
         read = read_hooks(written, source, variables)
-        for event in read.unknown_events:
-            inventory.unsupported("hook", event, source, "that event never happens in Arreio")
+        for event, cause in read.unsupported.items():
+            inventory.unsupported("hook", event, source, cause)
         for condition in (hook.handler.condition for hook in read.hooks if hook.handler.condition):
             try:
                 Rule("ask", condition, project, project)

@@ -37,6 +37,7 @@ MATCHED_FIELD = {
 }
 _NEEDED = {"command": "command", "http": "url", "prompt": "prompt", "agent": "prompt", "mcp_tool": "tool"}
 """By a handler's type, the field that it cannot do without."""
+_GUARDING = ("PreToolUse", "PermissionRequest", "UserPromptSubmit")
 _COMMON_TOOLS = ("Bash", "Read", "Write", "Edit", "Glob", "Grep")
 _DEFAULT_SECONDS = {"UserPromptSubmit": 30, "SessionEnd": 1.5}
 
@@ -138,7 +139,8 @@ class WrittenHooks(Struct):
     hooks: list[Hook] = []
     changes: list[Sequence[str]] = []
     """For each, what does not work as it was written."""
-    unknown_events: list[str] = []
+    unsupported: dict[str, str] = {}
+    """By event, why one will never run."""
 
 
 def read_hooks(setting: object, source: str, variables: Mapping[str, str] | None = None) -> WrittenHooks:
@@ -148,14 +150,17 @@ def read_hooks(setting: object, source: str, variables: Mapping[str, str] | None
     read, events = WrittenHooks(), {event.lower(): event for event in MATCHED_FIELD}
     for written, groups in setting.items():
         if (event := events.get(written.strip().lower())) is None:
-            read.unknown_events += [written] if groups else []
+            read.unsupported |= {written: "that event never happens in Arreio"} if groups else {}
             continue
         try:
             for group in msgspec.convert(groups or [], list[_Group]):
                 for given in group.hooks:
                     handler = msgspec.convert(given, Handler, strict=False)
                     if handler.type not in _NEEDED:
-                        raise ValueError(f"a handler's type is one of {', '.join(_NEEDED)}")
+                        if event in _GUARDING:
+                            raise ValueError(f"a handler's type is one of {', '.join(_NEEDED)}")
+                        read.unsupported[event] = f"Arreio has no handler of the type {handler.type}"
+                        continue
                     if not getattr(handler, _NEEDED[handler.type]):
                         raise ValueError(f"a handler needs a {_NEEDED[handler.type]}")
                     hook = Hook(event, (group.matcher or "").strip(), handler, source, dict(variables or {}))

@@ -75,14 +75,14 @@ class Plugin(Struct, frozen=True):
             try:
                 content = read_json_object(path)
             except ArreioError as error:
-                if key == "hooks":  # One of them may be a guard.
-                    raise
                 inventory.unsupported("plugin file", f"{self.name}:{path.name}", path, str(error))
                 continue
             # A plugin may leave out the outer key.
             own = {name: each for name, each in content.items() if name not in ("description", "$schema")}
-            if table := _table(content.get(key, own)):
+            if isinstance(table := content.get(key, own), dict):
                 yield table, path
+            elif table:
+                inventory.unsupported(key, self.name, path, f"{key} must be an object")
         for each in listed:
             if isinstance(each, dict):
                 yield _table(each.get(key, each)), self.root / MANIFEST

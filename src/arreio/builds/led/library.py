@@ -7,6 +7,7 @@ from arreio.api.errands import Workbench
 from arreio.builds.led.commission import Commission, Writer
 from arreio.builds.led.source import AFTER_A_FUNCTION, function_in, imports_of, language_name, with_function
 from arreio.builds.led.targets import function_name, module_of, tests_of
+from arreio.builds.led.touch_ups import touched_up
 from arreio.builds.led.variations import calls_script
 from arreio.core.text import shorten
 from arreio.finding.outline import language_of
@@ -48,6 +49,9 @@ class FunctionWriter(Writer):
         if written := function_in(path, code, name):
             self._last = written.text
             yield with_function(path, old, name, code)
+            if language_of(path) == "python":
+                for each in touched_up(code, job.feature.description, self.last_run.output):
+                    yield with_function(path, old, name, each)
 
     def _head(self, bench: Workbench, old: str, task: str) -> str:
         """Up to the body. Given no docstring, a model spends half of its time on a long one."""

@@ -98,6 +98,7 @@ def spelled_out(text: str, program: Program) -> list[WorkedExample]:
 
 def expectation(command: str, said: str) -> WorkedExample | None:
     """What `said` gives of the output and the exit code, word for word."""
+    said = said.replace("\xa0", " ")
     found = _EXIT.search(said)
     code = int(found[1]) if found else ANY_FAILURE if _NON_ZERO.search(said) else 0
     verb = re.search(_SAYS, said)
