@@ -15,8 +15,30 @@ from harness import User
 from set_ups import document, hook, install_for_claude
 
 RUNS = 25
-SUBJECTS = ("api", "database", "frontend", "security", "release", "docs", "testing", "cloud", "data", "mobile")
-WORK = ("review", "migration", "debugging", "design", "audit", "planning", "cleanup", "metrics", "setup", "handoff")
+SUBJECTS = (
+    "api",
+    "database",
+    "frontend",
+    "security",
+    "release",
+    "docs",
+    "testing",
+    "cloud",
+    "data",
+    "mobile",
+)
+WORK = (
+    "review",
+    "migration",
+    "debugging",
+    "design",
+    "audit",
+    "planning",
+    "cleanup",
+    "metrics",
+    "setup",
+    "handoff",
+)
 BODY = "## A step\n\nRead the code, make the change, and run the tests before you answer.\n\n" * 80
 
 
@@ -27,9 +49,13 @@ def install(home):
         for at, work in enumerate(WORK):
             about = f"Use for {subject} {work}: when the user asks for it, or the work needs it. " * 3
             said = (about, f'"{about}"', f">\n  {about}")[at % 3]
-            files[f"skills/{subject}-{work}/SKILL.md"] = document(BODY, name=f"{subject}-{work}", description=said)
+            files[f"skills/{subject}-{work}/SKILL.md"] = document(
+                BODY, name=f"{subject}-{work}", description=said
+            )
             if at < 3:
-                files[f"agents/{work}.md"] = document(BODY, name=f"{work}-expert", description=said, tools='["Read"]')
+                files[f"agents/{work}.md"] = document(
+                    BODY, name=f"{work}-expert", description=said, tools='["Read"]'
+                )
         install_for_claude(home, f"{subject}-tools", files)
 
 

@@ -1,4 +1,4 @@
-"""A real MCP server on the official SDK: `sdk_server.py TOOLS` or `growing` over stdio, or `oauth PORT` over HTTP."""
+"""A real MCP server on the official SDK. It takes TOOLS or `growing` for stdio, or `oauth PORT` over HTTP."""
 
 import os
 import sys

@@ -69,7 +69,11 @@ def test_a_tool_in_javascript_that_keeps_data(user, server):
     brief = """kiln.js keeps its pots in pots.json.
     1. node kiln.js load vase should print "in"
     2. Then node kiln.js count --times 2 -> 2"""
-    server.script = twice(
+    server.script = [
+        "\n  saved.push({ pot: value });\n  console.log('in');\n}",
+        "\n  saved.push(value);\n  fs.writeFileSync('pots.json', '');\n  console.log('in');\n}",
+    ]
+    server.script += twice(
         "\n  saved.push(value);\n  console.log('in');\n}", "\n  return saved.length * times;\n}"
     )
     done = build(user, server, brief)

@@ -114,7 +114,9 @@ def test_a_manifest_moves_and_inlines_parts_and_every_loss_is_named(user, server
 
 def test_a_broken_plugin_is_named_and_breaks_no_other(user, server):
     install_for_claude(user.home, "torn", {".claude-plugin/plugin.json": "{"})
-    install_for_claude(user.home, "kiln", kiln() | {"hooks/hooks.json": {"hooks": hook("Stop", "true") | {"Setup": 1}}})
+    install_for_claude(
+        user.home, "kiln", kiln() | {"hooks/hooks.json": {"hooks": hook("Stop", "true") | {"Setup": 1}}}
+    )
     states = {name: each["state"] for name, each in parts(user, server).items()}
     assert [name for name in states if states[name] != "loaded"] == ["plugin torn@studio", "hook Setup"]
     assert "hook Stop true" in states

@@ -70,6 +70,7 @@ class Actor:
         self.skill_parts: dict[str, list[str]] = {}
         """Of each long skill, as it was last expanded."""
         self.workspace.as_commands_see = equipment.sandbox.as_commands_see
+        self.workspace.buffer = lambda path: equipment.buffers(path)
         self.consent = Consent(equipment.permissions, self.hooks, lambda: self.mode)
         self.shell = Shell(
             self.workspace,

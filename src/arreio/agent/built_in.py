@@ -5,6 +5,7 @@ from arreio.agent.asking import ask_tool
 from arreio.agent.playbook import Playbook
 from arreio.agent.skills import skill_tool
 from arreio.agent.subagents import agent_tool
+from arreio.agent.symbols import symbols_tool
 from arreio.core.tools import Tool
 from arreio.tools.edit import edit_tool
 from arreio.tools.glob import glob_tool
@@ -23,6 +24,7 @@ def built_in_tools(playbook: Playbook, actor: Actor) -> list[Tool]:
         edit_tool(actor.workspace),
         glob_tool(actor.workspace),
         grep_tool(actor.workspace),
+        symbols_tool(actor),
         skill_tool(playbook, actor),
         agent_tool(playbook, actor),
         todo_tool(),

@@ -1,4 +1,4 @@
-"""What a session takes from the user's files, beside the settings: skills, roles and an output style."""
+"""What a session takes from the user's files, beside the settings: skills, roles, a style and more."""
 
 from msgspec.structs import replace
 
@@ -12,6 +12,7 @@ from arreio.context.sources import Sources
 from arreio.context.styles import chosen_style
 from arreio.core.errors import ArreioError
 from arreio.core.parts import Inventory
+from arreio.lsp.known import LanguageServerConfig, language_servers, search_path
 from arreio.mcp.catalogue import safe_name
 from arreio.mcp.config import Declared, ServerConfig
 from arreio.storage.folders import repository_root
@@ -44,6 +45,13 @@ class Customs:
             key: self._with_servers(role) for key, role in load_roles(self.sources, selection.agents).items()
         }
         self.style = chosen_style(self.sources, settings.output_style)
+        self.language_servers: dict[str, LanguageServerConfig] = {}
+        # A container has its own programs, and no input for them.
+        if not settings.sandbox.startswith("docker:"):
+            path = search_path(project.folder, settings.variables, settings.sandbox == "on")
+            self.language_servers = language_servers(
+                settings.lsp_servers, project.plugins, path, self.inventory
+            )
         self.scripts = self._programs.scripts
         self.persona = named(self.roles, settings.agent) if settings.agent else None
         """The role that the main agent plays."""

@@ -1,7 +1,8 @@
 """The parts of a session that its actors share."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
+from pathlib import Path
 
 from arreio.agent.customs import Customs
 from arreio.agent.eliciting import fill_in
@@ -15,6 +16,7 @@ from arreio.core.events import Emit, Notice
 from arreio.core.text import well_formed
 from arreio.core.tools import Tool
 from arreio.hooks.runner import HookRunner
+from arreio.lsp.pool import LanguageServers
 from arreio.mcp.config import ServerConfig
 from arreio.mcp.connection import Connection
 from arreio.mcp.hub import Hub
@@ -66,6 +68,9 @@ class Equipment:
         self.hooks = HookRunner(project.hooks, folder, self.environment)
         personas = customs.servers_of.get(customs.persona.name, {}) if customs.persona else {}
         self.hub = Hub(self.connections_to({**project.servers, **personas}), fill_in)
+        self.language_servers = LanguageServers(customs.language_servers, self.sandbox, folder, self.announce)
+        self.buffers: Callable[[Path], str | None] = lambda _: None
+        """A file's text in the user's editor, if there is one."""
         self.jobs = BackgroundJobs(self.announce, self.sandbox.patrol)
         self.is_attended = False
         """Whether a person is there to be asked."""
@@ -112,6 +117,7 @@ class Equipment:
 
     def close(self) -> None:
         self.hub.close()
+        self.language_servers.close()
         self.hooks.close()
         self.jobs.close()
         if self._owns_sandbox:

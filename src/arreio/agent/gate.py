@@ -19,6 +19,7 @@ from arreio.core.tools import NO_OUTPUT, Tool, ToolContext, ToolOutput
 from arreio.hooks.outcome import HookOutcome
 from arreio.safety.permissions.decision import ALLOW, Decision
 from arreio.safety.permissions.policy import Judgement
+from arreio.tools import textfile
 from arreio.tools.arguments import fit_arguments
 
 PUT_BACK = (
@@ -133,6 +134,9 @@ class ToolGate:
         if decision.effect == "ask":
             diff = tool.preview(arguments) if tool.preview else None
             self._actor.consent.require(decision, tool.spec.name, arguments, context, diff)
+        if target and not tool.read_only and (unsaved := self._workspace.unsaved(target)) is not None:
+            textfile.load_for_change(target, self._workspace.name(target))  # It may be read-only.
+            textfile.save(target, unsaved)  # Before the snapshot, so that undo keeps the user's typing.
         if judgement.may_change_files and turn.recorder:
             turn.recorder.before_change(target, judgement.targets)
         context.cancel.check()

@@ -49,8 +49,11 @@ class ActorHooks:
             hook = replace(hook, event="SubagentStop", matcher="") if is_a_subagents_stop else hook
             self.own += [] if hook in self.own else [hook]
 
+    def all(self) -> list[Hook]:
+        return [*self._equipment.hooks.hooks, *self.own]
+
     def listens_to(self, event: str) -> bool:
-        return any(each.event == event for each in (*self._equipment.hooks.hooks, *self.own))
+        return any(each.event == event for each in self.all())
 
     def fire(
         self,

@@ -118,6 +118,10 @@ class Inspector:
             "output_style": style.name if style else "default",
         }
 
+    def folder(self) -> Path:
+        """Where the shell is."""
+        return self._main.workspace.folder
+
     def parts(self) -> list[Part]:
         return list(self._equipment.customs.inventory.parts)
 

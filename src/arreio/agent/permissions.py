@@ -109,6 +109,9 @@ class Permissions:
     def is_readable(self, path: Path) -> bool:
         return self._files("auto").judge("Read", path).effect != "deny"
 
+    def may_read_unasked(self, path: Path) -> bool:
+        return self._files(self.mode).judge("Read", path).effect == "allow"
+
     def is_protected(self, path: Path) -> bool:
         return self._files(self.mode).is_protected(path)
 

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
+from pathlib import Path
 
 from arreio.agent.actor import Actor
 from arreio.agent.gate import ToolGate
@@ -23,14 +24,14 @@ _MENTION = re.compile(r"(?<![^\s(])@(?:\\ |[^\s`()<>])+")
 
 
 def first_message(
-    playbook: Playbook, actor: Actor, turn: Turn, typed: str, pending: Sequence[Section]
+    playbook: Playbook, actor: Actor, turn: Turn, typed: str, named: Sequence[str], pending: Sequence[Section]
 ) -> UserMessage:
     """`typed` is the part of the prompt in which `@file` attaches a file. Raises if a hook refuses."""
     outcome = actor.hooks.fire("UserPromptSubmit", {"prompt": turn.prompt}, turn)
     if outcome.blocks or turn.halted():
         raise Stopped("halted", f"A hook refused the prompt: {' '.join(outcome.blocks) or turn.halted()}")
     kept = [*pending, *as_sections("UserPromptSubmit hook", outcome), *slash_command(playbook, actor, turn)]
-    files = {} if typed.startswith("/") else _attachments(actor, turn, typed)
+    files = _attachments(actor, turn, "" if typed.startswith("/") else typed, named)
     kept += [Section(f"file {name}", f"{name}:\n{result.output}") for name, result in files.items()]
     kept += [section for result in files.values() for section in result.kept]
     images = tuple(image for result in files.values() for image in result.images)
@@ -44,7 +45,7 @@ def mode_change(actor: Actor) -> tuple[Section, ...]:
     return (Section(PLANNING.source, "Plan mode is off.") if was_planning else PLANNING,)
 
 
-def _attachments(actor: Actor, turn: Turn, typed: str) -> dict[str, ToolResult]:
+def _attachments(actor: Actor, turn: Turn, typed: str, named: Sequence[str]) -> dict[str, ToolResult]:
     workspace, gate = actor.workspace, ToolGate(actor, turn)
     resources: dict[str, ToolCall] = {}
     for mention in dict.fromkeys(_MENTION.findall(outside_code(typed))):
@@ -56,6 +57,6 @@ def _attachments(actor: Actor, turn: Turn, typed: str) -> dict[str, ToolResult]:
         is_path = "." in name or "/" in name or os.path.isdir(workspace.folder / name)
         if name and is_path and not any(mentioned_files(mention, workspace.folder)):
             turn.emit(Notice(f"@{shorten(name, 200)} is not a file here, so nothing was attached for it."))
-    names = dict.fromkeys(map(workspace.name, mentioned_files(typed, workspace.folder)))
+    names = dict.fromkeys(map(workspace.name, [*mentioned_files(typed, workspace.folder), *map(Path, named)]))
     calls = {name: ToolCall(f"mention{at}", "Read", {"file_path": name}) for at, name in enumerate(names)}
     return {name: gate.run(call) for name, call in (calls | resources).items()}

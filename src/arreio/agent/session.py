@@ -32,7 +32,7 @@ from arreio.core import events
 from arreio.core.cancel import Cancel, ThreadTask
 from arreio.core.errors import ArreioError, Interrupted, ToolError
 from arreio.core.events import Emit, Event, Result, Status
-from arreio.core.messages import Section, UserMessage
+from arreio.core.messages import Image, Section, UserMessage
 from arreio.core.model import ModelInfo, PermissionMode
 from arreio.core.stopping import Allowance, Stopped
 from arreio.core.text import counted, well_formed
@@ -88,6 +88,10 @@ class Prompt(Struct, frozen=True):
     shape: Shape | None = None
     strategy: Strategy | None = None
     """Drives this turn, in place of the session's."""
+    files: Sequence[str] = ()
+    """To be read through the gate, as `@file` is."""
+    attached: Sequence[Section] = ()
+    images: Sequence[Image] = ()
 
 
 class Session:
@@ -224,6 +228,16 @@ class Session:
         self._get_ready(Turn(emit, cancel))
         return self._main.info
 
+    def connect_if_at_hand(self) -> None:
+        """So that a front end can name the model. Nothing is fetched, and no hook runs."""
+        self._main.use(
+            self.project.open_model(self._main.model_name, self._keep_notice, Cancel(), may_fetch=False)
+        )
+
+    def read_buffers_with(self, read: Callable[[Path], str | None]) -> None:
+        """`read` gives a file's text in the user's editor, which file tools then prefer to the disk's."""
+        self._equipment.buffers = read
+
     def warm_up(self, cancel: Cancel) -> None:
         main = self._main
         if main.is_ready and main.info.is_local and self.project.settings.warm_start:
@@ -304,6 +318,10 @@ class Session:
             if not self._is_kept:
                 remove_log(self._main.conversation.path)
 
+    def _keep_notice(self, event: Event) -> None:
+        if isinstance(event, events.Notice) and not event.text.startswith("Loading"):
+            self._equipment.warnings.append(event.text)
+
     def _wind_up(self, turn: Turn) -> None:
         equipment = self._equipment
         equipment.listener = self._between_turns
@@ -333,7 +351,7 @@ class Session:
             replace(self._playbook, strategies=[prompt.strategy]) if prompt.strategy else self._playbook
         )
         try:
-            playbook.play(self._main, turn, self._first_message(turn, well_formed(prompt.typed)))
+            playbook.play(self._main, turn, self._first_message(turn, prompt))
         except Stopped as stopped:
             return stopped.status, str(stopped)
         except Interrupted:
@@ -348,7 +366,7 @@ class Session:
             return "error", well_formed(str(error))
         return "done", ""
 
-    def _first_message(self, turn: Turn, typed: str) -> UserMessage:
+    def _first_message(self, turn: Turn, prompt: Prompt) -> UserMessage:
         main = self._main
         self._get_ready(turn)
         info, tool_mode = main.info, main.briefing.preamble.tool_mode
@@ -361,7 +379,17 @@ class Session:
         if unfinished := main.conversation.answer_open_calls():
             left = counted(len(unfinished), "call")
             turn.emit(events.Notice(f"Last time left {left} unfinished. None is run again."))
-        message = first_message(self._playbook, main, turn, typed, self._pending)
+        clip, limit = self._equipment.outputs.clip, info.result_limit
+        pending = [
+            *self._pending,
+            *(Section(each.source, clip(each.text, limit)) for each in prompt.attached),
+        ]
+        if prompt.images and not info.vision:
+            raise ArreioError(
+                f"{info.name} cannot see images. Send the prompt without, or choose another model."
+            )
+        message = first_message(self._playbook, main, turn, well_formed(prompt.typed), prompt.files, pending)
+        message = replace(message, images=(*message.images, *prompt.images))
         self._pending = []
         if self._options.announces_mode:
             message = replace(message, kept=(*message.kept, *mode_change(main)))

@@ -41,7 +41,7 @@ class ShellEdits:
         """`None` if there is nothing to hold the command to."""
         if not self._recorder or "Edit" not in self._actor.profile.unlisted:
             return None
-        hooks = (each for each in self._actor.equipment.hooks.hooks if each.event.endswith("ToolUse"))
+        hooks = (each for each in self._actor.hooks.all() if each.event.endswith("ToolUse"))
         is_hooked = any(each.matches("Write") or each.matches("Edit") for each in hooks)
         return self._recorder.checkpoint() if is_hooked or self._permissions.restricts_edits() else None
 

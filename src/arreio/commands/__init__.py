@@ -11,6 +11,7 @@ COMMANDS = {
     "models": "list, pull, stop and remove embedded models",
     "build": "build a project feature by feature, with checks",
     "worker": "take a build's rounds from another machine",
+    "acp": "serve an editor, over the Agent Client Protocol",
     "eval": "score a model and a set-up on tasks",
     "accents": "audit the accents of Brazilian Portuguese",
 }

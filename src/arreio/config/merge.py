@@ -57,6 +57,7 @@ _TABLES = (
     "pluginConfigs",
     "extraKnownMarketplaces",
     "skillOverrides",
+    "lspServers",
 )
 _LABELS = {
     "allow": "allow rules",

@@ -82,6 +82,7 @@ class Settings(Struct, frozen=True, rename="camel"):
     agent: str | None = None
     output_style: str | None = None
     language: PlainText | None = None
+    lsp_servers: JsonObject = {}
     status_line: StatusCommand | None = None
     # In a file, these stand inside "permissions".
     default_mode: PermissionMode = "auto"

@@ -39,6 +39,8 @@ class Profile(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=Tru
     checks_names: bool = False
     checks_deletions: bool = False
     keeps_parsing: bool = True
+    shows_diagnostics: bool = True
+    """The errors that a language server sees after a change."""
     asks_for_results: bool = False
     leads: bool = False
     """The harness drives the turn where it can, and asks the model small questions."""

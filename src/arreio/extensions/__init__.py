@@ -2,6 +2,7 @@
 
 from arreio.agent.background import BackgroundSubagents
 from arreio.extensions.deletion_check import DeletionCheck
+from arreio.extensions.diagnostics import Diagnostics
 from arreio.extensions.effects import Effects
 from arreio.extensions.environment import Environment
 from arreio.extensions.error_hints import MissedTargetHints, MissingThingHints
@@ -32,6 +33,7 @@ EXTENSIONS = (
     BackgroundSubagents,
     JobNews,
     KeepParsing,
+    Diagnostics,
     FailedStep,
     StepHooks,
     StopHooks,

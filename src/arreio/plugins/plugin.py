@@ -95,9 +95,6 @@ class Plugin(Struct, frozen=True):
         declared = self.manifest | _table(self.manifest.get("experimental"))
         for kind in (each for each in _UNSUPPORTED if declared.get(each) or (self.root / each).is_dir()):
             inventory.unsupported(kind, self.name, self.root, f"Arreio has no {kind}")
-        for table, path in self.tables("lspServers", ".lsp.json", inventory):
-            for name in table:
-                inventory.unsupported("language server", f"{self.name}:{name}", path, "Arreio starts none")
         if (path := self.root / "settings.json").is_file():
             inventory.unsupported("settings", self.name, path, "a plugin's are not applied; use --agent")
 

@@ -59,7 +59,7 @@ class _Planned(Struct):
 
 def _planned(workspace: Workspace, arguments: EditArguments) -> _Planned:
     path = workspace.existing_file(arguments.file_path)
-    plan = _Planned(path, textfile.load_for_change(path, workspace.name(path)))
+    plan = _Planned(path, workspace.load_for_change(path))
 
     def edited(content: bytes) -> bytes:
         textfile.refuse_copied_view(content, arguments.new_string)

@@ -14,7 +14,7 @@ from arreio.core.images import fitted
 from arreio.core.text import byte_size, counted
 from arreio.core.tools import Tool, ToolContext, ToolOutput
 from arreio.tools import notebook
-from arreio.tools.textfile import LINE_CUT, require_text, version_of
+from arreio.tools.textfile import LINE_CUT, require_text, version_of, version_of_bytes
 from arreio.tools.typed import typed_tool
 from arreio.tools.workspace import Workspace
 
@@ -63,7 +63,12 @@ def _read(workspace: Workspace, arguments: ReadArguments, context: ToolContext) 
                 return _image(path, name, media_type, context)
         require_text(name, beginning)
         cells = notebook.as_text(path.read_bytes()) if notebook.is_notebook(path) else None
-        text, last, is_the_end = _numbered(io.BytesIO(cells) if cells else file, name, arguments, context)
+        if (unsaved := workspace.unsaved(path)) is not None:
+            version = version_of_bytes(unsaved)
+        shown = cells or unsaved
+        text, last, is_the_end = _numbered(
+            file if shown is None else io.BytesIO(shown), name, arguments, context
+        )
     seen = (1, 0, False) if cells else (max(arguments.offset, 1), last, is_the_end)
     details = workspace.mark_read(path, version, *seen)
     return ToolOutput(text + workspace.correction(arguments.file_path, path), details=details)

@@ -58,6 +58,15 @@ def is_utf8(content: bytes) -> bool:
     return True
 
 
+def in_the_style_of(old: bytes, new: bytes) -> bytes:
+    """Read shows neither a BOM nor CRLF, so the model cannot be expected to write them back."""
+    if b"\r" not in new and old.count(b"\r\n") * 2 > old.count(b"\n"):
+        new = new.replace(b"\n", b"\r\n")
+    if old.startswith(codecs.BOM_UTF8) and not new.startswith(codecs.BOM_UTF8):
+        new = codecs.BOM_UTF8 + new
+    return new
+
+
 def size_limit(path: Path) -> int:
     return MAX_NOTEBOOK_BYTES if path.suffix.lower() == ".ipynb" else MAX_EDITABLE_BYTES
 

@@ -10,7 +10,9 @@ from arreio.core.errors import ToolError
 from arreio.core.messages import JsonObject, Message, ToolResult
 from arreio.core.text import well_formed
 from arreio.storage.entries import Entries
+from arreio.tools import textfile
 from arreio.tools.names import find_as_typed
+from arreio.tools.notebook import is_notebook
 
 MAX_PATH_CHARACTERS = 4096
 
@@ -25,6 +27,7 @@ class Workspace:
         self.searchable = searchable
         """Picks the files under a folder that a search may show."""
         self.as_commands_see: Callable[[Path], Path] = lambda path: path
+        self.buffer: Callable[[Path], str | None] = lambda _: None
         self._seen: dict[str, str] = {}
         self._seen_lines: dict[str, int | None] = {}
         """How far from its start a file was read without a gap. `None` is to its end."""
@@ -59,6 +62,26 @@ class Workspace:
             raise ToolError(f"{self.name(path)} is a folder. List it with Glob or ls.")
         if not stat.S_ISREG(mode):
             raise ToolError(f"{self.name(path)} is a device, pipe or socket, not a file.")
+
+    def unsaved(self, path: Path) -> bytes | None:
+        """What the user's editor would save, if that is not what the file holds."""
+        if not path.is_file() or path.stat().st_size > textfile.MAX_EDITABLE_BYTES or is_notebook(path):
+            return None
+        if (text := self.buffer(path)) is None:
+            return None
+        saved = path.read_bytes()
+        is_the_same = (
+            text.removeprefix("\ufeff").splitlines() == saved.decode("utf-8-sig", "replace").splitlines()
+        )
+        # An editor decodes other encodings in ways that cannot be undone here.
+        if is_the_same or not textfile.is_utf8(saved) or b"\0" in saved:
+            return None
+        return textfile.in_the_style_of(saved, text.removeprefix("\ufeff").encode())
+
+    def load_for_change(self, path: Path) -> bytes:
+        saved = textfile.load_for_change(path, self.name(path))
+        unsaved = self.unsaved(path)
+        return saved if unsaved is None else unsaved
 
     def mark_seen(self, path: Path, version: str, lines: int | None = None) -> JsonObject:
         """Returns the details that let a resumed conversation remember this."""

@@ -1,6 +1,5 @@
 """The Write tool. It never replaces content that the model has not seen."""
 
-import codecs
 import re
 from functools import partial
 from pathlib import Path
@@ -52,7 +51,7 @@ def _planned(workspace: Workspace, arguments: WriteArguments) -> tuple[Path, byt
     old, new = b"", arguments.content.encode()
     if path.exists():
         workspace.require_regular(path)
-        old = textfile.load_for_change(path, name)
+        old = workspace.load_for_change(path)
         seen = workspace.seen_version(path)
         if old and seen is None:
             raise ToolError(f"Not written: {name} exists and you have not read it. Read it first.")
@@ -65,7 +64,7 @@ def _planned(workspace: Workspace, arguments: WriteArguments) -> tuple[Path, byt
             raise ToolError(f"Not written: you have read only part of {name}. Use Edit{way}.")
         textfile.refuse_copied_view(old, arguments.content)
         _refuse_placeholder(old.decode(), arguments.content)
-        new = _in_the_style_of(old, new)
+        new = textfile.in_the_style_of(old, new)
     return path, old, new
 
 
@@ -91,12 +90,3 @@ def _refuse_placeholder(old: str, new: str) -> None:
                 f"Not written: {line.strip()[:80]!r} would replace real content. "
                 "Use Edit to change part of a file."
             )
-
-
-def _in_the_style_of(old: bytes, new: bytes) -> bytes:
-    """Read shows neither a BOM nor CRLF, so the model cannot be expected to write them back."""
-    if b"\r" not in new and old.count(b"\r\n") * 2 > old.count(b"\n"):
-        new = new.replace(b"\n", b"\r\n")
-    if old.startswith(codecs.BOM_UTF8) and not new.startswith(codecs.BOM_UTF8):
-        new = codecs.BOM_UTF8 + new
-    return new

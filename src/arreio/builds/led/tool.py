@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from arreio.api.errands import Workbench
+from arreio.builds.examples import in_a_copy
 from arreio.builds.led.cases import Case, typed
 from arreio.builds.led.command_line import (
     Route,
@@ -31,6 +32,7 @@ from arreio.rewriting.functions import mentions
 
 MAX_TOKENS = 300
 BACKGROUND_CHARACTERS = 400
+_REMARKS = re.compile(r'(?s:""".*?""")|(#|//).*')
 _ABOUT_THE_ARGUMENT = {
     "args": "args is the list of arguments, as strings.",
     "value": "value is the argument, as a string.",
@@ -82,13 +84,17 @@ class ToolWriter(Writer):
 
     def related_checks(self) -> list[str]:
         commands = {each.command for each in self._own}
-        return list(
-            dict.fromkeys(
-                each.feature.check or ""
-                for each in self._uses
-                if each.feature.passes and each.command in commands
-            )
-        )
+        passing = (each for each in self._uses if each.feature.passes and each.command in commands)
+        return [*dict.fromkeys(each.feature.check or "" for each in passing), *self._shape_of_the_data()]
+
+    def _shape_of_the_data(self) -> list[str]:
+        """Later functions are told that it is flat, and an example's output does not show that."""
+        first, store = self._all[0], self._layout.data_file or ""
+        is_storing = first in self._own and first.call.words and not first.example.exit
+        if not (is_storing and store.endswith(".json")) or self.job.earlier_attempts:
+            return []
+        is_flat = rf"""grep -q '[^][{{}}]' {store} && ! tail -c +2 {store} | grep -q '[[{{]["0-9]'"""
+        return [in_a_copy(f"{first.example.command} && {is_flat}")]
 
     def varied_script(self) -> str | None:
         runs = [(each.command, each.call) for each in self._own if each.command is not None]
@@ -103,6 +109,8 @@ class ToolWriter(Writer):
         route = next(each for each in self._layout.routes if each.command == use.command)
         write = self._with_case if self._asks_for_a_case(use) else self._with_command
         for functions in write(bench, use, route):
+            if self._layout.data_file and self._layout.data_file in _REMARKS.sub("", functions):
+                continue  # The entry point loads and saves that file.
             yield self._whole(functions)
             failed = (
                 at
@@ -119,7 +127,7 @@ class ToolWriter(Writer):
         """Mostly. Stored data must be changed as well, which a test of the result does not show."""
         if not self._is_python or use.example.exit or not use.example.output:
             return False
-        return self.turn % 2 == 1 if self._layout.data_file else self.turn % 4 != 3
+        return self.turn % 4 == 1 if self._layout.data_file else self.turn % 4 != 3
 
     def _with_case(self, bench: Workbench, use: Use, route: Route) -> Iterator[str]:
         """The functions, once the model has written a plain one for the form of this example."""
@@ -131,7 +139,8 @@ class ToolWriter(Writer):
         inputs = case.inputs(self.turn // 4, [self._stored_before(each) for each in case.uses])
         said = (each.feature.description.replace(each.call.before, "") for each in case.uses)
         about = [self._background(), *(each for each in dict.fromkeys(said) if not each.startswith("$"))]
-        about += ["Change saved in place."] if self._layout.data_file else []
+        if self._layout.data_file:  # Told of the file, a model opens it.
+            about = [*about[1:], "Change saved in place."]
         task = f"Write the Python function {case.name}. {' '.join(about)}\n\n"
         task += "\n".join(["It must pass these tests, and work for any other input:", *case.tests(inputs)])
         simpler = function_in(self.kind, self._functions, case.simpler_name or "")

@@ -19,7 +19,14 @@ MAX_RULE_CHARACTERS = 100_000
 
 Effect = Literal["allow", "ask", "deny"]
 
-_GOVERNED_BY = {"Write": "Edit", "MultiEdit": "Edit", "NotebookEdit": "Edit", "Grep": "Read", "Glob": "Read"}
+_GOVERNED_BY = {
+    "Write": "Edit",
+    "MultiEdit": "Edit",
+    "NotebookEdit": "Edit",
+    "Grep": "Read",
+    "Glob": "Read",
+    "Symbols": "Read",
+}
 _SPELLINGS = {
     name.lower(): name
     for name in ("Bash", "Read", "Edit", "WebFetch", "Agent", "Skill", "Network", *_GOVERNED_BY)

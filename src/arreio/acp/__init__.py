@@ -1,0 +1,1 @@
+"""The front end for editors, over the Agent Client Protocol."""

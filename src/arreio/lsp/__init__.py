@@ -1,0 +1,1 @@
+"""Language servers: what they say of a change, and where a symbol is."""
