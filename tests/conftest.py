@@ -1,20 +1,32 @@
+import gc
 import os
+from contextlib import closing
 
 import pytest
 from sites import Site
 
 from arreio import Agent, events
-from harness import User, hub_environment
+from harness import User, hub_environment, path_with_python
 from scripted import ScriptedServer
 from terminal import Terminal
+from warm import WarmStarter
 
 HUB_ENVIRONMENT = hub_environment()  # Read before any test cleans the environment.
+PATH = path_with_python()
+gc.set_threshold(50_000)  # At Python's own, collecting the tests is mostly a search for garbage.
+
+
+@pytest.fixture(scope="session")
+def warm():
+    with closing(WarmStarter()) as starter:
+        yield starter
 
 
 @pytest.fixture
-def user(tmp_path, monkeypatch):
+def user(tmp_path, monkeypatch, warm):
     """Also cleans this process's environment, so that no test can reach a real model or key."""
-    user = User(tmp_path.resolve())
+    user = User(tmp_path.resolve(), warm)
+    user.environment["PATH"] = PATH
     for name in set(os.environ) - {"PYTEST_CURRENT_TEST"}:
         monkeypatch.delenv(name)
     for name, value in user.environment.items():

@@ -22,7 +22,8 @@ UNCONFINED = {"sandbox": "off", "permissions": {"allow": ["Bash", "Read"]}}
 
 
 class User:
-    def __init__(self, root):
+    def __init__(self, root, warm=None):
+        self._warm = warm
         self.home = root / "home"
         self.project = root / "meu projeto é"
         self.project.mkdir()
@@ -50,14 +51,24 @@ class User:
         )
 
     def run(self, *arguments, stdin=b"", timeout=60, **options):
+        more, folder = options.get("env") or {}, options.get("cwd", self.project)
+        # Python reads some variables as it starts, and /proc shows only those that it started with.
+        is_plain = self._warm and options.keys() <= {"cwd", "env"} and more.keys() <= {"PATH", "KILL_AT"}
+        ran = is_plain and self._warm.run(
+            [COMMAND, *arguments], self.environment | more, folder, stdin, timeout
+        )
+        code, out, err = ran or self._run_cold(arguments, stdin, timeout, options)
+        assert b"Traceback" not in err
+        assert b"Internal error" not in err
+        return subprocess.CompletedProcess(arguments, code, out.decode(), err.decode())
+
+    def _run_cold(self, arguments, stdin, timeout, options):
         with self.start(*arguments, stdin=subprocess.PIPE, **options) as process:
             try:
                 out, err = process.communicate(stdin, timeout)
             finally:
                 process.kill()
-        assert b"Traceback" not in err
-        assert b"Internal error" not in err
-        return subprocess.CompletedProcess(arguments, process.returncode, out.decode(), err.decode())
+        return process.returncode, out, err
 
     def ask(self, server, *script, flags=(), prompt="go", **options):
         server.script += script

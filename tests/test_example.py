@@ -3,13 +3,11 @@
 import shutil
 from pathlib import Path
 
-from harness import path_with_python
 from scripted import bash, call, everything
 
 
 def test_preparing_a_one_on_one(user, server):
     shutil.copytree(Path(__file__).parents[1] / "examples/one-on-one", user.project, dirs_exist_ok=True)
-    user.environment["PATH"] = path_with_python()
     script = [
         call("ToolSearch", query="agenda slack"),
         call("CallTool", name="mcp__agenda__search_events", arguments={"query": "ana"}),
@@ -50,7 +48,6 @@ def test_preparing_a_one_on_one(user, server):
 
 def test_a_small_model_takes_the_steps_one_at_a_time(user, serve):
     shutil.copytree(Path(__file__).parents[1] / "examples/one-on-one", user.project, dirs_exist_ok=True)
-    user.environment["PATH"] = path_with_python()
     server = serve(weights=10**9)
     script = ['"prep-1-on-1"', '{"nome": "Ana"}', "\n# 1:1 com Ana\n```"]
     done = user.ask(server, *script, prompt="tenho 1:1 com a Ana, do que preciso saber?", flags=["--trust"])

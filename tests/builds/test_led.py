@@ -10,7 +10,6 @@ import pytest
 
 from arreio.builds.led.variations import varied
 from building import build, feature, passes, start_project, status
-from harness import path_with_python
 from scripted import everything
 
 BRIEF = """A tool for a potter, clay.py.
@@ -25,7 +24,6 @@ BRIEF = """A tool for a potter, clay.py.
 
 @pytest.fixture
 def server(serve, user):
-    user.environment["PATH"] = path_with_python()
     return serve(weights=10**9)
 
 

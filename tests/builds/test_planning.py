@@ -5,7 +5,7 @@ import json
 import pytest
 
 from building import Model, build, feature, passes, start_project, subjects, write
-from harness import HAS_SANDBOX, git, path_with_python
+from harness import HAS_SANDBOX, git
 from scripted import call
 from terminal import Terminal
 
@@ -40,7 +40,6 @@ def test_a_command_line_tool_from_a_goal(user, server):
             "build: Shouts": [call("Read", file_path="hi.py"), write("hi.py", SHOUT), "Added --loud."],
         },
     )
-    user.environment["PATH"] = path_with_python()
     done = build(user, server, "A tool that greets, and can shout", "--reviewer-model", "tiny")
     assert done.returncode == 0, done.stderr
     assert passes(user) == [True, True]

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from building import Model, build, feature, passes, start_project, status
-from harness import HAS_SANDBOX, git, path_with_python
+from harness import HAS_SANDBOX, git
 from scripted import bash
 
 ONCE = ("--max-attempts", "1", "--no-review")
@@ -17,7 +17,6 @@ PRINTS = "python3 -c 'import app; print(app.double(21))'"
 
 @pytest.fixture
 def attempt(user, server):
-    user.environment["PATH"] = path_with_python()
 
     def attempt(check, files, command, *flags):
         start_project(

@@ -6,7 +6,7 @@ import pytest
 
 from browser import installation  # noqa: F401
 from building import Model, build, feature, passes, start_project, write
-from harness import is_running, path_with_python, unique_sleep
+from harness import is_running, unique_sleep
 from scripted import call
 
 CHECK = """export default async ({ page, expect }) => {
@@ -43,7 +43,7 @@ def test_a_web_app_with_a_confirm_dialog(user, serve, installation):  # noqa: F8
             "build": [write("index.html", PAGE), *trying, *finishing],
         },
     )
-    done = build(user, server, "--no-review", env={"PATH": path_with_python()})
+    done = build(user, server, "--no-review")
     assert done.returncode == 0, done.stderr
     assert passes(user) == [True]
     _, _, asked, answered, _ = server.results
@@ -61,7 +61,7 @@ def test_a_slow_or_foreground_server_is_awaited_and_ended(user, server, script, 
     sleep = unique_sleep()
     files = {"init.sh": script.format(sleep=sleep, server=SERVER), "a": ""}
     start_project(user, feature("A", FETCH, passes=True), files=files)
-    done = build(user, server, *flags, env={"PATH": path_with_python()})
+    done = build(user, server, *flags)
     assert done.returncode == 0, done.stderr
     assert "flaky" not in done.stdout
     assert not is_running(sleep)

@@ -154,6 +154,12 @@ def test_no_command_leaves_the_sandbox_or_reaches_an_unlisted_host(user, server,
     assert server.results[3].startswith("Refused")
 
 
+def test_a_denied_path_holds_in_a_folder_whose_name_looks_like_a_glob(user):
+    user.write("[a]/.claude/settings.json", {"sandbox": {"filesystem": {"denyRead": ["keys/*.pem"]}}})
+    folder = user.project / "[a]"
+    assert any(rule.matches_path("Read", folder / "keys/x.pem") for rule in load_project(folder).rules)
+
+
 def test_auto_mode_can_be_disabled(user, attempt):
     personal(user, permissions={"disableAutoMode": "disable"})
     user.settings(permissions={})

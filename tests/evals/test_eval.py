@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from arreio.evals.tasks import SHIPPED, load_tasks
-from harness import HAS_SANDBOX, path_with_python
+from harness import HAS_SANDBOX
 from scripted import Failure, bash, call, everything
 
 MAKE = 'prompt = "make a"\ncheck = "test -f a && test -f seed"\nsolution = "touch a"\ntags = ["small"]\n'
@@ -30,7 +30,7 @@ def evaluate(user, server):
 
 def test_every_small_or_hard_check_fails_at_the_start_and_passes_on_its_solution(user):
     only = ["--only", "small", "--only", "hard"]
-    done = user.run("eval", "--verify", "--json", *only, env={"PATH": path_with_python()})
+    done = user.run("eval", "--verify", "--json", *only)
     assert done.returncode == 0
     assert json.loads(done.stdout) == {"tasks": 103, "flaws": {}}
     assert sum(task.held_out for task in load_tasks(SHIPPED) if "everyday" not in task.tags) == 23

@@ -9,7 +9,6 @@ from collections import Counter
 import pytest
 
 from arreio.evals.tasks import SHIPPED, load_tasks
-from harness import path_with_python
 
 pytestmark = pytest.mark.skipif(not shutil.which("node"), reason="needs node")
 
@@ -18,7 +17,7 @@ POUND = """sed -i 's/"USD":/"GBP": "£", &/' punch/billing.py"""
 
 
 def flaws(user, *arguments):
-    done = user.run("eval", *arguments, "--verify", "--json", env={"PATH": path_with_python()}, timeout=600)
+    done = user.run("eval", *arguments, "--verify", "--json", timeout=600)
     return json.loads(done.stdout)["flaws"]
 
 

@@ -9,7 +9,6 @@ from pathlib import Path
 import pytest
 
 from arreio.evals.tasks import load_tasks
-from harness import path_with_python
 
 SCRIPT = Path(__file__).parents[2] / "benchmarks/repairs.py"
 
@@ -45,5 +44,5 @@ def test_bugs_become_tasks_that_verify_and_keep_the_splits_apart(user, bug):
     modules = {name.partition(".")[0] for name in third.layers[0].files if name.startswith("plus")}
     assert modules == {"plus3", "plus6", "plus9", "plus12"}
     assert "plus" not in third.prompt
-    done = user.run("eval", "tasks", "--verify", "--only", "*-00[13]", env={"PATH": path_with_python()})
+    done = user.run("eval", "tasks", "--verify", "--only", "*-00[13]")
     assert done.stdout == "2 of 2 tasks fail at the start and pass when solved.\n"

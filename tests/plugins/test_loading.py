@@ -94,7 +94,9 @@ def test_a_manifest_moves_and_inlines_parts_and_every_loss_is_named(user, server
     files |= {"skills/three/SKILL.md": document("Three.", effort="high"), "monitors/monitors.json": []}
     flags = ["--plugin-dir", str(write_files(tmp_path / "p", files))]
     found = parts(user, server, *flags)
-    assert {name: each["state"] for name, each in found.items() if not name.startswith("setting")} == {
+    assert {
+        name: each["state"] for name, each in found.items() if not name.startswith(("setting", "language"))
+    } == {
         "plugin p@inline": "loaded",
         "command p:one": "loaded",
         "commands p": "unsupported",

@@ -9,7 +9,7 @@ from arreio.core.messages import JsonObject
 from arreio.core.schemas import flattened
 from arreio.core.tools import ToolContext
 from arreio.hooks.outcome import HookOutcome
-from arreio.mcp.forms import Filled, Form
+from arreio.mcp.forms import Filled, InputForm
 from arreio.tools.arguments import fit_to_schema
 
 MAX_FIELDS = 50
@@ -17,7 +17,7 @@ TRIES_FOR_A_FIELD = 3
 SKIP = "-"
 
 
-def fill_in(context: ToolContext, form: Form) -> Filled:
+def fill_in(context: ToolContext, form: InputForm) -> Filled:
     """The model never answers: the server asked for a person."""
     assert isinstance(context, TurnContext)
     about: JsonObject = {"mcp_server_name": form.server, "mode": "url" if form.url else "form"}
@@ -39,7 +39,7 @@ def _from_hooks(outcome: HookOutcome) -> Filled | None:
     )
 
 
-def _from_user(context: TurnContext, form: Form) -> Filled:
+def _from_user(context: TurnContext, form: InputForm) -> Filled:
     turn, schema = context.turn, flattened(form.schema, form.schema)
     fields = schema.get("properties", {})
     wants = (

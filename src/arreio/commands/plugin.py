@@ -12,7 +12,7 @@ from arreio.core.messages import JsonObject
 from arreio.core.parts import Part
 from arreio.display.plugins import describe_plugin
 from arreio.display.safe import printable
-from arreio.plugins.installing import Fetched, fetched, remove_unused
+from arreio.plugins.installing import Delivery, fetched, remove_unused
 from arreio.plugins.marketplace import Origin, read_marketplace, typed_origin, written_origin
 from arreio.plugins.plugin import MANIFEST, plugins_folder, read_plugin
 from arreio.plugins.records import Copy, load_records, save_records
@@ -75,7 +75,7 @@ def _list() -> int:
     return EXIT_OK
 
 
-def _pin(copy: Copy | Fetched) -> str:
+def _pin(copy: Copy | Delivery) -> str:
     return copy.commit if copy.commit.startswith("files-") else f"commit {copy.commit[:12]}"
 
 
@@ -181,12 +181,12 @@ class Shelf:
         with source as files:
             self._keep_plugin(files, f"{name}@{market}", entry)
 
-    def _keep_marketplace(self, files: Fetched, name: str) -> None:
+    def _keep_marketplace(self, files: Delivery, name: str) -> None:
         self._records.marketplaces[name] = files.keep(name, {})
         self._save()
         _say(f"Marketplace {name} is at {_pin(files)}.")
 
-    def _keep_plugin(self, files: Fetched, key: str, entry: JsonObject) -> None:
+    def _keep_plugin(self, files: Delivery, key: str, entry: JsonObject) -> None:
         old = self._records.plugins.get(key)
         if old and (old.commit, old.entry) == (files.commit, entry) and old.root.is_dir():
             _say(f"{key} is up to date, at {_pin(old)}.")

@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from arreio.core.errors import ArreioError
 from arreio.core.messages import JsonObject
+from arreio.safety.permissions.rules import escaped_path
 
 _RESTRICTS = re.compile(r"(?i)den[yi]|only|strict|block|proxyport")
 
@@ -79,7 +80,7 @@ class SandboxObject(Struct, frozen=True, rename="camel"):
         yield "allow", [f"Network({each})" for each in self.network.allowed_domains]
         yield "additionalDirectories", [absolute(each, root) for each in self.filesystem.allow_write]
         yield "deny", [f"Network({each})" for each in self.network.denied_domains]
-        yield "deny", [f"Edit(/{absolute(each, root)})" for each in self.filesystem.deny_write]
+        yield "deny", [f"Edit({as_specifier(each, root)})" for each in self.filesystem.deny_write]
         if not self.allow_unsandboxed_commands:
             yield "deny", ["Bash(dangerouslyDisableSandbox:true)"]
 
@@ -88,6 +89,14 @@ def absolute(written: str, root: Path) -> str:
     """Unlike in a rule, one leading slash is the disk's root."""
     path = os.path.join(root, os.path.expanduser(written.strip().replace("\0", "")))
     return "/" + os.path.normpath(path).lstrip("/").removesuffix("/**")
+
+
+def as_specifier(written: str, root: Path) -> str:
+    """For a rule. It may be a glob, and the name of the folder that it starts from may not."""
+    written = written.strip()
+    if written.startswith("/"):
+        return f"//{written.lstrip('/')}"
+    return written if written.partition("/")[0] == "~" else f"{escaped_path(root)}/{written}"
 
 
 def read_sandbox(written: JsonObject, source: str) -> tuple[SandboxObject, list[str]]:

@@ -2,11 +2,12 @@
 
 import os
 from collections.abc import Sequence
+from itertools import product
 from pathlib import Path
 
 from msgspec import Struct
 
-from arreio.config.claude_sandbox import absolute
+from arreio.config.claude_sandbox import absolute, as_specifier
 from arreio.config.layers import Layer
 from arreio.safety.permissions.rules import Rule
 
@@ -32,15 +33,13 @@ def fences_of(layers: Sequence[Layer], project: Path) -> Fences:
         exceptions = _still_readable(layer, layers)
         # A relative path in the user's own file is meant for their projects too.
         roots = dict.fromkeys([layer.root, project])
-        for path in dict.fromkeys(
-            Path(absolute(each, root)) for each in layer.sandbox.unreadable for root in roots
-        ):
-            real = Path(os.path.realpath(path))
+        for written, root in product(layer.sandbox.unreadable, roots):
+            real = Path(os.path.realpath(absolute(written, root)))
             inside = [each for each in exceptions if each.is_relative_to(real)]
             if inside or project.is_relative_to(real):
                 fences.hidden.append((real, inside))
             else:
-                fences.rules.append(Rule("deny", f"Read(/{path})", project, project))
+                fences.rules.append(Rule("deny", f"Read({as_specifier(written, root)})", project, project))
     fences.rules += _host_locks(layers, project)
     return fences
 

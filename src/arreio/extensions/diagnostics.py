@@ -16,7 +16,7 @@ from arreio.core.messages import ToolCall
 from arreio.core.text import shorten
 from arreio.core.tools import ToolOutput
 from arreio.extensions.survey import command_of, with_notes
-from arreio.lsp.changes import Change, NewError, new_errors, source_text
+from arreio.lsp.changes import NewError, TextChange, new_errors, source_text
 from arreio.lsp.pool import SECONDS_OF_A_STEP, LanguageServer, ServerJob
 from arreio.snapshots.store import Snapshot
 
@@ -55,7 +55,7 @@ class Diagnostics(ActorExtension):
             return output
         old, self._old = self._changed_by_command() if call.name == "Bash" else self._old, {}
         is_behind = any(not each.done.is_set() for each in self._jobs)
-        self._submit({path: Change(text, source_text(path)) for path, text in old.items()})
+        self._submit({path: TextChange(text, source_text(path)) for path, text in old.items()})
         if old and not is_behind:
             self._wait()
         return with_notes(output, f"[{said}]") if (said := self.news()) else output
@@ -88,8 +88,8 @@ class Diagnostics(ActorExtension):
             path: each.decode("utf-8-sig", "replace").replace("\r\n", "\n") for path, each in contents.items()
         }
 
-    def _submit(self, changes: Mapping[Path, Change]) -> None:
-        groups: dict[LanguageServer, dict[Path, Change]] = {}
+    def _submit(self, changes: Mapping[Path, TextChange]) -> None:
+        groups: dict[LanguageServer, dict[Path, TextChange]] = {}
         for path, change in changes.items():
             if (
                 change.old != change.new

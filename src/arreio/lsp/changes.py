@@ -17,7 +17,7 @@ MAX_USERS = 8
 MAX_FILES_SEARCHED = 3000
 
 
-class Change(Struct, frozen=True):
+class TextChange(Struct, frozen=True):
     """A file's text before and after. It is empty where there was no file."""
 
     old: str
@@ -57,7 +57,7 @@ def open_only(client: "LanguageClient", texts: Mapping[Path, str]) -> None:
 
 
 def new_errors(
-    client: "LanguageClient", changes: Mapping[Path, Change], files: Callable[[], Sequence[Path]]
+    client: "LanguageClient", changes: Mapping[Path, TextChange], files: Callable[[], Sequence[Path]]
 ) -> list[NewError]:
     modules = [
         each.parent.name if each.stem in ("__init__", "index", "mod") else each.stem for each in changes

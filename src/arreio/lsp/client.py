@@ -20,7 +20,7 @@ from pylsp_jsonrpc.streams import JsonRpcStreamReader, JsonRpcStreamWriter
 
 from arreio.core.messages import JsonObject
 from arreio.lsp.known import LanguageServerConfig
-from arreio.safety.sandbox.launcher import Launch
+from arreio.safety.sandbox.launcher import Launch, two_way
 from arreio.safety.sandbox.sandbox import Latitude, Sandbox
 
 SECONDS_TO_ANSWER = 60
@@ -28,8 +28,6 @@ SECONDS_TO_PUBLISH = 5
 SECONDS_OF_QUIET = 0.2
 """A server that pushes its findings may do so in several waves."""
 
-# A launch has no input, but its output here is a socket, which carries both directions.
-_TWO_WAY = ("/bin/sh", "-c", 'exec "$@" <&1 2>/dev/null', "sh")
 _TSSERVER = "typescript.tsserverRequest"
 _CAPABILITIES = {
     "textDocument": {
@@ -74,7 +72,12 @@ class LanguageClient:
         self._ended: Future[None] = Future()
         self._socket, theirs = socket.socketpair()
         with theirs:
-            launch = Launch([*_TWO_WAY, config.command, *config.args], project, config.env, theirs.fileno())
+            launch = Launch(
+                two_way([config.command, *config.args], keeps_errors=False),
+                project,
+                config.env,
+                theirs.fileno(),
+            )
             latitude = Latitude(config.command, refusal=lambda *_: "A language server may download nothing.")
             self._process = sandbox.start(launch, latitude if sandbox.works() else None)
         handlers: dict[str, Callable[[Any], object]] = {

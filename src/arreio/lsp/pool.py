@@ -13,7 +13,7 @@ from arreio.safety.sandbox.sandbox import Sandbox
 if TYPE_CHECKING:
     from arreio.lsp.client import LanguageClient
 
-SECONDS_OF_A_STEP = 0.9
+SECONDS_OF_A_STEP = 0.8
 """The most that a step waits for servers. What comes later is told later."""
 T = TypeVar("T")
 

@@ -18,7 +18,7 @@ from arreio.core.text import shorten
 from arreio.core.tools import ToolOutput
 from arreio.mcp.catalogue import cache_path, load_cached, save_cached
 from arreio.mcp.config import ServerConfig
-from arreio.mcp.forms import Filled, FillIn, Form
+from arreio.mcp.forms import Filled, FillIn, InputForm
 
 if TYPE_CHECKING:
     import asyncio
@@ -148,7 +148,7 @@ class Connection:
                 if future.done() or time.monotonic() - self._last_answer > seconds:
                     raise
 
-    def _fill_in(self, form: Form) -> Filled:
+    def _fill_in(self, form: InputForm) -> Filled:
         if not (callers := self._callers[-1:]):
             return Filled("cancel")
         self._last_answer = float("inf")
@@ -197,7 +197,7 @@ class Connection:
         import asyncio
 
         from arreio.mcp import sdk
-        from arreio.mcp.listings import Screen
+        from arreio.mcp.listings import Sieve
 
         loop, task = asyncio.get_running_loop(), asyncio.current_task()
         assert task is not None
@@ -207,10 +207,10 @@ class Connection:
             self._is_current.clear()
             changed.set()
 
-        listeners = sdk.Listeners(Screen(), lists_changed, self._fill_in)
+        listeners = sdk.Listeners(Sieve(), lists_changed, self._fill_in)
 
         async def read_lists(client: Any) -> None:
-            self.catalogue = await sdk.read_catalogue(client, listeners.screen)
+            self.catalogue = await sdk.read_catalogue(client, listeners.sieve)
             save_cached(self._cache, self.catalogue)
 
         async def keep_current(client: Any) -> None:

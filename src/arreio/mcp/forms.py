@@ -7,7 +7,7 @@ from msgspec import Struct
 from arreio.core.messages import JsonObject
 
 
-class Form(Struct, frozen=True):
+class InputForm(Struct, frozen=True):
     """Fields to fill in, or an address to visit."""
 
     server: str
@@ -23,4 +23,4 @@ class Filled(Struct, frozen=True):
     content: JsonObject | None = None
 
 
-FillIn = Callable[[Form], Filled]
+FillIn = Callable[[InputForm], Filled]

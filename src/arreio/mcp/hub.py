@@ -17,7 +17,7 @@ from arreio.core.text import shorten
 from arreio.core.tools import Tool, ToolContext, ToolOutput, ToolSpec
 from arreio.mcp.catalogue import Catalogue, RemotePrompt, RemoteTool, full_name, safe_name
 from arreio.mcp.connection import Connection
-from arreio.mcp.forms import Filled, Form
+from arreio.mcp.forms import Filled, InputForm
 from arreio.mcp.portable import about_forms, portable
 
 SEARCH, CALL = "ToolSearch", "CallTool"
@@ -44,7 +44,7 @@ class Hub:
     """The one place that the agent asks for MCP tools and prompts, whichever server has them."""
 
     def __init__(
-        self, connections: Sequence[Connection], fill_in: Callable[[ToolContext, Form], Filled]
+        self, connections: Sequence[Connection], fill_in: Callable[[ToolContext, InputForm], Filled]
     ) -> None:
         self.connections = connections
         self._fill_in = fill_in

@@ -17,7 +17,7 @@ WHOLE_SCHEMA = "arreio/inputSchema"
 """In a tool's `_meta`. The SDK checks `inputSchema` more narrowly than JSON Schema does."""
 
 
-class Screen:
+class Sieve:
     """The SDK's middleware. It remembers what it left out, by name."""
 
     def __init__(self) -> None:

@@ -29,8 +29,8 @@ from arreio.core.version import __version__
 from arreio.mcp.catalogue import Catalogue, RemotePrompt, RemoteTool
 from arreio.mcp.channel import channel_client
 from arreio.mcp.config import ServerConfig
-from arreio.mcp.forms import FillIn, Form
-from arreio.mcp.listings import WHOLE_SCHEMA, Screen
+from arreio.mcp.forms import FillIn, InputForm
+from arreio.mcp.listings import WHOLE_SCHEMA, Sieve
 from arreio.storage.folders import data_folder, make_private
 from arreio.storage.proxies import proxy_fault
 
@@ -57,7 +57,7 @@ def _auth(config: ServerConfig, open_url: Callable[[str], Awaitable[object]] | N
 class Listeners(Struct, frozen=True):
     """Who hears what a server sends unasked."""
 
-    screen: Screen
+    sieve: Sieve
     lists_changed: Callable[[], None]
     fill_in: FillIn
 
@@ -103,7 +103,7 @@ async def connected(
         return types.ListRootsResult.model_validate({"roots": [{"uri": project.as_uri()}]})
 
     async def elicit(context: Any, params: Any) -> types.ElicitResult:
-        form = Form(
+        form = InputForm(
             "", params.message, getattr(params, "requested_schema", {}), str(getattr(params, "url", ""))
         )
         filled = await asyncio.to_thread(listeners.fill_in, form)
@@ -150,7 +150,7 @@ async def connected(
             list_roots_callback=roots,
             elicitation_callback=elicit,
             message_handler=notice,
-            middleware=[listeners.screen],
+            middleware=[listeners.sieve],
             validate_tool_results=False,  # The call has happened, so the model should see what came of it.
             cache=None,
         )
@@ -193,14 +193,14 @@ async def _all_pages(list_page: Callable[..., Awaitable[Any]], field: str) -> li
     raise ValueError(f"its list of {field} runs past {MAX_PAGES} pages")
 
 
-async def read_catalogue(client: Client, screen: Screen) -> Catalogue:
+async def read_catalogue(client: Client, sieve: Sieve) -> Catalogue:
     offers = client.server_capabilities
-    screen.left_out = {}
+    sieve.left_out = {}
     tools = await _all_pages(client.list_tools, "tools") if offers.tools else []
     try:
         prompts = await _all_pages(client.list_prompts, "prompts") if offers.prompts else []
     except (MCPError, ValueError) as error:
-        prompts, screen.left_out["prompts"] = [], explain(error)
+        prompts, sieve.left_out["prompts"] = [], explain(error)
     return Catalogue(
         [
             RemoteTool(
@@ -223,7 +223,7 @@ async def read_catalogue(client: Client, screen: Screen) -> Catalogue:
         ],
         offers.resources is not None,
         client.instructions or "",
-        screen.left_out,
+        sieve.left_out,
     )
 
 

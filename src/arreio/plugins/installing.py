@@ -24,7 +24,7 @@ MAX_BYTES = 1_000_000_000
 _GIT_VARIABLES = ("GIT_SSH", "GIT_SSH_COMMAND", "GIT_ASKPASS", "GIT_SSL_CAINFO", "GIT_CONFIG_GLOBAL")
 
 
-class Fetched(Struct, frozen=True):
+class Delivery(Struct, frozen=True):
     """Files that wait, in a temporary folder, for the user's word."""
 
     origin: Origin
@@ -42,7 +42,7 @@ class Fetched(Struct, frozen=True):
 
 
 @contextmanager
-def fetched(origin: Origin, commit: str = "", within: Path | None = None) -> Iterator[Fetched]:
+def fetched(origin: Origin, commit: str = "", within: Path | None = None) -> Iterator[Delivery]:
     """`within` is a marketplace's copy that holds the files already, at `commit`."""
     with tempfile.TemporaryDirectory(prefix=".fetching-", dir=make_private(plugins_folder())) as temporary:
         root = Path(temporary, "files")
@@ -56,7 +56,7 @@ def fetched(origin: Origin, commit: str = "", within: Path | None = None) -> Ite
             clone = Path(temporary, "clone")
             commit = _clone(origin, clone)
             _copy(clone / origin.folder, root, clone)
-        yield Fetched(origin, commit, root)
+        yield Delivery(origin, commit, root)
 
 
 def remove_unused(records: Records) -> None:

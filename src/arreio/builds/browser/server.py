@@ -11,14 +11,11 @@ from arreio.core.errors import ToolError
 from arreio.core.tools import ToolOutput
 from arreio.mcp.config import ServerConfig
 from arreio.mcp.connection import Connection
-from arreio.safety.sandbox.launcher import Launch
+from arreio.safety.sandbox.launcher import Launch, two_way
 from arreio.safety.sandbox.sandbox import Latitude, Sandbox
 
 CALL_SECONDS = 30
 SECONDS_TO_CLOSE = 2
-
-# A launch has no input, but its output here is a socket, which carries both directions.
-_TWO_WAY = ("/bin/sh", "-c", 'exec "$@" <&1', "sh")
 
 
 class BrowserServer:
@@ -27,7 +24,7 @@ class BrowserServer:
     def __init__(self, node: Path, sandbox: Sandbox, project: Path) -> None:
         if sandbox.kind.startswith("docker:"):
             raise ToolError("The browser does not run in a container sandbox. Use curl through Bash.")
-        command = [*_TWO_WAY, str(node), str(SCRIPTS / "serve.mjs")]
+        command = two_way([str(node), str(SCRIPTS / "serve.mjs")], keeps_errors=True)
         self._channel, theirs = socket.socketpair()
         with theirs:
             launch = Launch(command, Path("/"), {}, theirs.fileno())

@@ -26,7 +26,7 @@ _LABELLED = re.compile(
 )
 
 
-class Form(Struct, frozen=True):
+class CallForm(Struct, frozen=True):
     """What tells one case from the others of its subcommand."""
 
     flags: tuple[str, ...]
@@ -65,7 +65,7 @@ def _type_of(values: Sequence[object]) -> str:
     return "float" if "float" in kinds else min(kinds)
 
 
-def form_of(use: Use, route: Route, every: Sequence[Use]) -> Form:
+def form_of(use: Use, route: Route, every: Sequence[Use]) -> CallForm:
     """`every` has the whole program's examples that work."""
     plain, values = split_arguments(use.call, route)
     kinds = tuple(map(_kind, plain))
@@ -77,7 +77,7 @@ def form_of(use: Use, route: Route, every: Sequence[Use]) -> Form:
         or (len(kinds) == 2 and max(counts, default=0) > 2 and 1 not in counts)
         or (route.argument == "args" and bool(_MANY.search(use.feature.description)))
     )
-    return Form(tuple(sorted(values)), kinds[:1] if is_a_list else kinds, is_a_list)
+    return CallForm(tuple(sorted(values)), kinds[:1] if is_a_list else kinds, is_a_list)
 
 
 class Case:
@@ -145,7 +145,7 @@ class Case:
             else:
                 yield f"    return {printed}"
 
-    def _name_for(self, form: Form) -> str:
+    def _name_for(self, form: CallForm) -> str:
         shared = set(self._forms[0].flags)
         parts = [self._layout.stem, self._route.command, *(each for each in form.flags if each not in shared)]
         earlier = self._forms[: self._forms.index(form)]
@@ -238,7 +238,7 @@ class Case:
         others = (each for each in self._forms if each != self._form)
         return " and ".join(dict.fromkeys(filter(None, map(self._difference, others))))
 
-    def _difference(self, other: Form) -> str:
+    def _difference(self, other: CallForm) -> str:
         form, flags = self._form, {each.spelling: each for each in self._route.flags}
         for spelling in (*form.flags, *other.flags):
             is_given, name = spelling in form.flags, self._layout.parameter(flags[spelling])

@@ -33,6 +33,11 @@ class Launch(Struct, frozen=True):
     output: int
 
 
+def two_way(command: Sequence[str], keeps_errors: bool) -> list[str]:
+    """A launch has no input. Where its output is a socket, that can carry both directions."""
+    return ["/bin/sh", "-c", 'exec "$@" <&1' if keeps_errors else 'exec "$@" <&1 2>/dev/null', "sh", *command]
+
+
 class Confinement(Struct, frozen=True):
     """Real paths that exist. Everything else can be read but not changed."""
 
