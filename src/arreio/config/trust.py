@@ -10,11 +10,11 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from arreio.core.errors import ArreioError
 from arreio.core.messages import JsonObject
 from arreio.core.text import well_formed
 from arreio.storage.files import write_atomically
 from arreio.storage.folders import data_folder, key_for, make_private
+from arreio.storage.jsonfile import read_stored
 
 FORMAT_VERSION = 1
 
@@ -37,13 +37,7 @@ def load_decisions(project: Path) -> Decisions:
     path = decisions_path(project)
     if not path.is_file():
         return Decisions(project=well_formed(str(project)))
-    try:
-        decisions = msgspec.json.decode(path.read_text("utf-8-sig"), type=Decisions)
-    except ValueError as error:
-        raise ArreioError(f"{path} is damaged ({error}). Delete it to be asked again.") from error
-    if decisions.version > FORMAT_VERSION:
-        raise ArreioError(f"{path} is from a newer Arreio. Upgrade to use it.")
-    return decisions
+    return read_stored(path, Decisions, FORMAT_VERSION, "Delete it to be asked again.")
 
 
 def digest(value: object) -> str:

@@ -5,12 +5,12 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from arreio.core.errors import ArreioError
 from arreio.core.messages import JsonObject
 from arreio.plugins.marketplace import Origin
 from arreio.plugins.plugin import plugins_folder
 from arreio.storage.files import write_atomically
 from arreio.storage.folders import make_private
+from arreio.storage.jsonfile import read_stored
 
 FORMAT_VERSION = 1
 
@@ -48,13 +48,7 @@ def load_records() -> Records:
     path = records_path()
     if not path.is_file():
         return Records()
-    try:
-        records = msgspec.json.decode(path.read_text("utf-8-sig"), type=Records)
-    except ValueError as error:
-        raise ArreioError(f"{path} is damaged ({error}). Delete it, and add the plugins again.") from error
-    if records.version > FORMAT_VERSION:
-        raise ArreioError(f"{path} is from a newer Arreio. Upgrade to use it.")
-    return records
+    return read_stored(path, Records, FORMAT_VERSION, "Delete it, and add the plugins again.")
 
 
 def save_records(records: Records) -> None:

@@ -1,12 +1,23 @@
-"""JSON files that people write by hand."""
+"""JSON files that people write by hand, and small ones that Arreio stores."""
 
 import json
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol, TypeVar
+
+import msgspec
 
 from arreio.core.errors import ArreioError
 from arreio.core.messages import JsonObject
 from arreio.core.text import byte_size
+
+
+class Versioned(Protocol):
+    """What every stored format has."""
+
+    version: int
+
+
+Stored = TypeVar("Stored", bound=Versioned)
 
 
 def read_json_object(path: Path, max_bytes: int = 1_000_000) -> JsonObject:
@@ -20,6 +31,17 @@ def read_json_object(path: Path, max_bytes: int = 1_000_000) -> JsonObject:
     if not isinstance(value, dict):
         raise ArreioError(f"{path} must hold a JSON object: {{…}}.")
     return value
+
+
+def read_stored(path: Path, kind: type[Stored], newest: int, remedy: str) -> Stored:
+    """A file that Arreio wrote, in a format up to `newest`. `remedy` is for one that is damaged."""
+    try:
+        stored = msgspec.json.decode(path.read_text("utf-8-sig"), type=kind)
+    except ValueError as error:
+        raise ArreioError(f"{path} is damaged ({error}). {remedy}") from error
+    if stored.version > newest:
+        raise ArreioError(f"{path} is from a newer Arreio. Upgrade to use it.")
+    return stored
 
 
 def parse_json(content: bytes, path: str, when_blank: object) -> Any:
