@@ -37,6 +37,13 @@ def test_an_enabled_plugin_brings_every_part_under_its_name(user, server, attemp
     assert files_under(user.home / ".claude") == before
 
 
+def test_a_small_models_step_runs_a_plugins_program_as_written(user, serve):
+    steps = "1. Run `cones > cone.txt`.\n2. Run `touch fired.txt`."
+    install_for_claude(user.home, "kiln", kiln() | {"skills/fire/SKILL.md": steps})
+    assert user.ask(serve(weights=10**9), prompt="/kiln:fire").returncode == 0
+    assert (user.project / "cone.txt").read_text() == "cone 6\n"
+
+
 def test_installed_does_not_mean_enabled(user, server):
     install_for_claude(user.home, "kiln", kiln(), is_enabled=False)
     assert parts(user, server)["plugin kiln@studio"]["state"] == "off"

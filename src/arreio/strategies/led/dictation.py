@@ -15,20 +15,22 @@ _PROGRAMS_THAT_ARE_WORDS = {"test", "time", "file", "script", "last", "install"}
 _NO_SUBCOMMANDS = FILLERS | {"script", "program", "programa", "file", "module", "tests", "testes"}
 
 
-def is_a_command(span: str) -> bool:
+def is_a_command(span: str, search_path: str | None) -> bool:
     """Whether text that is marked as code is a whole command, and not only a name."""
     program, *rest = span.split() or [""]
-    is_a_program = program.startswith("./") or (os.sep not in program and shutil.which(program))
+    is_a_program = program.startswith("./") or (
+        os.sep not in program and shutil.which(program, path=search_path)
+    )
     return bool(is_a_program and (rest or os.sep in program) and not _PLACEHOLDER.search(span))
 
 
-def dictated_command(request: str, folder: os.PathLike[str]) -> str | None:
+def dictated_command(request: str, folder: os.PathLike[str], search_path: str | None = None) -> str | None:
     """If the request is only an order to run it. Without backticks, no word of it may read as prose."""
     order = _ORDER.fullmatch(request)
     if not order:
         return None
     if marked := _IN_BACKTICKS.fullmatch(order["rest"]):
-        return marked[1] if is_a_command(marked[1]) else None
+        return marked[1] if is_a_command(marked[1], search_path) else None
     program, *arguments = order["rest"].split() or [""]
     if arguments[1:] and re.fullmatch(r"[a-z-]+", arguments[0]) and arguments[0] not in _NO_SUBCOMMANDS:
         del arguments[0]  # A subcommand.
@@ -36,5 +38,7 @@ def dictated_command(request: str, folder: os.PathLike[str]) -> str | None:
         re.fullmatch(r"[\w./=-]+", each) and (each[0] == "-" or os.path.lexists(os.path.join(folder, each)))
         for each in arguments
     )
-    is_dictated = are_plain and program not in _PROGRAMS_THAT_ARE_WORDS and is_a_command(order["rest"])
+    is_dictated = (
+        are_plain and program not in _PROGRAMS_THAT_ARE_WORDS and is_a_command(order["rest"], search_path)
+    )
     return order["rest"] if is_dictated else None

@@ -91,7 +91,7 @@ class Follower:
         prose = plain(_CODE.sub("", step)).lower()
         spans = ["".join(each).strip() for each in _CODE.findall(step)]
         paths = [self._placeholders.filled(each) for each in spans if _PATH.fullmatch(each)]
-        commands = [each for each in spans if is_a_command(each)]
+        commands = [each for each in spans if is_a_command(each, bench.search_path)]
         if _NEEDS_JUDGEMENT.match(prose) or (commands and _HEDGED.search(prose)):
             return None
         if commands:

@@ -54,7 +54,9 @@ def lead(actor: Actor, turn: Turn) -> None:
 def _work(bench: Workbench, kind: str) -> str | None:
     if bench.actor.mode == "plan":
         return answering.answer(bench) if kind == routing.READ else None
-    if bench.turn.goal is None and (command := dictated_command(bench.request, bench.actor.workspace.folder)):
+    if bench.turn.goal is None and (
+        command := dictated_command(bench.request, bench.actor.workspace.folder, bench.search_path)
+    ):
         return commanding.run_as_given(bench, command)
     if kind != routing.GIT and bench.turn.goal is None:
         _adopt_a_failing_check(bench, is_about_tests=kind == routing.DEBUG)

@@ -67,6 +67,11 @@ class Workbench:
             return files_under(self.actor.workspace, self.project, self.turn.cancel)
         return []
 
+    @property
+    def search_path(self) -> str | None:
+        """The `PATH` that commands get, with what the settings and plugins add."""
+        return self.actor.equipment.environment().get("PATH")
+
     @cached_property
     def test_command(self) -> str | None:
         return own_test_command(self.files, lambda name: self.read(name).encode())
