@@ -62,7 +62,8 @@ def test_half_accented_words_are_finished():
         "Use nao_sei, _x_nao, nao2, funcao(), funcao(x), funcao[0], Classe::funcao, nao=1 e nao\\_sei.",
         "Use nao= 1, voce@ x, Funcao:: y, funcao:/ z, funcao['a'] e funcao(*x).",
         "Passe --nao, -nao, $nao, @voce, #nao, {{ nao }}, {funcao}, :coracao: e meu-projeto-nao-oficial.",
-        '<div class="nao">\nvoce\n</div>\n\nCom <code>nao</code> e <a title="nao">o resto</a>. <!-- nao -->',
+        '<div class="nao">\n<pre>voce</pre>\n</div>',
+        'Com <code>nao</code> e <a title="nao">o resto</a>. <!-- nao -->',
         "Veja [funcao], [[introducao]] e <https://example.org/nao>.\n\n[funcao]: /nao\n",
         "A conta $nao + 1$ e informa**cao** e informa&ccedil;ao.",
         "+++\nfuncao = 'nao'\n+++\n",
@@ -135,7 +136,7 @@ def test_skips_have_reasons():
 
 def test_plain_text_may_indent_its_paragraphs():
     text = "\tVoce chegou.\n\nRode:\n\n    mkdir funcao\n"
-    assert audit(text, indent_is_code=False).text == text.replace("Voce", "Você")
+    assert audit(text, format="text").text == text.replace("Voce", "Você")
 
 
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import jsonschema
 import pytest
+import yaml
 
 from arreio import verdicts
 from harness import COMMAND, git
@@ -282,3 +283,98 @@ def test_the_git_hook_judges_what_is_staged(user, on_path, monkeypatch):
     git(user.project, "add", "-A")
     git(user.project, "commit", "-qm", "draft")
     assert git(user.project, "status", "--short") == ""
+
+
+def test_the_pre_commit_framework_runs_the_hook(user, on_path):
+    """The published hook, but from this install: an environment of its own would need a download."""
+    (hook,) = yaml.safe_load((EXAMPLE.parents[1] / ".pre-commit-hooks.yaml").read_text())
+    user.write(
+        ".pre-commit-config.yaml", {"repos": [{"repo": "local", "hooks": [hook | {"language": "system"}]}]}
+    )
+    user.write("velho.txt", "voce é".encode("latin-1"))
+    user.write("package.json", '{"name": "Voce nao"}')
+    path = user.write("a.rst", "Voce esta cansado.\n")
+    git(user.project, "init", "-q")
+    git(user.project, "add", "-A")
+
+    def run(*command):
+        return subprocess.run(command, cwd=user.project, env=user.environment, capture_output=True, text=True)
+
+    first = run("pre-commit", "run")
+    assert first.returncode == 1
+    key = re.search(r"REVIEW (\w+)", first.stdout)[1]
+    command = re.search(r"candidate: (.*?) --decide", first.stdout)[1].split()
+    assert os.path.isabs(command[0])
+    assert run(*command, f"--decide={key}=está").returncode == 0
+    git(user.project, "add", "-A")
+    assert run("pre-commit", "run").returncode == 0
+    assert path.read_text() == "Você está cansado.\n"
+    assert "Voce nao" in (user.project / "package.json").read_text()
+
+
+@pytest.mark.parametrize("is_repository", [True, False])
+def test_ids_are_the_same_from_every_folder(user, is_repository):
+    if is_repository:
+        git(user.project, "init", "-q")
+    path = user.write("docs/a.md", "Ele esta cansado.\n")
+    user.write("docs/more/a.md", "Ele esta cansado.\n")
+    here = reviews(accents(user, "--check", ".")[1])
+    assert len(here) == 2
+    assert reviews(accents(user, "--check", "..", cwd=path.parent / "more")[1]) == here
+    assert accents(user, ".", *[f"--decide={key}=esta" for key in here], cwd=path.parent)[0] == 0
+    assert accents(user, ".")[0] == 0
+
+
+def test_an_id_from_the_first_release_can_still_be_decided(user):
+    path = user.write("a.md", "Ele esta muito cansado.\n")
+    assert accents(user, "a.md", "--decide=cf0fe85198=está")[0] == 0
+    assert path.read_text() == "Ele está muito cansado.\n"
+
+
+@pytest.mark.parametrize("flags", [["--check"], []])
+def test_a_fix_is_refused_at_one_place_before_or_after_it_was_made(user, flags):
+    path = user.write("a.md", "Voce chegou. Voce saiu.\n")
+    key = accents(user, "a.md", *flags)[1]["entries"][1]["id"]
+    assert accents(user, "a.md", f"--decide={key}=Voce")[0] == 0
+    assert accents(user, "a.md")[0] == 0
+    assert path.read_text() == "Você chegou. Voce saiu.\n"
+
+
+@pytest.mark.parametrize("given", [".", "docs/guia.md"])
+def test_a_link_from_another_file_holds_a_heading(user, given):
+    git(user.project, "init", "-q")
+    user.write("README.md", "[Ir](docs/guia.md#instalacao) ou [ir](outro.md#conclusao).\n")
+    path = user.write("docs/guia.md", "# Instalacao\n\n# Conclusao\n")
+    assert list(reviews(accents(user, given)[1]).values()) == ["Instalacao"]
+    assert path.read_text() == "# Instalacao\n\n# Conclusão\n"
+
+
+def test_a_folder_gives_its_portuguese_locales_and_counts_the_rest(user):
+    ours = ["a.mdx", "b.rst", "i18n/PT-br.json", "locales/pt_BR/common.json", "messages.pt.json"]
+    for name in [*ours, "locales/es/common.json", "locales/pt-PT/common.json", "script.json", "a.png"]:
+        user.write(name, '{"a": "Voce"}' if name.endswith("json") else "Voce")
+    user.write("es.po", 'msgid ""\nmsgstr "Language: es\\n"\n')
+    code, report = accents(user, ".")
+    assert (code, sorted(report["paths"]), report["counts"]["fix"]) == (0, ours, 5)
+    assert report["unlisted_skips"]["files of other kinds"] == 4
+    assert report["entries"][-1]["reason"] == "a catalogue of another language"
+    user.write("pt.json", "{")
+    assert "pt.json is not valid JSON" in user.run("accents", ".").stderr
+    assert accents(user, ".", "--skip-unreadable")[0] == 0
+
+
+def test_sarif_places_each_entry_from_the_repositorys_root(user):
+    git(user.project, "init", "-q")
+    path = user.write("docs/um é.md", "Voce esta no dashboard?\n")
+    done = user.run("accents", "--check", "--sarif", ".", cwd=path.parent)
+    assert done.returncode == 10
+    (run,) = json.loads(done.stdout)["runs"]
+    assert [each["level"] for each in run["results"]] == ["error", "warning"]
+    assert {each["ruleId"] for each in run["results"]} == {
+        each["id"] for each in run["tool"]["driver"]["rules"]
+    }
+    place = run["results"][1]["locations"][0]["physicalLocation"]
+    assert place["artifactLocation"]["uri"] == "docs/um%20%C3%A9.md"
+    assert place["region"] == {"startLine": 1, "startColumn": 6, "endColumn": 10}
+    report = user.run("accents", "--check", "--json", ".", cwd=path.parent).stdout
+    assert user.run("review", "--sarif", stdin=report.encode()).stdout == done.stdout

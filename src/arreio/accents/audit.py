@@ -1,18 +1,25 @@
 """From a text to its corrected text and its verdicts, with the user's decisions taken into account."""
 
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
+from html import escape
 from pathlib import Path
 
 from arreio.accents.document import ProseDocument
+from arreio.accents.headings import Link
 from arreio.accents.judge import Judge, Ruling
+from arreio.accents.languages import WordOdds
 from arreio.accents.ledger import FileRecord
-from arreio.accents.letters import composed, respell, uses_decomposed_accents
+from arreio.accents.letters import composed, only_adds_accents, respell, uses_decomposed_accents
 from arreio.accents.lexicon import DATA, Lexicon
+from arreio.accents.prose import Format
 from arreio.accents.ranker import Ranker
+from arreio.accents.surroundings import Surroundings
 from arreio.core.errors import ArreioError
 from arreio.core.verdicts import Entry, Verdict
+
+NOT_PROSE = "words of code or markup"
 
 
 @dataclass(frozen=True)
@@ -23,11 +30,14 @@ class Source:
     path: str = "-"
     """As the report shows it."""
     name: str = "-"
-    """The same from every working folder. Ids depend on it."""
-    indent_is_code: bool = True
+    """From the folder of its decisions file. The ids that are stored there depend on it."""
+    format: Format = "markdown"
     record: FileRecord = field(default_factory=FileRecord)
     own_words: Collection[str] = ()
     """In lower case, without accents."""
+    full_name: str = "-"
+    """The same from every working folder. The report's ids depend on it."""
+    links_elsewhere: Callable[[], Collection[Link]] = tuple
 
 
 @dataclass
@@ -51,6 +61,7 @@ class Policy:
     accepts_best: bool = False
     is_applied: bool = True
     decisions: Mapping[str, str] = field(default_factory=dict)
+    applies_only_decisions: bool = False
 
 
 class Auditor:
@@ -59,27 +70,41 @@ class Auditor:
     def __init__(self, policy: Policy, data: Path = DATA) -> None:
         self.lexicon = Lexicon(data)
         self.ranker = Ranker(data)
+        self.odds = WordOdds()
         self._policy = policy
 
     def audit(self, source: Source) -> AuditedText:
         """Raises `ArreioError` if a decision names a word that is no candidate."""
-        document = ProseDocument(source.name, source.text, self.lexicon, source.indent_is_code)
-        judge = Judge(document, self.ranker, source.own_words, self._policy.is_strict, source.record.open)
+        document = ProseDocument(source.name, source.text, self.lexicon, source.format)
+        around = Surroundings(document, self.odds, source.links_elsewhere)
+        judge = Judge(around, self.ranker, source.own_words, self._policy.is_strict, source.record.open)
         findings = judge.findings()
-        if self._policy.decisions and not self._policy.is_strict:
-            findings = self._with_those_decided(findings, document, source)
-        return _Writer(document, source, self._policy, judge.unlisted).write(findings)
+        if self._policy.decisions:
+            findings = self._with_those_decided(findings, around, source)
+        if around.identifiers.hidden_words:
+            judge.unlisted[NOT_PROSE] = around.identifiers.hidden_words
+        return _Writer(around, source, self._policy, judge.unlisted).write(findings)
 
     def _with_those_decided(
-        self, findings: list[Ruling], document: ProseDocument, source: Source
+        self, findings: list[Ruling], around: Surroundings, source: Source
     ) -> list[Ruling]:
-        """An id that only `--strict` showed can be decided without that flag."""
-        unknown = self._policy.decisions.keys() - {_id_of(document, each) for each in findings}
+        """Any id can be decided: one that only `--strict` showed, and one that is already fixed."""
+        document = around.document
+
+        def ids(finding: Ruling) -> set[str]:
+            own = _id_of(document, finding)
+            return {own, document.id_under(source.full_name, own)}
+
+        unknown = set(self._policy.decisions).difference(*map(ids, findings))
         if not unknown:
             return findings
-        every = Judge(document, self.ranker, source.own_words, True, {}).findings()
-        added = [each for each in every if each.verdict == "REVIEW" and _id_of(document, each) in unknown]
-        return sorted([*findings, *added], key=lambda finding: finding.at)
+        every = Judge(around, self.ranker, source.own_words, True, {}).findings()
+        added = {each.at: each for each in every if each.is_name and ids(each) & unknown}
+        for at, word in enumerate(document.words):
+            if word.forms and ids(ruling := Ruling(at, "REVIEW", "")) & unknown:
+                ruling.candidates = (*(form.text for form in word.forms), word.key)
+                added[at] = ruling
+        return sorted(({each.at: each for each in findings} | added).values(), key=lambda each: each.at)
 
 
 def _id_of(document: ProseDocument, finding: Ruling) -> str:
@@ -91,36 +116,53 @@ def _id_of(document: ProseDocument, finding: Ruling) -> str:
 class _Writer:
     """Turns one document's rulings and the user's decisions into edits and report entries."""
 
-    def __init__(
-        self, document: ProseDocument, source: Source, policy: Policy, unlisted: Counter[str]
-    ) -> None:
-        self._document = document
+    def __init__(self, around: Surroundings, source: Source, policy: Policy, unlisted: Counter[str]) -> None:
+        self._document = around.document
+        self._headings = around.headings
         self._source = source
         self._policy = policy
         self._decompose = uses_decomposed_accents(source.text)
         self._audit = AuditedText(unlisted_skips=unlisted, record=FileRecord(dict(source.record.kept)))
-        self._pieces: list[str] = []
-        self._copied = 0
+        self._edits: dict[tuple[int, int], str] = {}
 
     def write(self, findings: list[Ruling]) -> AuditedText:
         ids = [_id_of(self._document, finding) for finding in findings]
         uses, seen = Counter(ids), set()
         for finding, entry_id in zip(findings, ids, strict=True):
             if finding.verdict == "FIX":
-                self._fix(finding, entry_id, finding.candidates[0], finding.reason)
+                self._fix_unless_refused(finding, entry_id)
             elif finding.verdict == "SKIP":
                 self._add(finding, entry_id, "SKIP", finding.reason)
             else:
                 self._review(finding, entry_id, entry_id in seen, uses[entry_id])
             seen.add(entry_id)
-        self._audit.text = "".join([*self._pieces, self._source.text[self._copied :]])
+        pieces: list[str] = []
+        copied = 0
+        for (begin, end), replacement in sorted(self._edits.items()):
+            pieces += self._source.text[copied:begin], replacement
+            copied = end
+        self._audit.text = "".join([*pieces, self._source.text[copied:]])
         return self._audit
+
+    def _fix_unless_refused(self, finding: Ruling, entry_id: str) -> None:
+        if not (self._policy.decisions or self._source.record.kept):
+            is_applied = not self._policy.applies_only_decisions
+            return self._fix(finding, entry_id, finding.candidates[0], finding.reason, is_applied)
+        written = composed(self._document.written[finding.at]).lower()
+        finding.candidates += (written,)
+        choice, reason = self._decision(finding, entry_id, written)
+        if choice == written:
+            return self._keep(finding, entry_id, reason)
+        is_applied = choice is not None or not self._policy.applies_only_decisions
+        return self._fix(finding, entry_id, finding.candidates[0], reason or finding.reason, is_applied)
 
     def _review(self, finding: Ruling, entry_id: str, is_repeat: bool, uses: int) -> None:
         """A name is one entry, and its decision holds wherever it was in doubt."""
         document, audit = self._document, self._audit
         written = composed(document.written[finding.at]).lower()
-        choice, reason = self._choice(finding, entry_id, written)
+        choice, reason = self._decision(finding, entry_id, written)
+        if choice is None and self._policy.accepts_best:
+            choice, reason = finding.candidates[0], "top candidate accepted"
         if choice is None and finding.depends_on_losses:
             audit.record.open[document.id_of(finding.at)] = document.words[finding.at].key
         if choice is not None and choice != written:
@@ -131,38 +173,55 @@ class _Writer:
             places = f" ({uses} places)" if uses > 1 else ""
             self._add(finding, entry_id, "REVIEW", finding.reason + places)
         else:
-            audit.record.kept.setdefault(entry_id, document.context(finding.at))
-            self._add(finding, entry_id, "SKIP", reason)
+            self._keep(finding, entry_id, reason)
 
-    def _choice(self, finding: Ruling, entry_id: str, written: str) -> tuple[str | None, str]:
-        if (given := self._policy.decisions.get(entry_id)) is not None:
+    def _keep(self, finding: Ruling, entry_id: str, reason: str) -> None:
+        self._audit.record.kept.setdefault(entry_id, self._document.context(finding.at))
+        self._add(finding, entry_id, "SKIP", reason)
+
+    def _decision(self, finding: Ruling, entry_id: str, written: str) -> tuple[str | None, str]:
+        """A stored id is taken too: it is what the first release's reports showed."""
+        for named in (self._document.id_under(self._source.full_name, entry_id), entry_id):
+            if (given := self._policy.decisions.get(named)) is None:
+                continue
             if (choice := composed(given).lower()) not in finding.candidates:
                 raise ArreioError(
-                    f"{given!r} is no candidate for {entry_id}, so nothing was changed. "
+                    f"{given!r} is no candidate for {named}, so nothing was changed. "
                     f"Choose {' or '.join(self._spelt(finding))}, or edit the file."
                 )
-            self._audit.decided.add(entry_id)
+            self._audit.decided.add(named)
             return choice, "kept by decision" if choice == written else "decided"
         if entry_id in self._source.record.kept:
             return written, "kept by decision"
-        if self._policy.accepts_best:
-            return finding.candidates[0], "top candidate accepted"
         return None, ""
 
-    def _fix(self, finding: Ruling, entry_id: str, form: str, reason: str) -> None:
-        written, offset = self._document.written[finding.at], self._document.tokens.offset(finding.at)
+    def _fix(self, finding: Ruling, entry_id: str, form: str, reason: str, is_applied: bool = True) -> None:
+        document, kept = self._document, self._audit.record.kept
+        written, offset = document.written[finding.at], document.tokens.offset(finding.at)
         replacement = respell(written, form, self._decompose or composed(written) != written)
-        self._pieces += self._source.text[self._copied : offset], replacement
-        self._copied = offset + len(written)
-        self._add(finding, entry_id, "FIX", reason, replacement)
+        if is_applied:
+            self._edits[offset, offset + len(written)] = replacement
+            if anchor := self._headings.anchor(document.place(finding.at)[0]):
+                self._edits[anchor.offset, anchor.offset] = f'<a id="{escape(anchor.fragment)}"></a>'
+        if written.isascii() or only_adds_accents(composed(written).lower(), form):
+            kept.pop(entry_id, None)
+        else:  # An earlier fix was refused.
+            kept[entry_id] = document.context(finding.at)
+        self._add(finding, entry_id, "FIX", reason, replacement, is_applied and self._policy.is_applied)
 
     def _add(
-        self, finding: Ruling, entry_id: str, verdict: Verdict, reason: str, replacement: str | None = None
+        self,
+        finding: Ruling,
+        entry_id: str,
+        verdict: Verdict,
+        reason: str,
+        replacement: str | None = None,
+        is_applied: bool = True,
     ) -> None:
         document, is_review = self._document, verdict == "REVIEW"
         line, column = document.place(finding.at)
         entry = Entry(
-            entry_id,
+            document.id_under(self._source.full_name, entry_id),
             verdict,
             self._source.path,
             line,
@@ -172,7 +231,7 @@ class _Writer:
             self._spelt(finding) if is_review else (),
             document.context(finding.at) if is_review else None,
             reason,
-            applied=self._policy.is_applied or verdict != "FIX",
+            applied=is_applied,
         )
         self._audit.entries.append(entry)
 

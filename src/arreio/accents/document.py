@@ -8,7 +8,8 @@ from hashlib import blake2b
 from itertools import accumulate
 
 from arreio.accents.lexicon import Lexicon, Word
-from arreio.accents.prose import OPAQUE, mask
+from arreio.accents.prose import LOCALE_FORMATS, Format, mask
+from arreio.accents.prose.marks import BREAK, OPAQUE
 from arreio.accents.tokens import Tokens
 
 CONTEXT_CHARACTERS = 45
@@ -23,15 +24,18 @@ _LINKS = re.compile("[dn]?[oa]s?|de|em|com|para|por|pel[oa]s?|aos?|e")
 class ProseDocument:
     """A text's words, with the questions that the judge may ask about each one's surroundings."""
 
-    def __init__(self, name: str, text: str, lexicon: Lexicon, indent_is_code: bool = True) -> None:
+    def __init__(self, name: str, text: str, lexicon: Lexicon, form: Format = "markdown") -> None:
         self.name = name
         self.text = text
-        self.tokens = Tokens(mask(text, indent_is_code))
+        self.format = form
+        self.masked = mask(text, form)
+        self.tokens = Tokens(self.masked)
         self.written = self.tokens.texts
         self.words = [*map(lexicon.__getitem__, self.written)]
         self._from_left = _pull(self.words)
         self._from_right = _pull(self.words[::-1])[::-1]
         self._ids: dict[int, str] = {}
+        self._subjects: dict[str, str] = {}
 
     def is_in_foreign_passage(self, at: int) -> bool:
         return self._from_left[at] + self.words[at].foreignness + self._from_right[at + 1] > 0
@@ -46,6 +50,8 @@ class ProseDocument:
         while at - back < Tokens.MARGIN and (self.words[back].role in '("-' or self._is_symbol(back)):
             back -= 1
         before = self.words[back]
+        if before.role == "0" and "." in self.written[back] and self.written[back - 1][0] == BREAK:
+            return True  # After a section's number.
         if self.written[back] == "." and not self.tokens.space_before(back):
             shortened = self.words[back - 1]
             return not _TITLES.fullmatch(shortened.key) and not (
@@ -55,7 +61,8 @@ class ProseDocument:
             return True
         if "\n" not in self.tokens.space_before(back + 1) or _LINKS.fullmatch(before.key):
             return False
-        return self.place(back)[1] < WRAPPED_LINE_CHARACTERS  # A short line was ended on purpose.
+        # A short line was ended on purpose, and so was any in a locale's string.
+        return self.place(back)[1] < WRAPPED_LINE_CHARACTERS or self.format in LOCALE_FORMATS
 
     def place(self, at: int) -> tuple[int, int]:
         offset = self.tokens.offset(at)
@@ -86,7 +93,21 @@ class ProseDocument:
         return self._ids[at]
 
     def id_for(self, subject: str) -> str:
-        return blake2b(f"{self.name}\0{subject}".encode(errors="replace"), digest_size=5).hexdigest()
+        made = _digest(self.name, subject)
+        self._subjects[made] = subject
+        return made
+
+    def id_under(self, name: str, own_id: str) -> str:
+        """What one of its ids would be if the text had another name."""
+        return own_id if name == self.name else _digest(name, self._subjects[own_id])
+
+    def line_span(self, line: int) -> tuple[int, int]:
+        """Its offsets, with its line end. Lines count from 1."""
+        return self._line_starts[line - 1], self._line_starts[line]
+
+    @property
+    def line_count(self) -> int:
+        return len(self._line_starts) - 1
 
     def _neighbourhood(self, at: int) -> str:
         keys, reach = self._keys, Tokens.MARGIN
@@ -116,6 +137,10 @@ class ProseDocument:
         starts = (found.end() for found in re.finditer(r"\r\n?|\n", self.text))
         first = 1 if self.text.startswith("\ufeff") else 0
         return [first, *starts, len(self.text) + 1]
+
+
+def _digest(name: str, subject: str) -> str:
+    return blake2b(f"{name}\0{subject}".encode(errors="replace"), digest_size=5).hexdigest()
 
 
 def _pull(words: list[Word]) -> list[int]:

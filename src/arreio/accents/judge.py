@@ -7,10 +7,11 @@ from collections.abc import Collection, Mapping
 from msgspec import Struct
 
 from arreio.accents import lexicon
-from arreio.accents.document import ProseDocument
 from arreio.accents.doubt import CAREFUL, LossRate
 from arreio.accents.letters import composed, only_adds_accents
+from arreio.accents.names import OF
 from arreio.accents.ranker import Ranker
+from arreio.accents.surroundings import Surroundings
 from arreio.core.verdicts import Verdict
 
 DOUBT = 0.02
@@ -20,9 +21,11 @@ UNLIKELY = -5
 SURE = 100
 """The odds at which context rules out a rare verb."""
 WITHOUT_ACCENTS = 0.5
-BEFORE_A_VERB = frozenset(
-    ("eu", "tu", "ele", "ela", "voce", "eles", "elas", "que", "quem", "nao", "se", "me")
-)
+CARELESS = 0.15
+"""The share of lost accents past which one more is no sign of a name."""
+BEFORE_A_VERB = frozenset(("eu", "tu", "ele", "ela", "voce", "que", "quem", "nao", "se", "me"))
+PLURAL_SUBJECTS = ("eles", "elas")
+SURNAMES = ("conceicao", "assuncao", "anunciacao", "encarnacao", "ressurreicao", "consolacao", "purificacao")
 LONGEST_ACRONYM = 4
 COMMON_IN_CAPITALS = frozenset(("nao", "voce", "sera", "apos", "alem", "tres"))
 BEFORE_A_UNIT = frozenset(("0", "mil", "de", "por"))
@@ -50,14 +53,15 @@ class Judge:
 
     def __init__(
         self,
-        document: ProseDocument,
+        surroundings: Surroundings,
         ranker: Ranker,
         own_words: Collection[str],
         is_strict: bool,
         still_open: Mapping[str, str],
     ) -> None:
         """`still_open` maps the ids that an earlier run raised to their words."""
-        self._document = document
+        self._document = surroundings.document
+        self._surroundings = surroundings
         self._ranker = ranker
         self._own_words = own_words
         self._is_strict = is_strict
@@ -71,26 +75,34 @@ class Judge:
         """In the document's order."""
         document = self._document
         written, words = document.written, document.words
-        ambiguous, lost, accented = [], [], []
+        ambiguous, lost, accented, half_done = [], [], [], []
         for at in [at for at, word in enumerate(words) if word.forms or word.kind in _NOT_PORTUGUESE]:
             word, token = words[at], written[at]
             if not token.isascii():
                 accented.append(at)
-                self._judge_partly_accented(at)
+                if word.kind == lexicon.CERTAIN and token != word.forms[0].text:
+                    half_done.append(at)
             elif self._own_words and word.key in self._own_words:
                 self._skip(at, "in your word list")
             elif word.kind in _NOT_PORTUGUESE:
                 self._skip_foreign(at)
             elif document.is_in_foreign_passage(at):
                 self._skip(at, ENGLISH_PASSAGE)
+            elif word.key[-1] == "-" and words[at + 1].kind in (lexicon.LOANWORD, lexicon.FOREIGN):
+                self._skip(at, "English loanword")
             elif not token.islower() and (reason := self._why_capitals_are_left(at)):
                 self._skip(at, reason)
             elif word.kind not in lexicon.RANKED and self._is_certain(at):
                 lost.append(at)
-                self._findings.append(Ruling(at, "FIX", "one valid form", (word.forms[0].text,)))
             else:
                 ambiguous.append(at)
-        self._review(ambiguous, LossRate(lost, accented))
+        # A name that has no accents shows no carelessness.
+        rate = LossRate([at for at in lost if self._surroundings.is_plain_prose(at)], accented)
+        for at in lost:
+            self._rule(Ruling(at, "FIX", "one valid form", (words[at].forms[0].text,)), rate)
+        for at in half_done:
+            self._judge_partly_accented(at, rate)
+        self._review(ambiguous, rate)
         return sorted(self._findings, key=lambda finding: finding.at)
 
     def ranked(self, at: int) -> list[tuple[float, str]]:
@@ -113,10 +125,13 @@ class Judge:
             if not is_asked_for and word.forms[0].prior <= UNLIKELY and self._is_hopeless(at, needed):
                 quiet += 1
                 continue
+            if word.kind == lexicon.CERTAIN and rate.near(at) > WITHOUT_ACCENTS and self._is_in_a_title(at):
+                self._rule(Ruling(at, "FIX", "one valid form", (word.forms[0].text,)), rate)
+                continue
             ranked = self.ranked(at)
             odds = sum([math.exp(score) for score, form in ranked if form != word.key])
             if word.kind == lexicon.RARELY_PLAIN and odds > SURE and self._is_ruled_out(at, rate):
-                self._findings.append(Ruling(at, "FIX", "no plausible use here", (word.forms[0].text,)))
+                self._rule(Ruling(at, "FIX", "no plausible use here", (word.forms[0].text,)), rate)
                 continue
             # A word that is certain in lower case needs no more reason than its capital letter.
             is_doubted = odds * CAREFUL > DOUBT or word.kind == lexicon.CERTAIN
@@ -135,9 +150,26 @@ class Judge:
                 reason = "also a word as written"
             is_remembered = depends_on_losses or (not is_doubted and document.id_of(at) in self._still_open)
             candidates = tuple([form for _, form in ranked])
-            self._findings.append(Ruling(at, "REVIEW", reason, candidates, is_name, is_remembered))
+            self._rule(Ruling(at, "REVIEW", reason, candidates, is_name, is_remembered), rate)
         if quiet:
             self.unlisted[NO_DOUBT] += quiet
+
+    def _rule(self, ruling: Ruling, rate: LossRate) -> None:
+        """Records what the word itself calls for, unless its surroundings call for less."""
+        document, at = self._document, ruling.at
+        is_open = document.words[at].key in self._open_words and document.id_of(at) in self._still_open
+        is_careless = rate.near(at) > CARELESS
+        objection = self._surroundings.objection(at, is_careless)
+        if objection and objection.verdict == "SKIP" and not is_open:
+            self._skip(at, objection.reason)
+        elif ruling.verdict == "FIX" and (objection or is_open):
+            reason = objection.reason if objection else "raised before"
+            candidates = (*ruling.candidates, composed(document.written[at]).lower())
+            is_remembered = is_open or bool(objection and objection.may_pass)
+            self._findings.append(Ruling(at, "REVIEW", reason, candidates, False, is_remembered))
+        else:
+            ruling.depends_on_losses |= bool(objection and (objection.may_pass or is_open))
+            self._findings.append(ruling)
 
     def _is_hopeless(self, at: int, needed: float) -> bool:
         document = self._document
@@ -153,6 +185,7 @@ class Judge:
         return (
             rate.near(at) > WITHOUT_ACCENTS
             and document.words[at - 1].key not in BEFORE_A_VERB
+            and (document.words[at - 1].key not in PLURAL_SUBJECTS or document.words[at].key[-1] != "m")
             and not self._may_be_a_name(at)
             and self._reads_as_portuguese(at)
             and not (self._still_open and document.id_of(at) in self._still_open)
@@ -182,11 +215,23 @@ class Judge:
             return True
         return not document.starts_sentence(at) and not self._is_shouted(at)
 
+    def _is_in_a_title(self, at: int) -> bool:
+        """An abstract noun in a title of common words: `Liga das Nacoes`, `Revolucao Francesa`."""
+        words, written = self._document.words, self._document.written
+        if not words[at].key.endswith(("cao", "coes")) or words[at].key in SURNAMES or written[at].isupper():
+            return False
+        head = words[at - 2]
+        if words[at - 1].key in OF and written[at - 2].istitle():
+            return head.role in "njv" or head.key.endswith(("al", "sao"))
+        return words[at + 1].role == "j" and written[at + 1].istitle()
+
     def _is_shouted(self, at: int) -> bool:
         """In capitals like the words around it, as in a heading."""
         written, words = self._document.written, self._document.words
         near = [each for each in (at - 2, at - 1, at + 1, at + 2) if words[each].kind != lexicon.MARK]
-        return written[at].isupper() and bool(near) and all(written[each].isupper() for each in near)
+        if not written[at].isupper() or not all(written[each].isupper() for each in near):
+            return False
+        return any(len(written[each]) > 2 for each in near)  # Otherwise it is in a list of states.
 
     def _why_capitals_are_left(self, at: int) -> str:
         token, key = self._document.written[at], self._document.words[at].key
@@ -195,20 +240,18 @@ class Judge:
         is_short = 1 < len(token) <= LONGEST_ACRONYM and key not in COMMON_IN_CAPITALS
         return "acronym" if is_short and not self._is_shouted(at) else ""
 
-    def _judge_partly_accented(self, at: int) -> None:
+    def _judge_partly_accented(self, at: int, rate: LossRate) -> None:
         """`informaçao` has begun on its accents, and there is one way to finish."""
         word, token = self._document.words[at], self._document.written[at]
-        if word.kind != lexicon.CERTAIN or token == word.forms[0].text:
-            return
         spelt, form = composed(token).lower(), word.forms[0].text
         if spelt == form or not only_adds_accents(spelt, form) or word.has_rarer_forms:
             return
         if word.key in self._own_words:
             self._skip(at, "in your word list")
         elif self._may_be_a_name(at):
-            self._findings.append(Ruling(at, "REVIEW", "may be a name", (form, spelt), is_name=True))
+            self._rule(Ruling(at, "REVIEW", "may be a name", (form, spelt), is_name=True), rate)
         else:
-            self._findings.append(Ruling(at, "FIX", "one valid form", (form,)))
+            self._rule(Ruling(at, "FIX", "one valid form", (form,)), rate)
 
     def _skip_foreign(self, at: int) -> None:
         document = self._document

@@ -29,13 +29,13 @@ def uses_decomposed_accents(text: str) -> bool:
 
 
 def respell(written: str, form: str, decompose: bool) -> str:
-    """`form` in the case of `written`. A letter that gains no accent keeps its code points."""
+    """`form` in the case of `written`. A letter that does not change keeps its code points."""
     letters = written if written.isascii() else _LETTER.findall(written)
     style: unicodedata._NormalizationForm = "NFD" if decompose else "NFC"
     spelt = ""
     for had, has in zip(letters, form, strict=True):
-        if has.isascii() or not had.isascii():
+        if has == (had if had.isascii() else composed(had)).lower():
             spelt += had
         else:
-            spelt += unicodedata.normalize(style, has.upper() if had.isupper() else has)
+            spelt += unicodedata.normalize(style, has.upper() if had[0].isupper() else has)
     return spelt

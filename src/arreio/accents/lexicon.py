@@ -9,9 +9,10 @@ from typing import Literal, cast
 
 import marisa_trie
 from msgspec import Struct
+from msgspec.structs import replace
 
 from arreio.accents.letters import composed, strip_accents
-from arreio.accents.prose import BREAK
+from arreio.accents.prose.marks import BREAK
 from arreio.accents.tokens import is_word
 from arreio.core.errors import ArreioError
 
@@ -45,8 +46,24 @@ _MARKS = {
 }
 _ENDINGS = [
     (ending, strip_accents(ending))
-    for ending in ("ção", "ções", "ável", "áveis", "ível", "íveis", "ência", "ências", "ário", "ários")
+    for ending in (
+        "ção",
+        "ções",
+        "são",
+        "sões",
+        "ável",
+        "áveis",
+        "ível",
+        "íveis",
+        "ência",
+        "ências",
+        "ário",
+        "ários",
+    )
 ]
+_PREFIX = re.compile(
+    "(?:micro|macro|pseudo|multi|auto|anti|sub|super|inter|hiper|ultra|infra|meta|bio|geo)(?=.{6})"
+)
 _EDIT = re.compile(r"(\d+)(\D)")
 
 
@@ -129,8 +146,20 @@ class Lexicon(dict[str, Word]):
     def _look_up(self, token: str) -> Word:
         if len(token) <= MAX_WORD_LETTERS and is_word(token):
             key = strip_accents(composed(token).lower())
-            records = self._trie.keys(f"{key}\t")
-            return _decode(records[0]) if records else _guess(key)
+            return self._stored(key) or self._with_prefix(key) or _guess(key)
         symbol = BREAK if token[0] == BREAK else token
         mark = "0" if token[0].isdigit() else _MARKS.get(symbol, "`")
         return Word(mark, MARK, mark)
+
+    def _stored(self, key: str) -> Word | None:
+        records = self._trie.keys(f"{key}\t")
+        return _decode(records[0]) if records else None
+
+    def _with_prefix(self, key: str) -> Word | None:
+        """A prefix moves no accent: `multiusuário`."""
+        prefix = _PREFIX.match(key)
+        stem = self._stored(key[prefix.end() :]) if prefix else None
+        if not prefix or not stem or stem.kind not in (CERTAIN, *RANKED):
+            return None
+        forms = tuple(replace(form, text=prefix[0] + form.text) for form in stem.forms)
+        return replace(stem, key=key, forms=forms)

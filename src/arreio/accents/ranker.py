@@ -17,12 +17,15 @@ SCALE = 32
 CLAUSE_REACH = 14
 GLANCE_GAIN = 4
 """A neighbour takes part in about this many features."""
+SIGN_AGAINST_A_VERB = 3
+"""In log odds. The training text has too few of these adjectives for the weights to learn it."""
 _HALF = SIZE // 2 - 1
 """A weight stands at a feature's hash plus a form's shift, each in half of the table."""
 _CLAUSE_ENDS = frozenset("vx.;:()qk")
 _PHRASE_ENDS = frozenset(".;:()qk,")
 _VERBS = frozenset("vxigp")
 _DETERMINERS = frozenset("dote")
+_WITH_ARTICLE = frozenset(("a", "da", "do", "na", "no", "pela", "pelo", "ao"))
 
 
 def features(words: list[Word], at: int, is_capital: bool) -> list[int]:
@@ -75,6 +78,20 @@ def _lead_up(words: list[Word], at: int) -> tuple[str, str]:
     return "", "_"
 
 
+def _signs_against_a_verb(words: list[Word], at: int) -> int:
+    """For a verb that an accent makes an adjective, after a noun: `melhoria continua`.
+
+    The noun is no subject if it has no article, and a clause has room for only one verb.
+    """
+    word, noun = words[at], words[at - 1]
+    if word.role != "v" or word.forms[0].role != "j" or noun.role != "n":
+        return 0
+    has_a_verb = (
+        _clause(words, at, -1) in ("v", "x") or words[at + 1].role in "vx" or words[at + 1].key == "e"
+    )
+    return has_a_verb + (words[at - 2].role not in "dotj" and words[at - 2].key not in _WITH_ARTICLE)
+
+
 def shifts(word: Word, form: Form) -> tuple[int, int]:
     """One set of weights is the form's own. The other is shared by its like, for forms that are rare."""
     accent = next(at for at, letter in enumerate(reversed(form.text)) if not letter.isascii())
@@ -97,8 +114,9 @@ class Ranker:
     def log_odds(self, words: list[Word], at: int, is_capital: bool) -> list[float]:
         """For each of the word's forms, against its plain spelling."""
         take = itemgetter(*features(words, at, is_capital))
+        against_verb = _signs_against_a_verb(words, at) * SIGN_AGAINST_A_VERB
         return [
-            prior + (sum(take(own)) + sum(take(shared))) / SCALE
+            prior + against_verb + (sum(take(own)) + sum(take(shared))) / SCALE
             for prior, own, shared in self._tables_of(words[at])
         ]
 

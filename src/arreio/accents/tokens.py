@@ -6,7 +6,7 @@ Markdown does not mark up bare URLs, paths, flags or identifiers, so they are to
 import re
 from itertools import accumulate
 
-from arreio.accents.prose import BREAK, MARKUP, OPAQUE
+from arreio.accents.prose.marks import BREAK, MARKUP, OPAQUE
 
 _LETTER = "[A-Za-zÀ-ÖØ-öø-ɏ\u0300-\u036f]"
 _SOLID = rf"[\w\u0300-\u036f{OPAQUE}]"

@@ -14,4 +14,5 @@ COMMANDS = {
     "acp": "serve an editor, over the Agent Client Protocol",
     "eval": "score a model and a set-up on tasks",
     "accents": "audit the accents of Brazilian Portuguese",
+    "review": "go through a verdict report, one entry at a time",
 }

@@ -67,6 +67,8 @@ class Report(Struct, frozen=True, omit_defaults=True):
     """Inputs that could not be examined."""
     decide: tuple[str, ...] = ()
     """The words of a command that settles one entry, with `{id}`, `{choice}` and `{path}` to fill in."""
+    decision_files: tuple[str, ...] = ()
+    """Where `decide` remembers decisions, so that a person who goes back can have one taken back."""
 
     @classmethod
     def of(
@@ -80,6 +82,7 @@ class Report(Struct, frozen=True, omit_defaults=True):
         settle: str | None = None,
         errors: Iterable[str] = (),
         decide: Iterable[str] = (),
+        decision_files: Iterable[str] = (),
     ) -> Self:
         listed, unlisted = tuple(entries), dict(unlisted_skips or {})
         seen = Counter(entry.verdict for entry in listed)
@@ -96,6 +99,7 @@ class Report(Struct, frozen=True, omit_defaults=True):
             settle,
             tuple(errors),
             tuple(decide),
+            tuple(decision_files),
         )
 
     @property

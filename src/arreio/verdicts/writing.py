@@ -37,10 +37,18 @@ class Audit:
     not change when lines move, or when a REVIEW becomes a FIX or a SKIP.
     """
 
-    def __init__(self, tool: str, *, settle: str | None = None, decide: Iterable[str] = ()) -> None:
+    def __init__(
+        self,
+        tool: str,
+        *,
+        settle: str | None = None,
+        decide: Iterable[str] = (),
+        decision_files: Iterable[str] = (),
+    ) -> None:
         self._tool = tool
         self._settle = settle
         self._decide = tuple(decide)
+        self._decision_files = tuple(decision_files)
         self._entries: list[Entry] = []
         self._paths: dict[str, None] = {}
         self._errors: list[str] = []
@@ -80,6 +88,7 @@ class Audit:
             settle=self._settle,
             errors=self._errors,
             decide=self._decide,
+            decision_files=self._decision_files,
         )
 
     def _add(

@@ -8,7 +8,7 @@ from arreio.accents.audit import Auditor, Policy
 from arreio.accents.lexicon import DATA
 from arreio.commands.accents.files import STDIN, is_prose
 from arreio.commands.accents.hook import answer_hook, written_file
-from arreio.commands.accents.output import show
+from arreio.commands.accents.output import show, show_sarif
 from arreio.commands.accents.run import AccentsRun
 from arreio.commands.parser import Parser
 from arreio.core.errors import EXIT_OK, ArreioError
@@ -22,18 +22,26 @@ def build_parser() -> Parser:
         "Exits 0 when nothing is open, 10 when something is, and 2 on an error.",
     )
     parser.add_argument(
-        "paths", nargs="*", metavar="PATH", help="Markdown or text files, folders, or - for stdin"
+        "paths", nargs="*", metavar="PATH", help="documents, locale files, folders, or - for stdin"
     )
     parser.add_argument("--check", action="store_true", help="write nothing")
     parser.add_argument("--diff", action="store_true", help="write nothing, and print the fixes as a diff")
     parser.add_argument("--json", action="store_true", help="print a verdict/1 report")
+    parser.add_argument("--sarif", action="store_true", help="print the report as SARIF, for CI")
+    parser.add_argument("--review", action="store_true", help="go through the open entries, one at a time")
     parser.add_argument("--strict", action="store_true", help="raise every ambiguous word")
     parser.add_argument(
         "--decide",
         action="append",
         default=[],
         metavar="ID=WORD",
-        help="settle an entry; the word as written keeps it",
+        help="settle an entry; the word as first written keeps it, or refuses a fix",
+    )
+    parser.add_argument("--only-decided", action="store_true", help="apply the decisions, and no other fix")
+    parser.add_argument(
+        "--skip-unreadable",
+        action="store_true",
+        help="skip a file that is malformed or not UTF-8, with no error",
     )
     parser.add_argument("--accept-best", action="store_true", help="settle each entry with its top candidate")
     parser.add_argument(
@@ -58,13 +66,33 @@ def main(arguments: list[str]) -> int:
     if STDIN in paths and len(paths) > 1:
         raise ArreioError("Give either - or paths, not both.")
     is_applied = not (parsed.check or parsed.diff)
-    policy = Policy(parsed.strict, parsed.accept_best, is_applied, _decisions(parsed.decide))
-    run = AccentsRun(Auditor(policy, parsed.lexicon), policy, parsed.words, parsed.diff)
+    prints_text = parsed.diff or (paths == [STDIN] and is_applied)
+    if parsed.sarif and (parsed.json or prints_text):
+        raise ArreioError(
+            "--sarif takes stdout for itself. Use it with --check, and without --json or --diff."
+        )
+    if parsed.review and (STDIN in paths or parsed.json or parsed.sarif or parsed.diff or parsed.hook):
+        raise ArreioError(
+            "--review needs files and the terminal. Leave out -, --json, --sarif, --diff and --hook."
+        )
+    decisions = _decisions(parsed.decide)
+    policy = Policy(parsed.strict, parsed.accept_best, is_applied, decisions, parsed.only_decided)
+    auditor = Auditor(policy, parsed.lexicon)
+    if parsed.review:
+        from arreio.terminal.verdicts import require_terminal
+
+        require_terminal()
+    run = AccentsRun(auditor, policy, parsed.words, parsed.diff, parsed.skip_unreadable)
     report = run.audit(paths)
+    if parsed.review:
+        from arreio.terminal.verdicts import review
+
+        return review(report)
+    if parsed.sarif:
+        return show_sarif(report)
     is_for_harness = os.environ.get(FORMAT_VARIABLE) == "json"
     if parsed.hook and not (is_for_harness or parsed.json):
         return answer_hook(report)
-    prints_text = parsed.diff or (paths == [STDIN] and is_applied)
     show(
         report,
         run.printed if prints_text else None,

@@ -6,9 +6,9 @@ import sys
 import msgspec
 from msgspec import Struct
 
-from arreio.commands.accents.output import describe
 from arreio.core.errors import EXIT_OK, ArreioError
 from arreio.core.verdicts import Report
+from arreio.display.verdicts import describe
 
 
 class _Input(Struct):

@@ -9,21 +9,32 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 from arreio.accents.audit import AuditedText, Auditor, Policy, Source
 from arreio.accents.diff import unified_diff
 from arreio.accents.ledger import FileRecord
 from arreio.accents.letters import composed
-from arreio.commands.accents.files import STDIN, may_be_prose, prose_files, read_text
-from arreio.commands.accents.memory import DECISIONS, WORDS, DecisionsFile, nearest, read_words
+from arreio.accents.prose.marks import Malformed, PassedOver
+from arreio.commands.accents.files import (
+    STDIN,
+    NotUtf8,
+    files_in,
+    format_of,
+    is_prose,
+    may_be_prose,
+    read_text,
+)
+from arreio.commands.accents.links import links_under
+from arreio.commands.accents.memory import DECISIONS, WORDS, DecisionsFile, nearest, read_words, repository_of
 from arreio.core.errors import ArreioError
 from arreio.core.text import well_formed
 from arreio.core.verdicts import Entry, Report
 from arreio.storage.files import write_atomically
 
 NOT_PROSE = "not a Markdown or text file"
+OTHER_FILES = "files of other kinds"
 
 
 @dataclass
@@ -41,13 +52,22 @@ class AccentsRun:
     """Audits the given files, then saves their decisions and their corrected texts."""
 
     def __init__(
-        self, auditor: Auditor, policy: Policy, word_lists: Sequence[Path], wants_diff: bool
+        self,
+        auditor: Auditor,
+        policy: Policy,
+        word_lists: Sequence[Path],
+        wants_diff: bool,
+        skips_unreadable: bool,
     ) -> None:
         self.printed = ""
         """The diff, or what stdin became."""
         self._auditor = auditor
         self._policy = policy
         self._wants_diff = wants_diff
+        self._skips_unreadable = skips_unreadable
+        self._links_under = cache(links_under)
+        self._folders: list[Path] = []
+        self._unlisted: Counter[str] = Counter()
         self._given_words = {word for path in word_lists for word in read_words(path)}
         self._words_in = cache(lambda path: self._given_words | (read_words(path) if path else set()))
         self._decisions: dict[Path, DecisionsFile] = {}
@@ -69,42 +89,68 @@ class AccentsRun:
         elif files and files[0].path is None:
             self.printed = files[0].audit.text
         entries = [*(entry for file in files for entry in file.audit.entries), *self._passed_over]
-        unlisted: Counter[str] = Counter()
         for file in files:
-            unlisted.update(file.audit.unlisted_skips)
+            self._unlisted.update(file.audit.unlisted_skips)
+        decide = _deciding(entries, self._policy)
         return Report.of(
             "accents",
             entries,
             paths=[file.source.path for file in files],
             folder=well_formed(os.getcwd()),
-            unlisted_skips=unlisted,
+            unlisted_skips=self._unlisted,
             settle=_way_forward(entries),
             errors=map(well_formed, self._errors),
-            decide=_deciding(entries),
+            decide=decide,
+            decision_files=[well_formed(str(each)) for each in self._decisions if decide],
         )
 
     def _files(self, paths: Sequence[str]) -> Iterator[Path | None]:
         seen: set[str] = set()
+        self._folders = [Path(given).resolve() for given in paths if os.path.isdir(given)]
         for given in paths:
             path = Path(given)
             if given == STDIN:
                 yield None
                 continue
-            for each in prose_files(path, self._fail) if given and path.is_dir() else [path]:
+            for each in self._prose_in(path) if given and path.is_dir() else [path]:
                 if (real := os.path.realpath(each)) not in seen:
                     seen.add(real)
                     yield each
+
+    def _prose_in(self, folder: Path) -> Iterator[Path]:
+        for path in files_in(folder, self._fail):
+            if is_prose(path):
+                yield path
+            else:
+                self._unlisted[OTHER_FILES] += 1
 
     def _audit_one(self, path: Path | None) -> _File | None:
         shown = well_formed(str(path or STDIN))
         try:
             if path and path.is_file() and not may_be_prose(path):
-                self._passed_over.append(Entry(f"file:{shown}", "SKIP", shown, reason=NOT_PROSE))
-                return None
+                raise PassedOver(NOT_PROSE)
             text = read_text(path)
-        except (ArreioError, OSError) as error:
-            self._fail(error)
+        except (ArreioError, OSError, PassedOver) as error:
+            self._pass_over(shown, error)
             return None
+        source, decisions = self._source(path, shown, text)
+        try:
+            return _File(path, source, decisions, self._auditor.audit(source))
+        except (Malformed, PassedOver) as error:
+            self._pass_over(shown, error)
+            return None
+
+    def _pass_over(self, shown: str, error: Exception) -> None:
+        is_unreadable = isinstance(error, NotUtf8 | Malformed)
+        if isinstance(error, PassedOver) or (is_unreadable and self._skips_unreadable):
+            reason = "not UTF-8" if isinstance(error, NotUtf8) else str(error)
+            self._passed_over.append(Entry(f"file:{shown}", "SKIP", shown, reason=reason))
+        else:
+            self._errors.append(
+                f"{shown} is {error}. Mend it." if isinstance(error, Malformed) else str(error)
+            )
+
+    def _source(self, path: Path | None, shown: str, text: str) -> tuple[Source, DecisionsFile]:
         here = Path.cwd()
         real = path.resolve() if path else here / STDIN
         home = here if real.is_relative_to(here) else real.parent
@@ -113,15 +159,20 @@ class AccentsRun:
             self._decisions[place] = DecisionsFile(place, self._held)
         decisions = self._decisions[place]
         name = composed(well_formed(str(real.relative_to(place.parent))))
+        repository = repository_of(real.parent)
+        full_name = composed(well_formed(str(real.relative_to(repository) if repository else real)))
+        project = repository or next((each for each in self._folders if real.is_relative_to(each)), None)
         source = Source(
             text,
             shown,
             name,
-            real.suffix.lower() != ".txt",
+            format_of(path or real),
             decisions.ledger.files.get(name, FileRecord()),
             self._words_in(nearest(WORDS, real.parent)),
+            full_name if path else STDIN,
+            partial(self._links_under, project or real.parent, project is not None) if path else tuple,
         )
-        return _File(path, source, decisions, self._auditor.audit(source))
+        return source, decisions
 
     def _refuse_stale(self, files: list[_File]) -> None:
         known = {each for file in files for each in file.audit.decided}
@@ -161,12 +212,16 @@ class AccentsRun:
 
 
 def _program() -> list[str]:
-    return ["arreio", "accents"] if shutil.which("arreio") else [sys.executable, "-m", "arreio", "accents"]
+    # pre-commit puts its own copy on the PATH only while the hook runs.
+    is_on_path = shutil.which("arreio") and not os.environ.get("PRE_COMMIT")
+    return ["arreio", "accents"] if is_on_path else [sys.executable, "-m", "arreio", "accents"]
 
 
-def _deciding(entries: list[Entry]) -> list[str]:
-    has_a_choice = any(entry.verdict == "REVIEW" and entry.path != STDIN for entry in entries)
-    return [*_program(), "{path}", "--decide", "{id}={choice}"] if has_a_choice else []
+def _deciding(entries: list[Entry], policy: Policy) -> list[str]:
+    if not any(entry.is_open and entry.path != STDIN for entry in entries):
+        return []
+    only = ["--only-decided"] if policy.applies_only_decisions or not policy.is_applied else []
+    return [*_program(), "{path}", *only, "--decide", "{id}={choice}"]
 
 
 def _way_forward(entries: list[Entry]) -> str | None:

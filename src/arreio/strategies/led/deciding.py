@@ -7,6 +7,7 @@ from arreio.core.question import Question
 from arreio.core.text import shorten
 from arreio.core.verdicts import Held, OpenEntry
 from arreio.strategies.led.workbench import Workbench
+from arreio.verdicts.applying import deciding_command, with_choice
 from arreio.verdicts.render import MAX_CANDIDATES, quoted
 
 FILLING = "Fill the gap, and reply with the words around it."
@@ -62,9 +63,7 @@ def _apply(bench: Workbench, held: Held, choice: str) -> bool:
     entry = held.entry
     if not entry.decide:
         return _edit(bench, held, choice)
-    values = {"id": entry.id, "choice": choice, "path": held.place}
-    words = [re.sub(r"\{(id|choice|path)\}", lambda found: values[found[1]], each) for each in entry.decide]
-    command = shlex.join(words)
+    command = shlex.join(deciding_command(entry.decide, entry, choice, held.place))
     if entry.folder and entry.folder != str(bench.actor.workspace.folder):
         command = f"(cd {shlex.quote(entry.folder)} && {command})"
     return not bench.call("Bash", {"command": command}).is_error
@@ -73,15 +72,9 @@ def _apply(bench: Workbench, held: Held, choice: str) -> bool:
 def _edit(bench: Workbench, held: Held, choice: str) -> bool:
     """A hook on Edit then reports afresh. Only the tool itself can record that a text is to stay."""
     entry, name = held.entry, held.place.removeprefix(f"{bench.project}/")
-    assert entry.line and entry.original
     old = bench.read(name)
-    lines = old.split("\n")
-    line = lines[entry.line - 1] if 0 < entry.line <= len(lines) else ""
-    at = (entry.column or 0) - 1
-    if not line.startswith(entry.original, max(at, 0)) or at < 0:
-        at = line.index(entry.original) if line.count(entry.original) == 1 else -1
-    if at < 0 or choice == entry.original:
+    new = with_choice(old, entry, choice)
+    if new is None or new == old:
         return False
-    lines[entry.line - 1] = line[:at] + choice + line[at + len(entry.original) :]
-    bench.change(name, old, "\n".join(lines))
+    bench.change(name, old, new)
     return True

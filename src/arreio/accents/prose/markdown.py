@@ -1,21 +1,14 @@
-"""Which characters of a Markdown document are prose.
-
-The result is a mask as long as the document, so that an offset means the same in both.
-"""
+"""The prose of Markdown, with its front matter, admonitions and HTML blocks."""
 
 import re
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import pyromark
 from pyromark import Options
 
-OPAQUE = "\x01"
-"""Stands for code and the like: part of a sentence, but not a word."""
-BREAK = "\x02"
-"""Stands for what parts two blocks."""
-MARKUP = "\x03"
-"""Stands for inline markup, which a reader does not see."""
+from arreio.accents.prose.marks import BREAK, MAX_NESTING, OPAQUE, Span, assemble, dedented
 
 _OPTIONS = (
     Options.ENABLE_TABLES
@@ -43,35 +36,40 @@ _PROSE_VALUE = re.compile(
 )
 _SIGN_OF_CODE = re.compile(r"[={}_$<>|\\`]|\(\)")
 _SENTENCE_ENDS = tuple('.!?…"”')
+_ADMONITION = re.compile(rb'^[ \t]*(?:!!!|\?\?\?\+?|===\+? ")', re.MULTILINE)
+_FENCED_ADMONITION = re.compile(
+    r"\{(?:note|tip|hint|warning|caution|attention|danger|error|important|seealso|admonition)\}|ad-\w"
+)
 
-Span = tuple[int, int, str | None]
-"""Bytes from, bytes to, and what stands for them. None keeps them."""
 
-
-def mask(text: str, indent_is_code: bool = True) -> str:
+def mask(source: str, indent_is_code: bool = True, depth: int = 0) -> str:
     """`indent_is_code` is false for plain text, where people indent their paragraphs."""
-    # The parser knows neither a BOM nor a lone CR. Both stand-ins keep the length.
-    start = int(text.startswith("\ufeff"))
-    source = re.sub("\r(?!\n)", "\n", text[start:])
-    # Nor is a stray backtick or dollar sign left to pair with one many sentences later.
+    # A stray backtick or dollar sign is not left to pair with one many sentences later.
     source = _SENTENCE_WITH_OPENER.sub(lambda line: re.sub(r".(?=\r?\n)(?<!\r)", "\n", line[0]), source)
     encoded = source.encode()
-    pieces, done, gap = [BREAK * start], 0, BREAK
-    for begin, end, filler in _spans(source, encoded, indent_is_code):
-        if begin == end:
-            gap = BREAK
-        elif begin >= done:
-            if begin > done:
-                pieces.append(gap * len(encoded[done:begin].decode()))
-            piece = encoded[begin:end].decode()
-            pieces.append(piece if filler is None else filler * len(piece))
-            done, gap = end, MARKUP
-    pieces.append(BREAK * len(encoded[done:].decode()))
-    return "".join(pieces)
+    return assemble(encoded, _spans(source, encoded, indent_is_code, depth))
 
 
-def _spans(source: str, encoded: bytes, indent_is_code: bool) -> Iterator[Span]:
-    """In order. An empty span marks the edge of a block."""
+def code_of(source: str) -> str:
+    """The source with its code and front matter blanked out. Tags are taken for text."""
+    front = _FRONT_MATTER.match(source)
+    start = front.end() if front else 0
+    body = source[start:]
+    events: Any = pyromark.events_with_range(body.replace("<", "x"), options=_OPTIONS)
+    spans: list[Span] = []
+    done = 0
+    for event, place in events:
+        kind, value = _tagged(event)
+        if kind in ("Code", "InlineMath", "DisplayMath") or (kind == "Start" and "CodeBlock" in value):
+            spans += (done, place["start"], None), (place["start"], place["end"], OPAQUE)
+            done = place["end"]
+    encoded = body.encode()
+    return OPAQUE * start + assemble(encoded, [*spans, (done, len(encoded), None)])
+
+
+def _spans(source: str, encoded: bytes, indent_is_code: bool, depth: int) -> Iterator[Span]:
+    nested = partial(mask, depth=depth + 1) if depth < MAX_NESTING else None
+    follows_admonition = False
     hidden_until, in_code_tag = 0, False
     if front := _FRONT_MATTER.match(source):
         yield from _front_matter(front[0])
@@ -104,14 +102,28 @@ def _spans(source: str, encoded: bytes, indent_is_code: bool) -> Iterator[Span]:
             if name in ("Link", "Image") and details["link_type"] not in _LINKS_WITH_OWN_TEXT:
                 hidden_until = end  # The text is also the address, or the label that finds it.
                 yield begin, end, OPAQUE
+            elif name == "HtmlBlock":
+                from arreio.accents.prose import html
+
+                hidden_until = end
+                yield begin, end, html.mask
             elif name == "CodeBlock":
                 hidden_until = end
-                if (
-                    details == "Indented"
-                    and not indent_is_code
-                    and _is_sentences(encoded[begin:end].decode())
-                ):
-                    yield begin, end, None
+                if details != "Indented":
+                    if nested and _FENCED_ADMONITION.match(details["Fenced"]):
+                        yield *_inside_fence(encoded, begin, end), nested
+                elif follows_admonition and nested:
+                    width = begin - encoded.rfind(b"\n", 0, begin) - 1
+                    yield begin, end, partial(dedented, nested, width)
+                elif not indent_is_code:
+                    yield begin, end, _indented_sentences
+            if name not in _INLINE:
+                follows_admonition = name == "Paragraph" and bool(_ADMONITION.search(encoded[begin:end]))
+
+
+def _inside_fence(encoded: bytes, begin: int, end: int) -> tuple[int, int]:
+    first, last = encoded.find(b"\n", begin, end), encoded.rfind(b"\n", begin, end)
+    return (first, last) if first > 0 else (begin, begin)
 
 
 def _tagged(item: Any) -> tuple[str, Any]:
@@ -128,5 +140,11 @@ def _front_matter(block: str) -> Iterator[Span]:
             yield begin, offset, None
 
 
-def _is_sentences(block: str) -> bool:
-    return block.rstrip().endswith(_SENTENCE_ENDS) and not _SIGN_OF_CODE.search(block)
+def _indented_sentences(block: str) -> str:
+    """Each paragraph that ends as a sentence does, and has no sign of code."""
+    return "".join(
+        part
+        if part.rstrip().endswith(_SENTENCE_ENDS) and not _SIGN_OF_CODE.search(part)
+        else BREAK * len(part)
+        for part in re.split(r"(\n[ \t\r]*\n)", block)
+    )
