@@ -39,6 +39,7 @@ def verdicts(text, verdict):
         "\n---\nfuncao: 1\n...\nVocê",
         "#\xa0Introdução\n\n✅ Você\xa0não",
         "Introdução\nVocê chegou.",
+        "Veja https://example.org\n\n# Introdução",
         "Ninguém contou a história da família, e não há ninguém até hoje.",
         "A área de transferência não funciona.",
         "Escolha a opção(s) e a função (não a outra)...não há mais.",

@@ -87,6 +87,10 @@ def test_a_slip_in_a_careful_text_is_still_fixed():
     )
 
 
+def test_a_rare_word_in_a_careful_text_may_be_another_with_a_typing_error():
+    assert verdicts(CAREFUL + "Veja os serviçoes da casa.") == {"serviçoes": "REVIEW"}
+
+
 def test_an_identifier_far_away_does_not_count():
     assert verdicts("`usuario`\n\n" + CAREFUL * 100 + "Avise o usuario.")["usuario"] == "FIX"
 
@@ -98,6 +102,7 @@ def test_an_identifier_far_away_does_not_count():
         "codigo;descricao;preco\n1;Pao frances;2\n",
         "nome,endereco\nJoao,Rua Sao Joao\n",
         "codigo\tdescricao\n",
+        "FUNCAO: string;\n",
         "001  FABRICA DE PLASTICOS   SAO PAULO   SP\n",
         "2024-01-01 10:00:00 ERRO usuario nao encontrado\n",
         "Sao Paulo\nBrasilia\nGoiania\nMaceio\nBelem\n",

@@ -45,6 +45,8 @@ SAMPLES = 200
 RARE_SHARE = 0.15
 FOREIGN_DOCUMENT = 4
 """Counts against every passage of a text in which Portuguese is rare."""
+WHOLE_TEXT = 20
+"""The log odds, over the whole text, at which a language is no longer taken to be rare."""
 FOREIGN_PHRASE = 7
 """The log odds at which a word's nearest neighbours outweigh its passage."""
 
@@ -73,6 +75,9 @@ class WordOdds(dict[str, int]):
         packed = self[token] = sum(ord(each) - ZERO << 32 * at for at, each in enumerate(letters))
         return packed
 
+    def is_rare(self, word: str) -> bool:
+        return not self._trie.keys(f"{word}\t")
+
     def is_compound(self, first: str, second: str) -> bool:
         """Both are in lower case, without accents."""
         return any(
@@ -95,9 +100,14 @@ class Passages:
         self._own = cache(self._own_odds)
         self._judged = cache(self._judge)
         count = len(self._starts) - 1
-        sampled = [max(self._own(each)) for each in range(0, count, 1 + count // SAMPLES)]
-        clear = [each < 0 for each in sampled if abs(each) >= CLEAR]
-        self._against = FOREIGN_DOCUMENT if sum(clear) < RARE_SHARE * len(clear) else 0
+        sampled = [self._own(each) for each in range(0, count, 1 + count // SAMPLES)]
+        clear = [max(each) < 0 for each in sampled if abs(max(each)) >= CLEAR]
+        against = FOREIGN_DOCUMENT if sum(clear) < RARE_SHARE * len(clear) else 0
+        totals = [sum(each[at] for each in sampled) for at in range(len(LANGUAGES))]
+        self._prior = [
+            against + (0 if total > WHOLE_TEXT else prior)
+            for prior, total in zip(_PRIOR, totals, strict=True)
+        ]
 
     def rival(self, at: int) -> tuple[int, str]:
         """The likeliest other language of the word's passage: its log odds, and its name."""
@@ -113,12 +123,12 @@ class Passages:
         return _unpack(sum(self._odds[self._starts[passage] : self._starts[passage + 1]]))
 
     def _judge(self, passage: int) -> tuple[int, str]:
-        odds = [*map(add, self._own(passage), _PRIOR)]
-        if max(odds) + self._against + 2 * PULL > SURELY_PORTUGUESE:
+        odds = [*map(add, self._own(passage), self._prior)]
+        if max(odds) + 2 * PULL > SURELY_PORTUGUESE:
             left = self._pull(range(max(0, passage - REACH), passage))
             right = self._pull(range(min(len(self._starts) - 2, passage + REACH), passage, -1))
             odds = [sum(each) for each in zip(odds, left, right, strict=True)]
-        return max(odds) + self._against, [*LANGUAGES.values()][odds.index(max(odds))]
+        return max(odds), [*LANGUAGES.values()][odds.index(max(odds))]
 
     def _pull(self, passages: range) -> list[int]:
         pull = [0] * len(LANGUAGES)

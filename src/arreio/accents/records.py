@@ -24,7 +24,7 @@ _RECORD = re.compile(
         (
             r"[;|](?:[^\s;|]|(?<=;);)|\|[^|]*+\||\S\t++\S",
             r"[^\s\d],[^\s,][^,]*+,\S|\d,[^\W\d]|[^\W\d],[\d\"]",
-            r"[{}\[(]\s*+$|[)\]\"'];\s*+$|[=!]==?\s|=>|\w\([\w\"'][^()]{0,200}+[,=\"'.]",
+            r"[{}\[(]\s*+$|\w\??: [\w<>\[\]|.]++;|[)\]\"'];\s*+$|[=!]==?\s|=>|\w\([\w\"'][^()]{0,200}+[,=\"'.]",
         )
     )
 )
@@ -55,6 +55,8 @@ _PLAINLY_CODE = re.compile(
 _PLAINLY_DATA = re.compile(r"[;|](?<=\w.)\w[^;|]*+[;|]|,(?<=\w.)[^\W\d]++,\w")
 _SIGNS = re.compile(r"[;|\t{}\[\]()=]|,\S")
 _VALUE = re.compile(r"\s*+\w[\w'.-]*+(?: [\w'.&-]++){0,4}(?<=\w)\s*+")
+_TABLE_ROW = re.compile(r"\s*+\|.*(?: \||\| )")
+_WORDS_IN_A_CELL = re.compile(r" (?:d[aeo]s?|[aeo]|para|em|com|n[ao]|uma?) [a-zà-ÿ]")
 _SENTENCE = re.compile(r"\s*+[A-ZÀ-Ú][a-zà-ÿ ].{20,}[.?!]\s*+$")
 
 
@@ -80,6 +82,8 @@ class Records:
             begin, end = document.line_span(line)
             masked = document.masked[begin:end]
             return bool(_PLAINLY_CODE.match(masked) or _PLAINLY_DATA.search(masked))
+        if _TABLE_ROW.match(self._line(line)):
+            return False
         if self._is_record(line) or self._share_of_file >= SHARE_OF_FILE * 2:
             return True
         if _SENTENCE.match(self._line(line)) and self._share_of_file < SHARE_OF_FILE:
@@ -87,9 +91,11 @@ class Records:
         return self._share_of_file >= SHARE_OF_FILE or self._share(self._around(line)) >= SHARE_NEARBY
 
     def _lists_values(self, line: int) -> bool:
-        """Whether it is among short lines with no punctuation, such as the names of towns."""
+        """Whether it is a row of bare values in a drawn table, or one of many, such as the names of towns."""
         if self._document.format != "text":
             return False
+        if _TABLE_ROW.match(self._line(line)):
+            return not _WORDS_IN_A_CELL.search(self._line(line))
         runs = groupby(self._around(line), lambda each: bool(_VALUE.fullmatch(self._line(each))))
         return any(
             is_value and line in (run := [*lines]) and len(run) >= MIN_VALUES for is_value, lines in runs
@@ -101,8 +107,8 @@ class Records:
         return self._share(range(1, count + 1, 1 + count // SAMPLES), at_least=REACH * 2)
 
     def _share(self, lines: range, at_least: int = REACH) -> float:
-        # A comment looks like a bullet or a heading, so such a line says nothing.
-        written = [each for each in lines if self._line(each).lstrip()[:1] not in "*#"]
+        # A comment looks like a bullet or a heading, and prose has tables too, so such lines say nothing.
+        written = [each for each in lines if self._line(each).lstrip()[:1] not in "*#|+"]
         return sum(map(self._is_record, written)) / max(at_least, len(written))
 
     def _around(self, line: int) -> range:

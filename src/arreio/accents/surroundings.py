@@ -35,6 +35,7 @@ class Surroundings:
         self.document = document
         self.headings = Headings(document, links_elsewhere)
         self.identifiers = Identifiers(document)
+        self._odds = odds
         self._passages = Passages(document, odds)
         self._records = Records(document)
         self._names = Names(document, odds)
@@ -60,6 +61,9 @@ class Surroundings:
             return objection
         if naming == Naming.MAYBE or (naming == Naming.POSSIBLY and not is_careless):
             return Objection("REVIEW", MAYBE_NAME)
+        form = document.words[at].forms[0].text
+        if not is_careless and "-" not in form and self._odds.is_rare(form):
+            return Objection("REVIEW", "a rare word, or a typing error")
         # In a locale file, a key repeats its text by design.
         if document.format in LOCALE_FORMATS or not self._names.can_name(at):
             return None

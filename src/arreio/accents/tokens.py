@@ -23,7 +23,7 @@ _WORDS = (
     rf"(?<={_LETTER})-{_PRONOUN}{_END}",
 )
 _UNTOUCHABLE = (
-    r"(?:[A-Za-z][\w+.-]{0,20}://|www\.|mailto:)\S++",
+    rf"(?:[A-Za-z][\w+.-]{{0,20}}://|www\.|mailto:)[^\s{BREAK}]++",
     r"\{[^{}\n]{0,200}+\}",  # A template's variable.
     r":[a-z_]{2,40}+:",
     rf"(?:(?<!{_LETTER})(?:[-/\\@#$~%&]|\.(?!\.\.?\w)|\.\./){{1,4}})?{_SOLID}++"

@@ -35,7 +35,7 @@ _PROSE_VALUE = re.compile(
     re.IGNORECASE | re.MULTILINE,
 )
 _SIGN_OF_CODE = re.compile(r"[={}_$<>|\\`]|\(\)")
-_SENTENCE_ENDS = tuple('.!?…"”')
+_SENTENCE_ENDS = tuple('.!?…:"”')
 _ADMONITION = re.compile(rb'^[ \t]*(?:!!!|\?\?\?\+?|===\+? ")', re.MULTILINE)
 _FENCED_ADMONITION = re.compile(
     r"\{(?:note|tip|hint|warning|caution|attention|danger|error|important|seealso|admonition)\}|ad-\w"

@@ -9,6 +9,10 @@ from tree_sitter import Language, Node, Parser
 
 from arreio.accents.prose.marks import BREAK, MAX_NESTING, OPAQUE, Span, assemble, dedented
 
+MAX_MARKERS = 2000
+"""A block with more is passed over, since each that is left open costs the parser a pass over it."""
+
+_MARKER = re.compile(rb"(?<![\w`*])[`*|\[]")
 _ADMONITIONS = (
     *("attention", "caution", "danger", "error", "hint", "important", "note", "tip", "warning"),
     *("admonition", "seealso", "todo", "topic", "sidebar", "rubric", "epigraph"),
@@ -33,7 +37,10 @@ def mask(source: str, depth: int = 0) -> str:
 
 def _spans(encoded: bytes, depth: int) -> Iterator[Span]:
     # The grammar needs a last line end, and reads CR as text.
-    tidy = re.sub(rb"\r\n", b" \n", encoded) + b"\n"
+    blocks = re.split(rb"(\n *\n)", encoded.replace(b"\r\n", b" \n") + b"\n")
+    tidy = b"".join(
+        b"\n" * len(each) if len(_MARKER.findall(each)) > MAX_MARKERS else each for each in blocks
+    )
     waiting = [_PARSER.parse(tidy).root_node]
     while waiting:
         node = waiting.pop()
