@@ -151,3 +151,9 @@ def test_a_damaged_file_is_refused_or_gains_only_accents(form):
             assert form in ("gettext", "json")
             continue
         assert strip_accents(AUDITOR.audit(Source(text, format=form)).text) == strip_accents(text), text
+
+
+@pytest.mark.parametrize("piece", ["*a ", "\n"])
+def test_restructured_text_past_the_limits_is_passed_over(piece):
+    with pytest.raises(PassedOver, match="over 2,000"):
+        mask(piece * 2001, "rst")

@@ -15,7 +15,7 @@ LOCALE_FORMATS = ("gettext", "json")
 
 
 def mask(text: str, form: Format = "markdown") -> str:
-    """A locale file may raise `Malformed` or `PassedOver`."""
+    """Raises `Malformed` or `PassedOver` for a file that cannot be read as its format."""
     # The parsers know neither a BOM nor a lone CR. Both stand-ins keep the length.
     start = int(text.startswith("\ufeff"))
     return BREAK * start + _mask(re.sub("\r(?!\n)", "\n", text[start:]), form)

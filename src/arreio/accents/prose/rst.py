@@ -7,12 +7,12 @@ from functools import partial
 import tree_sitter_rst
 from tree_sitter import Language, Node, Parser
 
-from arreio.accents.prose.marks import BREAK, MAX_NESTING, OPAQUE, Span, assemble, dedented
+from arreio.accents.prose.marks import BREAK, MAX_NESTING, OPAQUE, PassedOver, Span, assemble, dedented
 
-MAX_MARKERS = 2000
-"""A block with more is passed over, since each that is left open costs the parser a pass over it."""
+MAX_IN_A_ROW = 2000
+"""Of markers that open in one block, and of blank characters. Each costs the parser a pass over the rest."""
 
-_MARKER = re.compile(rb"(?<![\w`*])[`*|\[]")
+_MARKER = re.compile(r"(?<![\w`*])[`*|\[]")
 _ADMONITIONS = (
     *("attention", "caution", "danger", "error", "hint", "important", "note", "tip", "warning"),
     *("admonition", "seealso", "todo", "topic", "sidebar", "rubric", "epigraph"),
@@ -31,16 +31,16 @@ _PARSER = Parser(Language(tree_sitter_rst.language()))
 
 
 def mask(source: str, depth: int = 0) -> str:
+    markers = (len(_MARKER.findall(block)) for block in re.split(r"\n\s*\n", source))
+    if max([*markers, *map(len, re.findall(r"\s{9,}", source))]) > MAX_IN_A_ROW:
+        raise PassedOver(f"over {MAX_IN_A_ROW:,} inline markers or blanks in a row")
     encoded = source.encode()
     return assemble(encoded, _spans(encoded, depth))
 
 
 def _spans(encoded: bytes, depth: int) -> Iterator[Span]:
     # The grammar needs a last line end, and reads CR as text.
-    blocks = re.split(rb"(\n *\n)", encoded.replace(b"\r\n", b" \n") + b"\n")
-    tidy = b"".join(
-        b"\n" * len(each) if len(_MARKER.findall(each)) > MAX_MARKERS else each for each in blocks
-    )
+    tidy = encoded.replace(b"\r\n", b" \n") + b"\n"
     waiting = [_PARSER.parse(tidy).root_node]
     while waiting:
         node = waiting.pop()
