@@ -7,7 +7,7 @@ import sys
 from contextlib import ExitStack
 from unittest.mock import patch
 
-from arreio.builds.led import library, tool
+from arreio.builds.led import cases, commission, library, tool
 from arreio.builds.led.source import AFTER_A_FUNCTION
 from arreio.cli.main import main
 from arreio.rewriting.blocks import opening
@@ -29,6 +29,14 @@ AIDS = {
     "branches": [(TOOL, "_branched", rewritten), (TOOL, "_guarded", rewritten)],
     "cases": [(TOOL, "_asks_for_a_case", lambda *_: False)],
     "catching": [(TOOL, "_refusing", lambda *_: iter(()))],
+    "shapes": [
+        (cases, "_parts", lambda *_: []),
+        (cases.Case, "_picks_lines", lambda _: False),
+        (tool, "_building_on", lambda *_: ""),
+        (TOOL, "_for_each_argument", lambda *_: iter(())),
+        (TOOL, "_refusal_to_ask", lambda *_: None),
+        (commission, "is_constant", lambda _: False),
+    ],
     "touch-ups": [(library, "touched_up", lambda *_: ())],
     "docstrings": [(each, "_head", first_line(each._head)) for each in (FUNCTION, TOOL)],
 }

@@ -43,7 +43,7 @@ def test_a_tool_is_planned_checked_and_built_from_its_brief(user, server):
         *twice("\n    return number * 88 // 100"),
         *twice("\n    return clay_shrink(number * 11 // 10)"),
         *twice("\n    return f'{word1} {word2}'.title()"),
-        *[" int(value) < 0", "\n    pass", " int(value) < 0"],
+        *twice("\n    return number < 0"),
     ]
     done = build(user, server, "--json", BRIEF)
     assert passes(user) == [True] * 5, done.stderr
@@ -112,6 +112,33 @@ def test_each_form_of_call_gets_its_own_function_and_a_refusal_holds_for_all(use
     assert done.returncode == 0, done.stderr
     calls = "; ".join(f"python3 cone.py {each}" for each in ("2", "ten", "5 2", ""))
     assert run(user, calls) == ("400\nTEN\n2.5\nusage\n", 2)
+
+
+def test_an_argument_is_given_in_its_parts_and_several_need_no_model(user, server):
+    brief = """glaze.py weighs glazes, of at most 9 kg.
+    python3 glaze.py ash=2 prints "ash 2000"
+    python3 glaze.py ash=1 tin=3 prints "ash 1000" and "tin 3000"
+    python3 glaze.py ash=12 prints "heavy" and exits 1"""
+    server.script = twice("\n    return f'{word} {number * 1000}'", "\n    return len(word) and number > 9")
+    done = build(user, server, brief)
+    assert passes(user) == [True] * 3, done.stderr
+    assert 'assert glaze_of_word("ash", 2) == "ash 2000"' in everything(server.requests[0])
+    assert 'assert is_glaze_of_word_refused("ash", 12) == True' in everything(server.requests[-1])
+    assert run(user, "python3 glaze.py a=1 b=2 c=3; python3 glaze.py a=10") == (
+        "a 1000\nb 2000\nc 3000\nheavy\n",
+        1,
+    )
+
+
+def test_a_filter_returns_a_list_and_an_answer_that_ignores_its_input_loses(user, server):
+    brief = """sieve.py shows the lines that have a digit.
+    printf 'pot\\njug 2\\n' | python3 sieve.py prints `jug 2`"""
+    constant = "\n    return ['jug 2'] if lines else []"
+    general = "\n    return [each for each in lines if not each.isalpha()]"
+    server.script = [*twice(constant), general, *twice("\n    pass")]
+    done = build(user, server, brief)
+    assert passes(user) == [True], done.stderr
+    assert run(user, "printf 'a 1\\nb\\nc 3\\n' | python3 sieve.py") == ("a 1\nc 3\n", 0)
 
 
 def test_an_output_that_the_model_made_up_is_for_review(user, server):

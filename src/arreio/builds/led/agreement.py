@@ -25,6 +25,11 @@ def is_confirmed(candidates: Sequence[Passing]) -> bool:
     return is_sturdiest and any(each.results == latest.results for each in earlier)
 
 
+def is_constant(candidate: Passing) -> bool:
+    """Whether no change of input changed what it printed. A refusal is meant to be constant."""
+    return len(set(candidate.results)) == 1 and candidate.results[0].startswith("0 ")
+
+
 def likeliest(candidates: Sequence[Passing]) -> Passing:
     """The one that most results agree with, its own included. Of equals, the earliest."""
 

@@ -17,6 +17,9 @@ from arreio.builds.led.entry_point import Layout, literal
 
 _MANY = re.compile(r"(?i)\b(any number of|one or more|two or more|several|all (of )?(the|its)|todos os)\b")
 _ABOUT_LINES = re.compile(r"(?i)\b(lines?|linhas?)\b")
+_ABOUT_SOME_LINES = re.compile(r"(?i)\b(lines|linhas|rows|filter|filtr[ao])\b")
+_ABOUT_ONE_LINE = re.compile(r"(?i)\b(first|last|\w+est|most|primeir[ao]|[uú]ltim[ao]|maior|menor|mais)\b")
+_SEPARATORS = "=:/,x-"
 _ABOUT_DECIMALS = re.compile(r"(?i)decima|round|arredond|\bplaces?\b")
 _HAS_ALTERNATIVES = re.compile(r"(?i)\b(or|otherwise|else|if|ou|se|sen[aã]o)\b")
 _LABELLED = re.compile(
@@ -54,7 +57,28 @@ def _kind(word: str) -> str:
 
 
 def typed(word: str) -> object:
-    return word if _kind(word) == "word" else float(word) if "." in word else int(word)
+    return word if _kind(word) == "word" else _number(word)
+
+
+def _number(word: str) -> float:
+    return float(word) if "." in word else int(word)
+
+
+def _spelt(result: object) -> str:
+    return str(result) if isinstance(result, bool) else literal(result)
+
+
+def _parts(source: str, written: Sequence[str]) -> list[tuple[str, list[str]]]:
+    """An argument such as `9:30` or `width=4`, as the values that it holds. Nothing for any other."""
+    for separator in _SEPARATORS:
+        split = [each.split(separator) for each in written]
+        is_regular = {len(each) for each in split} in ({2}, {3})
+        if not (is_regular and all(all(each) and NUMBER.fullmatch(each[-1]) for each in split)):
+            continue
+        if separator in "=:" or all(NUMBER.fullmatch(each[0]) for each in split):
+            columns = enumerate(zip(*split, strict=True))
+            return [(f'{source}.split("{separator}")[{at}]', [*column]) for at, column in columns]
+    return []
 
 
 def _type_of(values: Sequence[object]) -> str:
@@ -84,7 +108,13 @@ class Case:
     """The examples of one form, with what code writes around their function."""
 
     def __init__(
-        self, layout: Layout, route: Route, use: Use, known: Sequence[Use], every: Sequence[Use]
+        self,
+        layout: Layout,
+        route: Route,
+        use: Use,
+        known: Sequence[Use],
+        every: Sequence[Use],
+        background: str = "",
     ) -> None:
         """`known` are the examples that must work, of the features so far."""
         self._layout, self._route = layout, route
@@ -93,6 +123,7 @@ class Case:
         self.uses = [each for each, form in formed if form == self._form]
         self._forms = list(dict.fromkeys(form for _, form in formed))
         self._prose = " ".join(each.feature.description for each in self.uses)
+        self._all_prose = " ".join([background, *(each.feature.description for each, _ in formed)])
         self.name = self._name_for(self._form)
         self._labelled = self._labels()
 
@@ -102,12 +133,17 @@ class Case:
         simpler = [each for each in self._forms if set(each.flags) < set(self._form.flags)]
         return self._name_for(simpler[0]) if simpler else None
 
+    def about(self) -> list[str]:
+        """What the specification says of it in words."""
+        said = (each.feature.description.replace(each.call.before, "") for each in self.uses)
+        return [each for each in dict.fromkeys(said) if not each.startswith("$")]
+
     def inputs(self, variant: int, saved: Sequence[object]) -> list[Input]:
-        """`variant` picks among the shapes that the standard input could be given in."""
+        """`variant` picks among the shapes that the standard input and the arguments could be given in."""
         shapes = list(self._standard_input())
         found = [shapes[variant % len(shapes)]] if shapes else []
         found += [Input("saved", "saved", list(saved))] if self._layout.data_file else []
-        found += self._arguments()
+        found += self._arguments(in_parts=variant % 2 == 0)
         for flag in self._route.flags:
             if flag.spelling in self._form.flags and flag.kind != "switch":
                 written = [
@@ -119,8 +155,10 @@ class Case:
 
     def head(self, inputs: Sequence[Input]) -> str:
         results = self._results()
-        about = f"For example, {self._call(inputs, 0)} returns {literal(results[0])}."
-        if self.uses[0].example.match == "lines":
+        about = f"For example, {self._call(inputs, 0)} returns {_spelt(results[0])}."
+        if self._picks_lines():
+            about = f"Returns a list of all such lines. {about}"
+        elif self.uses[0].example.match == "lines":
             about = "Returns every line."
         declared = ", ".join(each.declared for each in inputs)
         return f'def {self.name}({declared}) -> {_type_of(results)}:\n    r"""{about}"""'
@@ -128,14 +166,14 @@ class Case:
     def tests(self, inputs: Sequence[Input]) -> Iterator[str]:
         for at, (use, result) in enumerate(zip(self.uses, self._results(), strict=True)):
             call = self._call(inputs, at)
-            if use.example.match == "lines":
+            if use.example.match == "lines" and not isinstance(result, bool):
                 yield from (f"assert {literal(line)} in {call}" for line in use.example.output.split("\n"))
             else:
-                yield f"assert {call} == {literal(result)}"
+                yield f"assert {call} == {_spelt(result)}"
 
     def bodies(self, inputs: Sequence[Input], old: str) -> Iterator[str]:
         """For the subcommand's function, one for each way of printing. `old` is its body so far."""
-        call = f"{self.name}({', '.join(each.source for each in inputs)})"
+        call = self._invocation(inputs)
         present = re.search(rf"(?m)^ +(return .*\b{self.name}\(.*)", old)
         for printed in self._printed(call):
             if present:
@@ -156,21 +194,32 @@ class Case:
             parts += ["of", *(kinds or ["input"]), *(f"no_{each}" for each in sorted(shared - {*form.flags}))]
         return re.sub(r"^(?=\d)", "_", re.sub(r"[\W_]+", "_", "_".join(filter(None, parts))))
 
+    def _invocation(self, inputs: Sequence[Input]) -> str:
+        return f"{self.name}({', '.join(each.source for each in inputs)})"
+
     def _call(self, inputs: Sequence[Input], at: int) -> str:
         return f"{self.name}({', '.join(literal(each.values[at]) for each in inputs)})"
 
-    def _arguments(self) -> list[Input]:
+    def _arguments(self, in_parts: bool) -> list[Input]:
         form, is_one = self._form, self._route.argument == "value"
         given = [split_arguments(each.call, self._route)[0] for each in self.uses]
         if form.is_a_list:
             source = "[to_number(each) for each in args]" if form.kinds == ("number",) else "args"
             return [Input(f"{form.kinds[0]}s", source, [list(map(typed, each)) for each in given])]
+        columns: list[tuple[str, list[str]]] = []
+        for at in range(len(form.kinds)):
+            word, written = "value" if is_one else f"args[{at}]", [each[at] for each in given]
+            columns += (in_parts and _parts(word, written)) or [(word, written)]
+        is_split = len(columns) > len(form.kinds)
+        as_split = ["number" if all(map(NUMBER.fullmatch, written)) else "word" for _, written in columns]
+        kinds = as_split if is_split else [*form.kinds]
         found = []
-        for at, kind in enumerate(form.kinds):
-            word = "value" if is_one else f"args[{at}]"
-            name = kind if form.kinds.count(kind) == 1 else f"{kind}{at + 1}"
-            source = f"to_number({word})" if kind == "number" else word
-            found.append(Input(name, source, [typed(each[at]) for each in given]))
+        for at, ((word, written), kind) in enumerate(zip(columns, kinds, strict=True)):
+            name = kind if kinds.count(kind) == 1 else f"{kind}{at + 1}"
+            if kind == "number":
+                found.append(Input(name, f"to_number({word})", [*map(_number, written)]))
+            else:
+                found.append(Input(name, word, [*written]))
         return found
 
     def _standard_input(self) -> Iterator[Input]:
@@ -199,7 +248,15 @@ class Case:
             yield whole
 
     def _prints_lines(self) -> bool:
-        return any("\n" in each.example.output or each.example.match == "lines" for each in self.uses)
+        has_several = any("\n" in each.example.output or each.example.match == "lines" for each in self.uses)
+        return has_several or self._picks_lines()
+
+    def _picks_lines(self) -> bool:
+        """A filter, though its example may let only one line through."""
+        if not _ABOUT_SOME_LINES.search(self._all_prose) or _ABOUT_ONE_LINE.search(self._prose):
+            return False
+        pairs = [((each.call.input or "").strip(), each.example.output) for each in self.uses]
+        return all("\n" in given and shown in given and not NUMBER.fullmatch(shown) for given, shown in pairs)
 
     def _labels(self) -> list[re.Match[str]]:
         """Where each output is a number, perhaps with a label or a unit that never changes."""

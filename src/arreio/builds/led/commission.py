@@ -6,7 +6,7 @@ from functools import cached_property
 
 from arreio.api.errands import Workbench
 from arreio.builds.features import SPEC, Feature, FeatureList
-from arreio.builds.led.agreement import Passing, is_confirmed, likeliest
+from arreio.builds.led.agreement import Passing, is_confirmed, is_constant, likeliest
 from arreio.builds.led.variations import SEPARATOR
 from arreio.builds.site import Site
 from arreio.core.events import Notice
@@ -54,6 +54,9 @@ class Commission:
 class Writer:
     """Tries candidates for one file against the check. A subclass says how to draw them from the model."""
 
+    doubts_constants = False
+    """Where one example is all that a candidate must pass, it can pass with a part of the answer built in."""
+
     def __init__(self, job: Commission, path: str) -> None:
         self.job = job
         self.path = path
@@ -86,7 +89,8 @@ class Writer:
                 continue
             again = next((each for each in passing if each.text == text), None)
             passing.append(again or Passing(text, self._results(script) if script else []))
-            if not script or is_confirmed(passing):
+            is_doubted = self.doubts_constants and is_constant(passing[-1])
+            if not script or (is_confirmed(passing) and not is_doubted):
                 break
             if len(passing) == 1:
                 limit = self._asked + QUESTIONS_TO_CONFIRM
@@ -94,7 +98,8 @@ class Writer:
             raise Stopped(
                 "failed", f"None of {counted(len(self._seen), 'candidate')} for {self.path} passed."
             )
-        self._put(bench, likeliest(passing).text)
+        varying = [each for each in passing if not (self.doubts_constants and is_constant(each))]
+        self._put(bench, likeliest(varying or passing).text)
         return f"Wrote {self.path}. {len(passing)} of {counted(self._asked, 'answer')} passed."
 
     def ask(self, bench: Workbench, text: str, start: str, stop: tuple[str, ...], max_tokens: int) -> str:

@@ -22,6 +22,7 @@ from arreio.builds.led.command_line import (
 from arreio.builds.led.commission import Commission, Writer
 from arreio.builds.led.entry_point import MARK, Layout, entry_point, literal, refusal_lines
 from arreio.builds.led.reading import Program
+from arreio.builds.led.refusals import Refusal
 from arreio.builds.led.source import AFTER_A_FUNCTION, function_in, language_name, with_function
 from arreio.builds.led.variations import commands_script
 from arreio.builds.requirements import is_background, requirements
@@ -45,6 +46,13 @@ def _without_comments(function: str) -> str:
     return re.sub(pieces, lambda found: found[1] or "", function.partition("\n")[2])
 
 
+def _building_on(simpler: str, available: list[str]) -> str:
+    """A first line that calls the function for the same call without its flag, if that can be called."""
+    name, _, declared = simpler.removeprefix("def ").partition("(")
+    needed = re.findall(r"(\w+): ", declared.partition(") ->")[0])
+    return f"\n    result = {name}({', '.join(needed)})" if set(needed) <= set(available) else ""
+
+
 class ToolWriter(Writer):
     """Works on the function behind the first example that fails. The other functions stay as they are."""
 
@@ -57,6 +65,7 @@ class ToolWriter(Writer):
         self._uses = [each for each in uses if each.feature.passes or each.feature.key == job.feature.key]
         self._own = [each for each in uses if each.feature.key == job.feature.key]
         self._layout = self._laid_out()
+        self.doubts_constants = not self._layout.data_file  # Storing a thing may always print the same.
         self._functions = re.split(rf"(?m)^(?:#|//) {MARK}", job.read(self.path))[0]
         self._reached = 0
         """How many of the feature's examples work with those functions."""
@@ -131,14 +140,36 @@ class ToolWriter(Writer):
 
     def _with_case(self, bench: Workbench, use: Use, route: Route) -> Iterator[str]:
         """The functions, once the model has written a plain one for the form of this example."""
+        yield from self._for_each_argument(use, route)
+        yield from self._written(
+            bench, Case(self._layout, route, use, *self._working(), self._background()), route
+        )
+
+    def _working(self) -> tuple[list[Use], list[Use]]:
+        """The examples that are not refused: of the features so far, and of all."""
         known, every = (
             [each for each in uses if each.example.output and not each.example.exit]
             for uses in (self._uses, self._all)
         )
-        case = Case(self._layout, route, use, known, every)
+        return known, every
+
+    def _for_each_argument(self, use: Use, route: Route) -> Iterator[str]:
+        """Where several arguments give a line each, what works for one may be all that is needed."""
+        count, body = len(split_arguments(use.call, route)[0]), self._body(route)
+        if body and route.argument == "args" and 1 < count == use.example.output.count("\n") + 1:
+            given = ", ".join("[each]" if each == "args" else each for each in self._layout.parameters(route))
+            results = f"[{self._layout.function(route)}({given}) for each in args]"
+            yield self._with_body(
+                self._functions, route, f"    if len(args) > 1:\n        return as_text({results})\n{body}"
+            )
+
+    def _with_body(self, functions: str, route: Route, body: str) -> str:
+        code = f"{self._head(route)}\n{body}"
+        return with_function(self.kind, functions, self._layout.function(route), code, is_public=False)
+
+    def _written(self, bench: Workbench, case: Case, route: Route) -> Iterator[str]:
         inputs = case.inputs(self.turn // 4, [self._stored_before(each) for each in case.uses])
-        said = (each.feature.description.replace(each.call.before, "") for each in case.uses)
-        about = [self._background(), *(each for each in dict.fromkeys(said) if not each.startswith("$"))]
+        about = [self._background(), *case.about()]
         if self._layout.data_file:  # Told of the file, a model opens it.
             about = [*about[1:], "Change saved in place."]
         task = f"Write the Python function {case.name}. {' '.join(about)}\n\n"
@@ -147,23 +178,38 @@ class ToolWriter(Writer):
         if simpler and self.turn % 2 == 0:
             task += f"\n\nThis one is written already:\n{fenced(self.kind, simpler.text)}"
         start = f"{opening(self.kind)}\n{case.head(inputs)}"
+        if simpler and self.turn % 4 == 2:
+            start += _building_on(simpler.text, [each.name for each in inputs])
         code = self.ask(bench, task, start, (*AFTER_A_FUNCTION, "\ndef "), MAX_TOKENS)
         written = function_in(self.kind, code, case.name)
         if not written or not all(mentions(_without_comments(written.text), each.name) for each in inputs):
             return
         functions = with_function(self.kind, self._functions, case.name, code, is_public=False)
-        name = self._layout.function(route)
         for body in case.bodies(inputs, self._body(route)):
-            yield with_function(self.kind, functions, name, f"{self._head(route)}\n{body}", is_public=False)
+            yield self._with_body(functions, route, body)
 
     def _with_command(self, bench: Workbench, use: Use, route: Route) -> Iterator[str]:
         """The functions, once the subcommand's own has been changed."""
-        name = self._layout.function(route)
+        name, body = self._layout.function(route), self._body(route)
+        if self._is_python and use.example.exit and body:
+            yield from (
+                self._with_body(self._functions, route, each) for each in self._refusing(use, route, body)
+            )
+            if refusal := self._refusal_to_ask(use, route):
+                yield from self._written(bench, refusal, route)
+                return
         for code in self._versions(bench, use, route):
             written = function_in(self.kind, code, name)
             if written and self._uses_its_input(written.text, use, route):
                 self._last = written.text
                 yield with_function(self.kind, self._functions, name, code, is_public=False)
+
+    def _refusal_to_ask(self, use: Use, route: Route) -> Refusal | None:
+        """Half of the time, if an example of the same form works."""
+        if self.turn % 4 > 1 or self._layout.data_file:
+            return None
+        refusal = Refusal(self._layout, route, use, *self._working())
+        return refusal if len(refusal.uses) > 1 else None
 
     def _body(self, route: Route) -> str:
         old = function_in(self.kind, self._functions, self._layout.function(route))
@@ -194,8 +240,6 @@ class ToolWriter(Writer):
                 for each in split_arguments(use.call, route)[1]
                 if not self._has_flag(old.text, each, route)
             ]
-            if self._is_python and use.example.exit:
-                yield from (f"{head}\n{each}" for each in self._refusing(use, route, body))
             if self.turn % 2 == 0 and use.example.exit:
                 yield from self._guarded(bench, use, task, head, body)
                 return
