@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
+from arreio.core.patterns import lazy_pattern
 from arreio.core.verdicts import Held
 from arreio.safety.checks.listing import read_small
 from arreio.safety.checks.patterns import INTERPRETER
@@ -34,7 +35,7 @@ _SILENT = {
     "[",
 }
 _LAUNCHERS = {"uv", "uvx", "poetry", "pipx", "npx", "npm", "pnpm", "yarn", "make", "run", "exec"}
-_COULD_BE_A_REPORT = re.compile(r"[{\\]")
+_COULD_BE_A_REPORT = lazy_pattern(r"[{\\]")
 
 
 class Printer(Struct, frozen=True):

@@ -1,7 +1,6 @@
 """From what the user typed to the first message of a turn."""
 
 import os
-import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -15,12 +14,13 @@ from arreio.context.instructions import mentioned_files
 from arreio.context.markdown import outside_code
 from arreio.core.events import Notice
 from arreio.core.messages import Section, ToolCall, ToolResult, UserMessage
+from arreio.core.patterns import lazy_pattern
 from arreio.core.stopping import Stopped
 from arreio.core.text import shorten
 
 PLANNING = Section("mode", "Plan mode: only read and search. Change nothing, and answer with your plan.")
 
-_MENTION = re.compile(r"(?<![^\s(])@(?:\\ |[^\s`()<>])+")
+_MENTION = lazy_pattern(r"(?<![^\s(])@(?:\\ |[^\s`()<>])+")
 
 
 def first_message(

@@ -11,7 +11,7 @@ from arreio.commands import COMMANDS
 from arreio.core.errors import EXIT_ERROR, EXIT_INTERRUPTED, ArreioError
 from arreio.display.safe import printable
 
-OBJECTS_BETWEEN_COLLECTIONS = 20_000
+OBJECTS_BETWEEN_COLLECTIONS = 60_000
 """At Python's 700, start-up is spent looking for garbage among imports, which hold none."""
 
 

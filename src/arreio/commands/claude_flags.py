@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 from arreio.commands.parser import dollars
 from arreio.core.errors import ArreioError
+from arreio.core.patterns import lazy_pattern
 
 if TYPE_CHECKING:
     from arreio.api import Project
 
 _SOURCES = ("user", "project", "local")
-_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_UUID = lazy_pattern(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
 def add_claude_flags(parser: argparse.ArgumentParser) -> None:

@@ -1,7 +1,6 @@
 """Claude Code's `sandbox` object, in terms of Arreio's own sandbox and rules."""
 
 import os
-import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -10,9 +9,10 @@ from msgspec import Struct
 
 from arreio.core.errors import ArreioError
 from arreio.core.messages import JsonObject
+from arreio.core.patterns import lazy_pattern
 from arreio.safety.permissions.rules import escaped_path
 
-_RESTRICTS = re.compile(r"(?i)den[yi]|only|strict|block|proxyport")
+_RESTRICTS = lazy_pattern(r"(?i)den[yi]|only|strict|block|proxyport")
 
 
 class Filesystem(Struct, frozen=True, rename="camel"):

@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from arreio.core.errors import ArreioError
 from arreio.core.messages import JsonObject
+from arreio.core.patterns import lazy_pattern
 from arreio.mcp.config import ServerConfig
 from arreio.plugins.marketplace import Origin, written_origin
 from arreio.safety.permissions.wildcards import matches
@@ -23,7 +24,7 @@ ONLY_IN_MANAGED = (
     ),
 )
 _ALLOWLISTS = ("allowedMcpServers", "allowedHttpHookUrls", "httpHookAllowedEnvVars", "availableModels")
-_CANNOT_BE_OBEYED = re.compile(
+_CANNOT_BE_OBEYED = lazy_pattern(
     r"(?i)allowManaged|strict|policyHelper|forceRemote|allowedProviders|denied|blocked"
 )
 

@@ -10,10 +10,11 @@ from msgspec import Struct
 from arreio.core.errors import ArreioError
 from arreio.core.messages import JsonObject, ToolMode
 from arreio.core.model import ModelInfo
+from arreio.core.patterns import lazy_pattern
 from arreio.core.profile import Profile
 
 SMALL_BILLIONS = 3.5
-_SMALL_BY_NAME = re.compile(r"smollm|(?<![\w.])([0-2](\.\d+)?b|3b|\d{3}m)(?![a-z0-9])", re.IGNORECASE)
+_SMALL_BY_NAME = lazy_pattern(r"smollm|(?<![\w.])([0-2](\.\d+)?b|3b|\d{3}m)(?![a-z0-9])", re.IGNORECASE)
 
 
 class _Shipped(Struct, rename="camel"):

@@ -14,13 +14,14 @@ from arreio.core.errors import ArreioError
 from arreio.core.messages import JsonObject
 from arreio.core.model import PERMISSION_MODES, PermissionMode
 from arreio.core.parts import NEEDS_TRUST
+from arreio.core.patterns import lazy_pattern
 from arreio.core.text import well_formed
 from arreio.hooks.config import Hook
 from arreio.plugins.plugin import Plugin
 
 GENERAL = "general-purpose"
 
-_CLAUDE_ALIAS = re.compile(r"(?i)(inherit|default|best|sonnet|opus|opusplan|haiku|fable)(\[1m\])?")
+_CLAUDE_ALIAS = lazy_pattern(r"(?i)(inherit|default|best|sonnet|opus|opusplan|haiku|fable)(\[1m\])?")
 _WITHOUT_EFFECT = {
     "memory": "it keeps no notes of its own",
     "effort": "effort has no effect",

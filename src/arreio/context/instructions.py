@@ -1,7 +1,6 @@
 """CLAUDE.md, AGENTS.md and rules: which are loaded at the start, and which when a file is touched."""
 
 import os
-import re
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
@@ -10,13 +9,14 @@ from arreio.context.sources import Sources
 from arreio.core.errors import ToolError
 from arreio.core.globs import glob_matcher
 from arreio.core.messages import Section
+from arreio.core.patterns import lazy_pattern
 from arreio.storage.folders import managed_folder
 
 MAX_IMPORT_HOPS = 4
 MAX_FILES = 500
 
 _NAMES = ("CLAUDE.md", "AGENTS.md")
-_IMPORT = re.compile(r"(?<![^\s(*])@((?:\\ |[^\s`*()<>])+)")
+_IMPORT = lazy_pattern(r"(?<![^\s(*])@((?:\\ |[^\s`*()<>])+)")
 
 
 def mentioned_files(text: str, folder: Path) -> Iterator[Path]:

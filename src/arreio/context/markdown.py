@@ -11,13 +11,14 @@ from typing import Any
 from msgspec import Struct
 
 from arreio.core.errors import ArreioError
+from arreio.core.patterns import lazy_pattern
 
 MAX_FILE_BYTES = 1_000_000
 MAX_FRONT_MATTER_CHARACTERS = 20_000
 
-_FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)^---[ \t]*$\n?", re.DOTALL | re.MULTILINE)
-_SIMPLE_TEXT = re.compile(r"'([^']*)'|[|>][+-]?[ \t]*\n(.*)", re.DOTALL)
-_CODE = re.compile(
+_FRONT_MATTER = lazy_pattern(r"\s*---[ \t]*\n(.*?)^---[ \t]*$\n?", re.DOTALL | re.MULTILINE)
+_SIMPLE_TEXT = lazy_pattern(r"'([^']*)'|[|>][+-]?[ \t]*\n(.*)", re.DOTALL)
+_CODE = lazy_pattern(
     r"^[ \t]*(`{3,}|~{3,})[^`\n]*\n.*?(?:^[ \t]*\1|\Z)|``[^\n]*?``|`[^`\n]*`", re.DOTALL | re.MULTILINE
 )
 

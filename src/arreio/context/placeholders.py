@@ -7,13 +7,16 @@ from pathlib import Path
 
 from arreio.context.instructions import mentioned_files
 from arreio.context.skills import Skill
+from arreio.core.patterns import lazy_pattern
 from arreio.core.text import well_formed
 
-_PLACEHOLDER = re.compile(
+_PLACEHOLDER = lazy_pattern(
     r"(?P<escape>(?<!\\)\\)?\$(?:ARGUMENTS\[(?P<place>\d{1,3})\]|(?P<digit>\d)(?![\d.,]?\d)|(?=(?P<price>\d))"
     r"|\{(?P<braced>[\w.]+)\}|(?P<bare>[A-Za-z_]\w*))"
 )
-_COMMAND = re.compile(r"(?<![\w`])!`([^`\n]+)`|^[ \t]*```![ \t]*\n((?:(?!```).*\n)*)[ \t]*```", re.MULTILINE)
+_COMMAND = lazy_pattern(
+    r"(?<![\w`])!`([^`\n]+)`|^[ \t]*```![ \t]*\n((?:(?!```).*\n)*)[ \t]*```", re.MULTILINE
+)
 
 
 def expand(

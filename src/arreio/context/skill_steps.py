@@ -4,9 +4,11 @@ import re
 
 from msgspec import Struct
 
+from arreio.core.patterns import lazy_pattern
+
 MIN_STEPS = 2
-_NUMBER = re.compile(r"(?i)((?:#{1,6} +)?(?:(?:step|passo|etapa) +)?)(\d{1,2})[.):] +(?=\S)")
-_FENCE = re.compile(r"\s*(```|~~~)")
+_NUMBER = lazy_pattern(r"(?i)((?:#{1,6} +)?(?:(?:step|passo|etapa) +)?)(\d{1,2})[.):] +(?=\S)")
+_FENCE = lazy_pattern(r"\s*(```|~~~)")
 
 
 class Procedure(Struct, frozen=True):

@@ -1,9 +1,9 @@
 """Text from models, files and servers stays text on a terminal."""
 
-import re
+from arreio.core.patterns import lazy_pattern
 
 # Control characters, and the direction overrides that can make one command look like another.
-_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_UNSAFE = lazy_pattern("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def printable(text: str) -> str:

@@ -5,22 +5,23 @@ import unicodedata
 
 from arreio.agent.playbook import ActorExtension
 from arreio.core.messages import ToolCall
+from arreio.core.patterns import lazy_pattern
 from arreio.core.text import shorten
 from arreio.extensions.file_names import is_named
 from arreio.extensions.survey import MAX_PROMPT_CHARACTERS, command_of
 from arreio.finding.words import asks_for_facts, asks_for_removal, file_kinds, plain, stems, without_kinds
 from arreio.safety.deletions import Deletion, deletions
 
-_UNDOING = re.compile(
+_UNDOING = lazy_pattern(
     r"\b(undo|restor|revert|reset|roll ?back|back\b|recover|desfa|restaur|rever|volt|recuper)"
 )
-_ONLY_PART = re.compile(r"(?i)\w\.[a-z]{1,5}\b|\b(keep|only|just|except|mant\w+|só|apenas|menos)\b")
+_ONLY_PART = lazy_pattern(r"(?i)\w\.[a-z]{1,5}\b|\b(keep|only|just|except|mant\w+|só|apenas|menos)\b")
 _FROM_INSIDE = r"\b(from|in|inside|de|do|da|em|no|na) (the |o |a )?(file |arquivo )?[`'\"]?(\S*/)?"
 _WITHIN = (
     r"\b(from|in|inside( of)?|under|dentro d[eao]|em|n[ao]|d[ao](?= pasta| diret)) "
     r"(the )?(folder |pasta |diretório )?[`'\"]?"
 )
-_SOME = re.compile(r"(?i)\b(only|just|except|empty|old(er)?|só|apenas|exceto|vazi[oa]s|antig[oa]s)\b")
+_SOME = lazy_pattern(r"(?i)\b(only|just|except|empty|old(er)?|só|apenas|exceto|vazi[oa]s|antig[oa]s)\b")
 
 
 class DeletionCheck(ActorExtension):

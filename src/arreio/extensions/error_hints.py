@@ -4,15 +4,16 @@ import os
 import re
 from contextlib import suppress
 
+from arreio.core.patterns import lazy_pattern
 from arreio.core.text import shorten
 from arreio.core.tools import ToolOutput
 from arreio.extensions.listing import list_names
 from arreio.extensions.survey import CommandAid, with_errors, with_notes
 from arreio.tools.nearest import nearest_passage
 
-_NOT_FOUND = re.compile(r"([\w.+-]+): command not found")
-_NO_FOLDER = re.compile(r"[ '\u2018]([\w./-]{1,200})/[\w.-]*['\u2019]?: (?:No such file|Not a directory)")
-_NO_FILE = re.compile(r"No such file|cannot stat|can't read|can't open")
+_NOT_FOUND = lazy_pattern(r"([\w.+-]+): command not found")
+_NO_FOLDER = lazy_pattern(r"[ '\u2018]([\w./-]{1,200})/[\w.-]*['\u2019]?: (?:No such file|Not a directory)")
+_NO_FILE = lazy_pattern(r"No such file|cannot stat|can't read|can't open")
 
 
 class MissedTargetHints(CommandAid):

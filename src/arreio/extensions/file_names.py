@@ -8,10 +8,11 @@ import re
 import shlex
 from collections.abc import Collection, Sequence
 
+from arreio.core.patterns import lazy_pattern
 from arreio.finding.words import stems, telling_stems, without_kinds
 
 _ABBREVIATION = r"(?i:e\.g|i\.e|\d*[ap]\.m\.|p\.ex)(?!\w)"
-_FILE_NAME = re.compile(rf"(?<![\w.*-])(?!{_ABBREVIATION})\w[\w-]{{0,80}}\.[a-z]\w{{0,4}}(?![\w(]|\.\w)")
+_FILE_NAME = lazy_pattern(rf"(?<![\w.*-])(?!{_ABBREVIATION})\w[\w-]{{0,80}}\.[a-z]\w{{0,4}}(?![\w(]|\.\w)")
 
 
 def is_named(path: str, text: str) -> bool:

@@ -10,12 +10,13 @@ from arreio.agent.playbook import ActorExtension
 from arreio.agent.protocols import Shape
 from arreio.core.events import Notice
 from arreio.core.messages import Section, UserMessage
+from arreio.core.patterns import lazy_pattern
 from arreio.core.preamble import Preamble
 from arreio.core.stopping import Stopped
 from arreio.core.text import shorten
 
 MAX_REQUESTS = 3
-_FENCED = re.compile(r"\s*```\w*\s*\n(.*)```\s*", re.DOTALL)
+_FENCED = lazy_pattern(r"\s*```\w*\s*\n(.*)```\s*", re.DOTALL)
 
 
 class TypedResult(ActorExtension):

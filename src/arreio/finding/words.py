@@ -4,53 +4,55 @@ import re
 import unicodedata
 from functools import lru_cache
 
+from arreio.core.patterns import lazy_pattern
+
 ROOT_LETTERS = 4
 """Words that share this many match weakly, as `servidor` and `server` do."""
 MAX_TOKEN_CHARACTERS = 60
 
-TOKEN = re.compile(r"\w+")
-_PART = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\d_]+")
-_ENDING = re.compile(r"(?<=\w{3})(ing|ed|es|os|as|[aeo]|(?<!s)s)$")
-_REMOVAL = re.compile(
+TOKEN = lazy_pattern(r"\w+")
+_PART = lazy_pattern(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\d_]+")
+_ENDING = lazy_pattern(r"(?<=\w{3})(ing|ed|es|os|as|[aeo]|(?<!s)s)$")
+_REMOVAL = lazy_pattern(
     r"(?P<denial>\b(not|never|without|nao|sem|nunca) (\w+ )?|n['\u2019]?t (\w+ )?)?"
     r"\b(delet|remov|eras|clean|clear"
     r"|drop(?!\w* (below|under|to|by)\b)|purg|wipe|discard|prune|trash|rm\b|get rid|throw away"
     r"|take (\w+ ){0,3}out|apag|exclu[ai]|limp[ae]|elimin|descart|tir[ae]\b|retir[ae]|jog\w+ fora)"
 )
-_QUESTION = re.compile(
+_QUESTION = lazy_pattern(
     r"\b(wh(at|o|om|en|ich|ere|y)|how|qua(l|is|ndo|nt[oa]s?)|quem|como|onde|o que|por que)\b[^.!]*\?"
 )
-_BARE_QUESTION = re.compile(
+_BARE_QUESTION = lazy_pattern(
     r"^\W*((in|on|at|for|em|de) )?(what|which|who|why|how|qual|quais|quant[oa]s?|quem|o que|por que"
     r"|(where|when) (is|are|do|does|did|was)|onde)\b[^,.;:!]*$"
 )
-_CHANGE = re.compile(
+_CHANGE = lazy_pattern(
     r"(^|[,.;] |\b(and|then|please|you|e|depois) )"
     r"(create|make(?! sure)|add|append|write|save|put|remove|delete|drop|move"
     r"|rename|copy|replace|set|change|empty|cri[ae]|adicion[ae]|escrev[ae]|salv[ae]|coloque|ponha|remov[ae]"
     r"|apag(a|ue)|mov[ae]|renomei[ae]|copi[ae]|tro(ca|que)|substitu[ai]|mud[ae])\b"
 )
-_ADDITION = re.compile(
+_ADDITION = lazy_pattern(
     r"\b(add|append|put|include|insert|note|mention|missing|adicion\w+|acrescent\w+|inclu[aií]\w*|insir[ae]"
     r"|colo(ca|que)|poe|ponha|bot[ae]|anot[ae]|falt\w+)\b"
 )
-_REPLACEMENT = re.compile(
+_REPLACEMENT = lazy_pattern(
     r"\b(only|just|instead|replace|set|change|só|apenas|somente|em vez|no lugar|tro[cq]\w+|mud\w+)\b"
 )
-_REMARK = re.compile(r"\b(docstrings?|jsdoc|comments?|comentarios?|document[ae]?)\b")
-_RELEASE = re.compile(
+_REMARK = lazy_pattern(r"\b(docstrings?|jsdoc|comments?|comentarios?|document[ae]?)\b")
+_RELEASE = lazy_pattern(
     r"\b(wh(at|ich) (version|release)|qu(e|al) versao)\b.*\b(add|introduc|fix|drop|remov|adicion|entr|corrig)"
 )
-_HISTORY = re.compile(
+_HISTORY = lazy_pattern(
     r"\b((who|(when|what date|which commit|what commit) (did|was|were)( [\w.'-]+){1,6}|(which|what) commit)"
     r" (last )?(chang|bump|rais|lower|increas|reduc|set|disabl|enabl|switch|turn)"
     r"|(quem|quando|qu(e|al) (dia|data|commit))( \w+){0,3} (mudou|alterou|aumentou|baixou|diminuiu|trocou))"
 )
-_QUOTED = re.compile(
+_QUOTED = lazy_pattern(
     r"""(?<!\w)(?:'([^'\n]{2,200})'|"([^"\n]{2,200})"|`([^`\n]{2,200})`|“([^”\n]{2,200})”)(?!\w)"""
 )
-_FILE_KIND = re.compile(r"(?<![\w./])\*?\.(\w+)\b(?! ?/|\.\w)")
-_POINTER = re.compile(r"\b(it|that|them|those|again|instead|same|isso|[d]?el[ea]s?|de novo|mesm[oa])\b")
+_FILE_KIND = lazy_pattern(r"(?<![\w./])\*?\.(\w+)\b(?! ?/|\.\w)")
+_POINTER = lazy_pattern(r"\b(it|that|them|those|again|instead|same|isso|[d]?el[ea]s?|de novo|mesm[oa])\b")
 _FILLERS = """
 a about all also am an and any are as at be been by can could currently do does for from has have here how i
 if in instead into is it its just me my need now of on or our please should so than that the their them then

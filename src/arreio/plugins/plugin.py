@@ -11,6 +11,7 @@ from msgspec import Struct
 from arreio.core.errors import ArreioError
 from arreio.core.messages import JsonObject
 from arreio.core.parts import Inventory
+from arreio.core.patterns import lazy_pattern
 from arreio.core.text import well_formed
 from arreio.storage.folders import config_folder
 from arreio.storage.jsonfile import read_json_object
@@ -18,7 +19,7 @@ from arreio.storage.jsonfile import read_json_object
 MANIFEST = ".claude-plugin/plugin.json"
 _COMPONENTS = ("skills", "commands", "agents", "outputStyles", "hooks", "mcpServers", "lspServers")
 _UNSUPPORTED = ("monitors", "themes", "workflows", "channels")
-_VARIABLE = re.compile(r"\$\{(CLAUDE_PLUGIN_(?:ROOT|DATA)|user_config\.\w+)\}")
+_VARIABLE = lazy_pattern(r"\$\{(CLAUDE_PLUGIN_(?:ROOT|DATA)|user_config\.\w+)\}")
 
 
 class Plugin(Struct, frozen=True):

@@ -4,6 +4,7 @@ import re
 
 from msgspec.structs import replace
 
+from arreio.core.patterns import lazy_pattern
 from arreio.core.quirks import Quirks
 from arreio.providers.faults import Refused
 
@@ -15,7 +16,7 @@ _DISPENSABLE = (
     *("thinking_token_budget", "thinking_budget_tokens", "reasoning_budget_tokens"),
 )
 """A request means the same without any of these. `store` is not among them."""
-_OBJECTION = re.compile(
+_OBJECTION = lazy_pattern(
     r"(?i)unsupported|support|unknown|unrecogni[sz]ed|extra[ _]|not (permitted|allowed|enabled)|deprecated"
     r"|may only|mandatory|cannot|invalid (value|argument)|must be|should be|unexpected"
 )

@@ -1,7 +1,6 @@
 """A copy of the project's git folder, from which a damaged or deleted history comes back."""
 
 import os
-import re
 import shutil
 import time
 from collections.abc import Iterator
@@ -9,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from arreio.core.errors import ArreioError
+from arreio.core.patterns import lazy_pattern
 from arreio.core.text import byte_size
 from arreio.storage.files import locked, replacing
 from arreio.storage.folders import data_folder, git_folders, key_for, make_private, repository_root
@@ -20,8 +20,8 @@ LINKED_FROM_BYTES = 20_000_000
 KEEP_DAYS = 30
 
 _STAMPED = (".", "HEAD", "index", "packed-refs", "logs/HEAD", "refs/heads", "refs/tags")
-_OBJECT = re.compile(r"(modules/.+/)?objects/([0-9a-f]{2}/[0-9a-f]+|pack/pack-.+)")
-_LEFT_OUT = re.compile(r"(.*/)?(lfs|arreio|tmp_.*|.*\.lock|.*\.sample)")
+_OBJECT = lazy_pattern(r"(modules/.+/)?objects/([0-9a-f]{2}/[0-9a-f]+|pack/pack-.+)")
+_LEFT_OUT = lazy_pattern(r"(.*/)?(lfs|arreio|tmp_.*|.*\.lock|.*\.sample)")
 
 
 class HistoryCopy:

@@ -1,12 +1,13 @@
 """What git ignores: the small part that undo copies, and marks by which it notices changes to the rest."""
 
 import os
-import re
 import stat
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
+
+from arreio.core.patterns import lazy_pattern
 
 MAX_FILE_BYTES = 5_000_000
 MAX_FILES_IN_A_FOLDER = 200
@@ -15,11 +16,11 @@ MAX_FILES = 5000
 MAX_ENTRIES_MARKED = 2000
 
 # Running the tests rewrites these, which must not count as a turn's work.
-_MADE_AGAIN = re.compile(
+_MADE_AGAIN = lazy_pattern(
     r"(?:.*/)?(?:__pycache__|\.(?:pytest|mypy|ruff|import_linter)_cache|\.hypothesis|\.cache|\.vite|\.DS_Store"
     r"|\.coverage|\.eslintcache|\.nyc_output|[^/]*\.(?:py[co]|tsbuildinfo|swp))(?:/.*)?"
 )
-_INSTALLED = re.compile(r"(?:.*/)?(?:node_modules|\.?venv|\.tox|\.nox)/")
+_INSTALLED = lazy_pattern(r"(?:.*/)?(?:node_modules|\.?venv|\.tox|\.nox)/")
 
 Files = list[tuple[str, os.stat_result]]
 

@@ -1,19 +1,19 @@
 """A command's output, in constant memory: the head and tail are kept, and the whole goes to a file."""
 
 import os
-import re
 import zlib
 from pathlib import Path
 from typing import BinaryIO
 
+from arreio.core.patterns import lazy_pattern
 from arreio.storage.files import open_private, write_all
 from arreio.storage.outputs import OutputStore, head_and_tail
 
 MAX_SAVED_BYTES = 2_000_000_000
 
-_REPORT_MARK = re.compile(rb'"verdict\\?/1"')
+_REPORT_MARK = lazy_pattern(rb'"verdict\\?/1"')
 _MARK_BYTES = 12
-_ESCAPES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
+_ESCAPES = lazy_pattern(r"\x1b\[[0-?]*[ -/]*[@-~]")
 
 
 def readable(output: bytes) -> str:

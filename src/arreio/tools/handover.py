@@ -8,6 +8,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
+from arreio.core.patterns import lazy_pattern
+
 MAX_REPORT_BYTES = 2_000_000
 
 # The command comes in a file, since an argument has a size limit. Variables are set by the shell itself,
@@ -21,10 +23,10 @@ WRAPPER = (
     "_arreio_report 2>/dev/null; trap '{ _arreio_report; } 2>/dev/null' EXIT; "
     'eval "$_arreio_command"; { set -- $?; _arreio_report; set +x; } 2>/dev/null; exit $1'
 )
-_EXPORT = re.compile(
+_EXPORT = lazy_pattern(
     rb"""^(?:declare -[a-z]+|export) (\w+)=("(?:[^"\\$`]|\\.)*+"|\$'(?:[^'\\]|\\.)*+')$""", re.M | re.S
 )
-_THE_SHELLS_OWN = re.compile(rb"_|PWD|OLDPWD|SHLVL|SHELLOPTS|BASHOPTS|_arreio_.*")
+_THE_SHELLS_OWN = lazy_pattern(rb"_|PWD|OLDPWD|SHLVL|SHELLOPTS|BASHOPTS|_arreio_.*")
 
 
 class Exports:

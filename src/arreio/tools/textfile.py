@@ -7,6 +7,7 @@ from hashlib import blake2b
 from pathlib import Path
 
 from arreio.core.errors import ToolError
+from arreio.core.patterns import lazy_pattern
 from arreio.core.text import byte_size
 from arreio.storage.files import write_atomically
 from arreio.tools.notebook import MAX_NOTEBOOK_BYTES
@@ -14,7 +15,7 @@ from arreio.tools.notebook import MAX_NOTEBOOK_BYTES
 MAX_EDITABLE_BYTES = 10_000_000
 MAX_DIFF_LINES = 2000
 LINE_CUT = "[… line cut; see the rest with Bash]"
-_ONLY_IN_A_VIEW = re.compile(
+_ONLY_IN_A_VIEW = lazy_pattern(
     rf"{re.escape(LINE_CUT)}|^\[More follows\. Read with offset=\d+\.\]$|^\[\ufffd marks bytes.*|^\[… cut .*",
     re.MULTILINE,
 )

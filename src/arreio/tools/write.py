@@ -7,6 +7,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from arreio.core.errors import ToolError
+from arreio.core.patterns import lazy_pattern
 from arreio.core.text import counted
 from arreio.core.tools import Tool, ToolContext, ToolOutput
 from arreio.tools import textfile
@@ -14,8 +15,8 @@ from arreio.tools.notebook import is_notebook
 from arreio.tools.typed import typed_tool
 from arreio.tools.workspace import Workspace
 
-_COMMENT = re.compile(r"\s*(#|//|/\*|\{/\*|<!--|--|;|%|\[|\(|\.\.\.|…)")
-_STANDS_FOR_CODE = re.compile(
+_COMMENT = lazy_pattern(r"\s*(#|//|/\*|\{/\*|<!--|--|;|%|\[|\(|\.\.\.|…)")
+_STANDS_FOR_CODE = lazy_pattern(
     r"\b(rest|remainder|remaining|existing|previous|original|other|resto|restante|demais)\b.{0,60}"
     r"\b(unchanged|the same|omitted|as before|as is|goes here|inalterad[oa]s?|igual|omitid[oa]s?)\b"
     r"|\b(rest of (the )?|existing |resto d[oa] |restante d[oa] )(code|file|class|código|arquivo|classe)"

@@ -1,22 +1,22 @@
 """Finding reports in a program's output, whatever surrounds them, in time linear in its size."""
 
 import json
-import re
 
 import msgspec
 from msgspec import Struct
 
+from arreio.core.patterns import lazy_pattern
 from arreio.core.text import shorten
 from arreio.core.verdicts import Report
 
 MAX_FALSE_STARTS = 100
 """Each can cost a pass over the text."""
 
-_MARK = re.compile(r'"schema"\s*:\s*"verdict\\?/1"')
+_MARK = lazy_pattern(r'"schema"\s*:\s*"verdict\\?/1"')
 # For reversed text, in which an escaped quote comes before its backslash.
-_STRING_OR_BRACE = re.compile(r'"(?:[^"\n]++|"(?=\\))*+"?|[{}]')
-_ENDS_LINE = re.compile(r"[ \t\r]*(?:\n|\Z|\{)")
-_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
+_STRING_OR_BRACE = lazy_pattern(r'"(?:[^"\n]++|"(?=\\))*+"?|[{}]')
+_ENDS_LINE = lazy_pattern(r"[ \t\r]*(?:\n|\Z|\{)")
+_SURROGATE = lazy_pattern(r"\\u[dD][89a-fA-F]")
 _read_json = json.JSONDecoder().raw_decode
 
 

@@ -8,20 +8,21 @@ from contextlib import suppress
 from typing import Any
 
 from arreio.core.messages import JsonObject
+from arreio.core.patterns import lazy_pattern
 from arreio.providers.calling.lenient import MAX_DEPTH, Unfinished, Unreadable, parse, value_end
 from arreio.providers.calling.notations import CALL_END, HEADS, MINIMAX, PARAMETERS
 
-_CALL_END = re.compile(rf"\s*(?:{CALL_END})")
+_CALL_END = lazy_pattern(rf"\s*(?:{CALL_END})")
 # Values are not escaped, so a closing tag counts only where another tag follows it.
 _TAGS = [
-    (re.compile(opening), re.compile(rf"{closing}\s*(?={opening}|{CALL_END})"))
+    (lazy_pattern(opening), lazy_pattern(rf"{closing}\s*(?={opening}|{CALL_END})"))
     for opening, closing in PARAMETERS
 ]
-_NESTED_TAG = re.compile(rf"{re.escape(MINIMAX)}<(/?)([\w.-]+)>")
-_GEMMA_TOKEN = re.compile(
+_NESTED_TAG = lazy_pattern(rf"{re.escape(MINIMAX)}<(/?)([\w.-]+)>")
+_GEMMA_TOKEN = lazy_pattern(
     r'(?P<mark><\|"\|>|<escape>)(?:(?P<text>.*?)(?P=mark))?|"[^"\\]*(?:\\.[^"\\]*)*"|[\[\]{}]', re.DOTALL
 )
-_PYTHON_CALL = re.compile(r"(print\()?[\w.]{1,140}(?=\(\s*(\w+\s*=|\)))")
+_PYTHON_CALL = lazy_pattern(r"(print\()?[\w.]{1,140}(?=\(\s*(\w+\s*=|\)))")
 
 
 class MarkupInValue(Unreadable):

@@ -11,6 +11,7 @@ from typing import Any
 from msgspec import Struct
 
 from arreio.core.messages import ToolCall
+from arreio.core.patterns import lazy_pattern
 from arreio.core.tools import ToolSpec
 from arreio.providers.calling.arguments import MarkupInValue, python_calls, python_end, read_arguments
 from arreio.providers.calling.lenient import Unfinished, Unreadable, parse, value_end
@@ -24,13 +25,13 @@ CUT_OFF = (
 )
 
 _BARE = r'(?:\[\s*)?\{\s*["\'](?:name|type|tool)["\']|\[\w+\('
-_LANDMARK = re.compile(
+_LANDMARK = lazy_pattern(
     rf"(?P<opener>{OPENER})|(?P<fence>^[ \t]*(?:`{{3,}}|~{{3,}})(?=[^`\n]*$))"
     rf"|(?P<code>``[^\n]+?``|`[^`\n]+`)|^[ \t]*(?P<bare>{_BARE})",
     re.MULTILINE,
 )
-_WHOLE_FENCE = re.compile(r"\s*```\w*[ \t]*\r?\n(.*)\n```\s*", re.DOTALL)
-_SPACE = re.compile(r"[\s;]*")
+_WHOLE_FENCE = lazy_pattern(r"\s*```\w*[ \t]*\r?\n(.*)\n```\s*", re.DOTALL)
+_SPACE = lazy_pattern(r"[\s;]*")
 
 
 class _NotACall(Unreadable):

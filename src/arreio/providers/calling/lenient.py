@@ -5,13 +5,15 @@ import math
 import re
 from typing import Any
 
+from arreio.core.patterns import lazy_pattern
+
 MAX_DEPTH = 64
 
 _STRING = r'"[^"\\]*(?:\\.[^"\\]*)*"'
 _SINGLE_QUOTED = r"'[^'\\]*(?:\\.[^'\\]*)*'"
-_STRUCTURE = re.compile(rf"""{_STRING}|{_SINGLE_QUOTED}|[\[\]{{}}"']""", re.DOTALL)
-_PYTHON_STRUCTURE = re.compile(rf"{_STRUCTURE.pattern}|[()]", re.DOTALL)
-_SLIP = re.compile(
+_STRUCTURE = lazy_pattern(rf"""{_STRING}|{_SINGLE_QUOTED}|[\[\]{{}}"']""", re.DOTALL)
+_PYTHON_STRUCTURE = lazy_pattern(rf"{_STRUCTURE.pattern}|[()]", re.DOTALL)
+_SLIP = lazy_pattern(
     rf"{_STRING}|{_SINGLE_QUOTED}|,(?=\s*[\]}}])|\b(?:True|False|None)\b|(?<![\w.])[A-Za-z_]\w*(?=\s*:)",
     re.DOTALL,
 )

@@ -5,6 +5,7 @@ import re
 from functools import cache
 
 from arreio.core.events import Emit, TextDelta, ThinkingDelta
+from arreio.core.patterns import lazy_pattern
 from arreio.core.text import well_formed
 
 OPENERS = (
@@ -13,11 +14,11 @@ OPENERS = (
     *("[unused11]", "functools[", "function call<|", "\ncall:", "\nAction:", "\n```tool_code", ">>>", " to="),
 )
 """Each notation begins with one of these."""
-_HOLD = re.compile("|".join(map(re.escape, OPENERS)) + r'|\n[ \t]*(?:\[?\{\s*"(?:name|type)"|\[\w+\()')
-_MAY_BECOME_BARE = re.compile(r"\n[ \t]*[\[{][^\n]{0,24}\Z")
-_ANSWER_OPENING = re.compile(r'\s*\{\s*"answer"\s*:\s*"')
+_HOLD = lazy_pattern("|".join(map(re.escape, OPENERS)) + r'|\n[ \t]*(?:\[?\{\s*"(?:name|type)"|\[\w+\()')
+_MAY_BECOME_BARE = lazy_pattern(r"\n[ \t]*[\[{][^\n]{0,24}\Z")
+_ANSWER_OPENING = lazy_pattern(r'\s*\{\s*"answer"\s*:\s*"')
 # Whole characters only: half an escape, or half a surrogate pair, waits for the rest.
-_STRING_BODY = re.compile(
+_STRING_BODY = lazy_pattern(
     r'(?:[^"\\]+|\\["\\/bfnrt]|\\u(?![dD][89abAB])[0-9a-fA-F]{4}|(?:\\u[0-9a-fA-F]{4}){2})*'
 )
 

@@ -6,6 +6,8 @@ then closers. Families mix the same few parts, so any wrapper may stand around a
 
 import re
 
+from arreio.core.patterns import lazy_pattern
+
 _NAME = r"(?P<name>[\w.-]{1,128})"
 _SPACE = r"(?:\w{1,12}[:|]|｜\w{1,12}｜ ?)?"
 """A tag's name space, as in `<seed:…>`, `<ifm|…>` and `<｜DSML｜…>`."""
@@ -61,11 +63,11 @@ _CLOSERS = (
     r"<\|plamo:end_tool_(?:arguments|requests?):plamo\|>",
 )
 
-WRAPPER = re.compile("|".join(_WRAPPERS), re.MULTILINE)
-HEADS = [re.compile(each, re.MULTILINE) for each in _HEADS]
-INNER_HEADS = [re.compile(each) for each in _INNER_HEADS]
+WRAPPER = lazy_pattern("|".join(_WRAPPERS), re.MULTILINE)
+HEADS = [lazy_pattern(each, re.MULTILINE) for each in _HEADS]
+INNER_HEADS = [lazy_pattern(each) for each in _INNER_HEADS]
 """These are plain words, which name a tool only inside a wrapper."""
-CLOSER = re.compile("|".join(_CLOSERS))
+CLOSER = lazy_pattern("|".join(_CLOSERS))
 OPENER = "|".join([*_WRAPPERS, *(each.replace("?P<name>", "?:") for each in _HEADS)])
 
 PARAMETERS = (

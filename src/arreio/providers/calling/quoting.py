@@ -3,25 +3,26 @@
 import re
 from collections.abc import Sequence
 
+from arreio.core.patterns import lazy_pattern
 from arreio.core.tools import ToolSpec
 
 _CONTEXT_CHARACTERS = 300
-_INTRODUCES_AN_EXAMPLE = re.compile(
+_INTRODUCES_AN_EXAMPLE = lazy_pattern(
     r"(?i)(\b(for (example|instance)|e\.g\.|such as|looks? like( this)?|por exemplo|(fica|seria) assim)"
     r"|\b(would|could|might) (write|emit|send|output|produce)( this)?|\b(is|are) written( as| like this)?"
     r"|\b(format|syntax|notation|formato|sintaxe) (is|é)( this| este| esta)?"
     r"|(^|\n)(example|exemplo))[:,]?\s*\Z"
 )
-_ABOUT_NOTATION = re.compile(
+_ABOUT_NOTATION = lazy_pattern(
     r"(?i)\b(format\w*|syntax|notation|example|tags?|tokens?|parse[rsd]?|looks? like"
     r"|(tool|function)[ -]calls?|(that|this|the) call|sintaxe|nota[cç][aã]o|exemplo|chamada)\b"
 )
 _QUOTES = {'"': '"', "'": "'", "“": "”", "«": "»", "`": "`"}
-_CALL_TAG = re.compile(
+_CALL_TAG = lazy_pattern(
     r"(?i)(?:<[|｜]?|\[)(?=[\w:|▁｜ -]{0,30}?(?:tool|func|invok|call|action))"
     r"[\w:|▁｜-]{2,50}(?:[ =][^<>\[\]\n]{1,100}(?=>))?(?:[|｜]?>|\](?![(\[:]))"
 )
-_FENCED = re.compile(r"(?ms)^[ \t]*(```|~~~).*?(^[ \t]*\1|\Z)|`[^`\n]+`")
+_FENCED = lazy_pattern(r"(?ms)^[ \t]*(```|~~~).*?(^[ \t]*\1|\Z)|`[^`\n]+`")
 
 
 def is_quoted(text: str, start: int, end: int) -> bool:

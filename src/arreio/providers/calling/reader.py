@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from arreio.core.events import Emit, Notice, TextDelta, ThinkingDelta
 from arreio.core.messages import AssistantMessage, Message, ToolCall, ToolMode, ToolResult, new_call_id
+from arreio.core.patterns import lazy_pattern
 from arreio.core.tools import ToolSpec
 from arreio.providers.calling.arguments import MarkupInValue, tagged_keys
 from arreio.providers.calling.channels import split_channels
@@ -27,7 +28,7 @@ HIT_LIMIT = (
     "Not run: your reply hit the output limit and the call was cut off. Send it in smaller pieces: "
     "for a long file, Write the first part, then add the rest with Edit."
 )
-_SHORT = re.compile(r'\s*\{\s*"command"')
+_SHORT = lazy_pattern(r'\s*\{\s*"command"')
 UNKNOWN_NOTATION = (
     "Not run: this is not a call that I can read. Write it as "
     '<tool_call>{"name": "TOOL", "arguments": {"FIELD": "VALUE"}}</tool_call>, '

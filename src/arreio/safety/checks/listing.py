@@ -1,19 +1,19 @@
 """Listing and reading the files that could bear on a check, whether or not git ignores them."""
 
 import os
-import re
 import stat
 from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
 from arreio.core.cancel import Cancel
+from arreio.core.patterns import lazy_pattern
 from arreio.safety.checks.patterns import RUNNER_PACKAGE, is_test
 
 MAX_READ_BYTES = 2_000_000
 MANIFESTS = frozenset(("package.json", "pyproject.toml", "setup.py", "setup.cfg", "Cargo.toml", "pom.xml"))
 
-_LEFT_OUT = re.compile(
+_LEFT_OUT = lazy_pattern(
     r"\.(git|hg|svn|jj|arreio|claude|hypothesis|nyc_output|next|gradle|(\w+_)?cache)|__pycache__"
 )
 _BUILT = ("build", "dist", "target", "coverage", "htmlcov")

@@ -1,19 +1,21 @@
 """Commands that are known to use the network, or git."""
 
-import re
+from arreio.core.patterns import lazy_pattern
 
 _PIP = r"(?:pip[\d.]*|pipx) (?:[^\s;&|]+ ){0,8}(?:install|download|wheel|sync)"
 _PYTHON = rf"{_PIP}|uvx|(?:uv|poetry|pdm|pipenv) "
 _NODE = r"npx|(?:npm|pnpm|yarn|bun) (?:-[^\s;&|]+ (?:[^\s;&|]+ )?){0,4}"
-_INSTALLS = re.compile(
+_INSTALLS = lazy_pattern(
     rf"(?<![\w.-])(?:(?:{_PYTHON}|{_NODE})(?:(?<! )|install|sync|add|lock|update|ci|i)\b"
     r"|git (?:-C \S+ )?(?:clone|fetch|pull|push|ls-remote)\b)"
 )
-_FETCHES = re.compile(r"(?<![\w.-])(?:curl|wget|cargo (?:fetch|build|add|install)|go (?:get|mod|install))\b")
-_NOT_HTTP = re.compile(
+_FETCHES = lazy_pattern(
+    r"(?<![\w.-])(?:curl|wget|cargo (?:fetch|build|add|install)|go (?:get|mod|install))\b"
+)
+_NOT_HTTP = lazy_pattern(
     r"\b(?:ssh|git|rsync|ftp)://|\bgit@|--noproxy|\b(?:ssh|scp|nc|psql)\b|\bgit (?!.*http)"
 )
-_GIT = re.compile(r"(?<![\w.-])(?:git|gh)(?![\w.=/-])")
+_GIT = lazy_pattern(r"(?<![\w.-])(?:git|gh)(?![\w.=/-])")
 
 
 def installs_packages(command: str) -> bool:

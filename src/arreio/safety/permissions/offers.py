@@ -1,10 +1,10 @@
 """The rule that an approval offers, so that the next call of the same kind need not ask."""
 
 import os
-import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from arreio.core.patterns import lazy_pattern
 from arreio.core.text import well_formed
 from arreio.safety.permissions.rules import escaped_path
 from arreio.safety.permissions.words import ShellWord
@@ -30,8 +30,8 @@ _DESTRUCTIVE = {
     "publish",
     "rebase",
 }
-_INTERPRETER = re.compile(r"python[\d.]*|node|ruby|php|perl|bash|sh")
-_PLAIN = re.compile(r"[\w./@:+][\w./@:+-]*")
+_INTERPRETER = lazy_pattern(r"python[\d.]*|node|ruby|php|perl|bash|sh")
+_PLAIN = lazy_pattern(r"[\w./@:+][\w./@:+-]*")
 
 
 def command_prefix(words: Sequence[ShellWord]) -> str | None:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
+from arreio.core.patterns import lazy_pattern
 from arreio.safety.permissions.words import ShellWord, read_word, source
 from arreio.safety.permissions.wrappers import Unanalysable, inner_commands
 
@@ -23,15 +24,15 @@ MAX_NESTING = 16
 MAX_BARS = 3000
 PARSING_SECONDS = 0.5
 
-_HARMLESS_VARIABLE = re.compile(
+_HARMLESS_VARIABLE = lazy_pattern(
     r"LANG|LANGUAGE|LC_\w+|TZ|TERM|COLUMNS|CI|NO_COLOR|FORCE_COLOR|NODE_ENV|RUST_LOG|RUST_BACKTRACE"
     r"|PYTHONUNBUFFERED|PYTHONDONTWRITEBYTECODE|GOOS|GOARCH|CGO_ENABLED|(?!npm_|\w+_proxy)[a-z_][a-z0-9_]*"
 )
 _LITERAL = {"raw_string", "ansi_c_string", "comment", "heredoc_start", "heredoc_end"}
 _REPEATED = {"while_statement", "for_statement", "c_style_for_statement", "function_definition"}
 # bash evaluates a variable's value as code in arithmetic, subscripts and some expansions.
-_PLAIN_EXPANSION = re.compile(r"\$\{#?(\w+|[@*#?])(\}|:?[-+?]|[#%/^,])")
-_PLAIN_ARITHMETIC = re.compile(r"\$?\(\([-+*/%\d\s()]*\)\)")
+_PLAIN_EXPANSION = lazy_pattern(r"\$\{#?(\w+|[@*#?])(\}|:?[-+?]|[#%/^,])")
+_PLAIN_ARITHMETIC = lazy_pattern(r"\$?\(\([-+*/%\d\s()]*\)\)")
 
 
 class Command(Struct, frozen=True):

@@ -2,18 +2,22 @@
 
 import re
 
-_READ_ONLY = re.compile(r"Read-only file system|\bEROFS\b|Device or resource busy", re.IGNORECASE)
-_GIT_CONFIG = re.compile(r"could not (write|commit) config file|config-file failed")
-_NO_ACCESS = re.compile(
+from arreio.core.patterns import lazy_pattern
+
+_READ_ONLY = lazy_pattern(r"Read-only file system|\bEROFS\b|Device or resource busy", re.IGNORECASE)
+_GIT_CONFIG = lazy_pattern(r"could not (write|commit) config file|config-file failed")
+_NO_ACCESS = lazy_pattern(
     r"Permission denied|Operation not permitted|\b(EACCES|EPERM)\b|\.sock\b", re.IGNORECASE
 )
-_NO_NETWORK = re.compile(
+_NO_NETWORK = lazy_pattern(
     r"Network is unreachable|Could not resolve (host|proxy)|Temporary failure (in name|resolving)"
     r"|Name or service not known|\b(ENOTFOUND|EAI_AGAIN|ENETUNREACH)\b"
     r"|Failed to establish a new connection|dns error",
     re.IGNORECASE,
 )
-_NO_SERVER = re.compile(r"Connection refused|ECONNREFUSED|Failed to connect|Couldn.t connect", re.IGNORECASE)
+_NO_SERVER = lazy_pattern(
+    r"Connection refused|ECONNREFUSED|Failed to connect|Couldn.t connect", re.IGNORECASE
+)
 
 _OUTSIDE = "If it must, repeat it with dangerouslyDisableSandbox=true to ask the user."
 

@@ -1,7 +1,6 @@
 """Where a command wants to connect, and connecting there from the host."""
 
 import ipaddress
-import re
 import socket
 from collections.abc import Callable
 from contextlib import suppress
@@ -9,8 +8,10 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from arreio.core.patterns import lazy_pattern
+
 CONNECT_SECONDS = 30
-_AUTHORITY = re.compile(r"(?:\[([0-9a-f:.]{2,45})\]|([a-z0-9_][a-z0-9_.-]{0,252}?)\.?)(?::(\d{1,5}))?")
+_AUTHORITY = lazy_pattern(r"(?:\[([0-9a-f:.]{2,45})\]|([a-z0-9_][a-z0-9_.-]{0,252}?)\.?)(?::(\d{1,5}))?")
 
 
 class Destination(Struct, frozen=True):

@@ -1,16 +1,16 @@
 """Which of git's settings only name things, and which can make it run a program."""
 
-import re
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
+from arreio.core.patterns import lazy_pattern
 from arreio.storage.programs import Git
 
 GitSettings = dict[str, list[str]]
 CONFIG_FILES = ("config", "config.worktree")
 
-_PLAIN = re.compile(
+_PLAIN = lazy_pattern(
     r"core\.(repositoryformatversion|filemode|bare|logallrefupdates|ignorecase|precomposeunicode|symlinks"
     r"|autocrlf|eol|safecrlf|quotepath|abbrev|whitespace|sparsecheckout(cone)?|longpaths|commentchar)"
     r"|user\.(name|email|useconfigonly)|(author|committer)\.(name|email)|init\.defaultbranch"
@@ -23,8 +23,8 @@ _PLAIN = re.compile(
     r"|diff\.(algorithm|renames|colormoved)|(commit|tag)\.(gpgsign|verbose|sort)|index\.(sparse|version)"
     r"|(color|advice|status|log|column|i18n)\.[\w.]+|lfs\.repositoryformatversion"
 )
-_ADDRESS = re.compile(r"remote\.(.+\.(push)?url|pushdefault)|submodule\..+\.url|branch\..+\.(push)?remote")
-_TRANSPORT = re.compile(r"(?!(https?|ssh|git|file)://)[\w+.-]+(::|://)|(\w+://)?-")
+_ADDRESS = lazy_pattern(r"remote\.(.+\.(push)?url|pushdefault)|submodule\..+\.url|branch\..+\.(push)?remote")
+_TRANSPORT = lazy_pattern(r"(?!(https?|ssh|git|file)://)[\w+.-]+(::|://)|(\w+://)?-")
 
 
 def read_settings(git: Git, content: bytes) -> GitSettings:

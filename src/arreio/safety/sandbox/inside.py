@@ -10,6 +10,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from arreio.core.patterns import lazy_pattern
+
 # A socket stays in the network where it was made, whoever holds it. This makes one for each byte it reads.
 _MAKER = """
 import _socket as s, sys
@@ -22,7 +24,7 @@ while family := line.recv(1):
     except OSError:
         line.send(b"!")
 """
-_LISTENING = re.compile(r"^ *\d+: (\w+):([0-9A-F]{4}) \w+:\w+ 0A ", re.MULTILINE)
+_LISTENING = lazy_pattern(r"^ *\d+: (\w+):([0-9A-F]{4}) \w+:\w+ 0A ", re.MULTILINE)
 
 
 def listening(process: int | str) -> dict[int, str]:

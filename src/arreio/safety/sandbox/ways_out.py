@@ -4,13 +4,14 @@ import re
 import socket
 from collections.abc import Mapping
 
+from arreio.core.patterns import lazy_pattern
 from arreio.safety.permissions.fetchers import installs_packages
 from arreio.safety.sandbox.destinations import Refusal
 from arreio.safety.sandbox.inside import PrivateNetwork, listening
 from arreio.safety.sandbox.splice import Listener
 
 _LOOPBACK = "localhost,127.0.0.1,::1,0.0.0.0,.localhost"
-_LOCAL_PORT = re.compile(r"(?:localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1\]):(\d{2,5})")
+_LOCAL_PORT = lazy_pattern(r"(?:localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1\]):(\d{2,5})")
 # Each of these would otherwise be a question that nobody's work needs.
 _QUIET = {"PIP_DISABLE_PIP_VERSION_CHECK": "1", "npm_config_update_notifier": "false", "DO_NOT_TRACK": "1"}
 
