@@ -92,7 +92,7 @@ def measure(user):
             json.dumps({"name": "Bash", "arguments": {"command": f"echo {step}"}}) for step in range(STEPS)
         ]
         requests, _ = run(user, [*(Reply(call, thinking="hm") for call in calls), "ok"], mode)
-        yield f"{mode}: tokens in the first request", count(requests[0]), 900
+        yield f"{mode}: tokens in the first request", count(requests[0]), 800
         yield (
             f"{mode}: requests that do not extend the last",
             sum(not extends(*two) for two in pairwise(requests)),

@@ -28,7 +28,7 @@ LONG_STEPS = 510
 LATE = slice(489, 510)
 """Steps 490 to 510."""
 FILES = ("README.md", "LICENSE", "pyproject.toml", "src/a", "tests/a", "docs/a")
-MOST_TOKENS = 900
+MOST_TOKENS = 800
 
 _COUNT = """import sys, tokenizers
 print(len(tokenizers.Tokenizer.from_file(sys.argv[1]).encode(sys.stdin.buffer.read().decode()).ids))"""
@@ -138,14 +138,14 @@ def print_table(trials, tokens):
 
     print(f"{'':<36}{''.join(f'{each.contestant.name:>16}' for each in trials)}{'x pi':>8}{'Target':>10}")
     return [
-        print_row("Launch to first request, ms", medians("launches"), 0.4),
+        print_row("Launch to first request, ms", medians("launches"), 0.3),
         print_row("  the fastest launch", [1000 * min(trial.launches) for trial in trials]),
-        print_row("Harness time per step, ms", medians("steps"), 0.7),
+        print_row("Harness time per step, ms", medians("steps"), 0.4),
         print_row("  the first step", medians("first_steps")),
         print_row("  around step 500", medians("late_steps"), 1),
         print_row("Tokens in the first request", tokens, most=MOST_TOKENS),
-        print_row(f"Peak memory, {SHORT_STEPS} steps, MB", medians("peaks", 1), 0.6),
-        print_row(f"  {LONG_STEPS} steps", medians("late_peaks", 1), 0.6),
+        print_row(f"Peak memory, {SHORT_STEPS} steps, MB", medians("peaks", 1), 0.25),
+        print_row(f"  {LONG_STEPS} steps", medians("late_peaks", 1), 0.25),
     ]
 
 

@@ -1,4 +1,4 @@
-"""Makes the README's picture from a real session under tmux, with the default model and a scratch project.
+"""Makes the README's picture from a real session under tmux, in which a model mends the tutorial's bug.
 
 python docs/picture.py [arreio flags]
 """
@@ -6,6 +6,7 @@ python docs/picture.py [arreio flags]
 import io
 import os
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -16,7 +17,7 @@ from rich.console import Console
 from rich.text import Text
 
 COLUMNS, ROWS = 92, 32
-PROMPTS = ("how many lines does notes.txt have?", "add a file todo.md that says: buy coffee", "/diff")
+PROMPTS = ("fix the failing tests", "/diff")
 
 
 def record(project: Path) -> str:
@@ -32,7 +33,7 @@ def record(project: Path) -> str:
                 return
         sys.exit("The session never became idle.")
 
-    command = [sys.executable, "-m", "arreio", *sys.argv[1:]]
+    command = [sys.executable, "-m", "arreio", "--until", "python3 -m unittest", *sys.argv[1:]]
     tmux("new-session", "-d", "-x", str(COLUMNS), "-y", str(ROWS), "-c", str(project), *command)
     try:
         for prompt in PROMPTS:
@@ -45,9 +46,8 @@ def record(project: Path) -> str:
 
 
 with tempfile.TemporaryDirectory() as scratch:
-    project = Path(scratch, "demo")
-    project.mkdir()
-    (project / "notes.txt").write_text("water the plants\ncall the bank\nbook the train\n")
+    project = Path(scratch, "studio")
+    shutil.copytree(Path(__file__).parents[1] / "examples/tutorial", project)
     console = Console(file=io.StringIO(), record=True, width=COLUMNS)
     console.print(Text.from_ansi(record(project)))
 svg = re.sub(r"@font-face \{.*?\}", "", console.export_svg(title="arreio"), flags=re.DOTALL)  # No web fonts.

@@ -43,7 +43,8 @@ def test_the_tool_in_the_manual_runs_alone_and_in_the_harness(user, server):
             command, cwd=user.project, env=user.environment | variables, capture_output=True, text=True
         )
 
-    user.write("expand.py", example("python"))
+    guide = (Path(__file__).parents[2] / "docs/verdict-tool.md").read_text()
+    user.write("expand.py", re.search("<<'EOF'\n(.*?)EOF", guide, re.DOTALL)[1])
     notes = user.write("notes.txt", "approx. 3 km, etc.\nto Baker St.\n")
     done = expand("notes.txt")
     assert done.returncode == 10

@@ -17,7 +17,7 @@ from arreio.core.errors import ArreioError, ToolError
 from arreio.core.messages import UserMessage
 from arreio.core.stopping import Stopped
 from arreio.core.text import shorten
-from arreio.core.tools import Tool, ToolContext, ToolOutput
+from arreio.core.tools import NEED_FOR_ITS_ARGUMENT, Tool, ToolContext, ToolOutput
 from arreio.providers.model import ChatModel
 from arreio.tools.typed import typed_tool
 
@@ -44,10 +44,10 @@ def agent_tool(playbook: Playbook, actor: Actor) -> Tool | None:
         return None
     unlisted = ["description", "model", "run_in_background"]
     if all(role.is_built_in for role in actor.equipment.roles.values()):
-        unlisted.append("subagent_type")
+        unlisted += "subagent_type", NEED_FOR_ITS_ARGUMENT
     return typed_tool(
         "Agent",
-        "Give a task to a fresh subagent.",
+        "Run a fresh subagent.",
         AgentArguments,
         partial(_run, playbook, actor),
         is_internal=True,

@@ -15,4 +15,5 @@ COMMANDS = {
     "eval": "score a model and a set-up on tasks",
     "accents": "audit the accents of Brazilian Portuguese",
     "review": "go through a verdict report, one entry at a time",
+    "completion": "print a completion script for bash, zsh or fish",
 }

@@ -12,7 +12,7 @@ from arreio.core.text import shorten, well_formed
 from arreio.storage.programs import Git
 
 SOURCE = "environment"
-LISTING_CHARACTERS = 80
+LISTING_CHARACTERS = 40
 
 
 def environment_section(project: Path, names: list[str], in_repository: bool) -> Section:
@@ -20,8 +20,9 @@ def environment_section(project: Path, names: list[str], in_repository: bool) ->
     if in_repository:
         lines += _git_state(project)
     shown, room = [], LISTING_CHARACTERS
-    for name in sorted(names, key=str.casefold):
-        entry = shorten(name, 60) + ("/" if (project / name).is_dir() else "")
+    entries = [shorten(name, 30) + ("/" if (project / name).is_dir() else "") for name in names]
+    # Folders first: they say most about a project.
+    for entry in sorted(entries, key=lambda each: (not each.endswith("/"), each.casefold())):
         if (room := room - len(entry) - 2) >= 0:
             shown.append(entry)
     more = [f"{len(names) - len(shown)} more"] if len(names) > len(shown) else []

@@ -12,6 +12,10 @@ from arreio.core.messages import Image, JsonObject, Section
 NO_OUTPUT = "(no output)"
 
 
+NEED_FOR_ITS_ARGUMENT = "<required>"
+"""Among a tool's `unlisted`: it has one argument, and no model needs to be told to give it."""
+
+
 class ToolSpec(Struct, frozen=True, omit_defaults=True):
     """A tool as the model sees it."""
 
@@ -28,6 +32,14 @@ class ToolSpec(Struct, frozen=True, omit_defaults=True):
         listed = {key: value for key, value in self.parameters.items() if key != "additionalProperties"}
         properties = self.parameters.get("properties", {})
         listed["properties"] = {key: value for key, value in properties.items() if key not in self.unlisted}
+        return listed
+
+    @property
+    def native_parameters(self) -> JsonObject:
+        """The same for a server's own tool calling, where each word of the schema costs tokens."""
+        listed = self.listed_parameters
+        if NEED_FOR_ITS_ARGUMENT in self.unlisted:
+            del listed["required"]
         return listed
 
 

@@ -185,7 +185,7 @@ def request_body(envelope: JsonObject, request: Request) -> JsonObject:
         # The top-level mark follows the conversation. The system mark serves the next one.
         cache_control=_CACHE,
         tools=[
-            {"name": tool.name, "description": tool.description, "input_schema": tool.listed_parameters}
+            {"name": tool.name, "description": tool.description, "input_schema": tool.native_parameters}
             for tool in request.tools
         ],
         system=[{"type": "text", "text": request.system, "cache_control": _CACHE}],

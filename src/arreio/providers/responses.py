@@ -84,7 +84,7 @@ def request_body(envelope: JsonObject, request: Request) -> JsonObject:
             "type": "function",
             "name": tool.name,
             "description": tool.description,
-            "parameters": tool.listed_parameters,
+            "parameters": tool.native_parameters,
             "strict": False,
         }
         for tool in request.tools

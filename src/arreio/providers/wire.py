@@ -163,7 +163,7 @@ def function_tools(tools: Sequence[ToolSpec]) -> list[JsonObject]:
             "function": {
                 "name": tool.name,
                 "description": tool.description,
-                "parameters": tool.listed_parameters,
+                "parameters": tool.native_parameters,
             },
         }
         for tool in tools

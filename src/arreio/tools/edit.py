@@ -31,7 +31,7 @@ class EditArguments(Struct):
 def edit_tool(workspace: Workspace) -> Tool:
     return typed_tool(
         "Edit",
-        "Replace exact text in a file.",
+        "Replace exact text.",
         EditArguments,
         partial(_edit, workspace),
         target=workspace.target_of,

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from arreio.core.errors import ToolError
 from arreio.core.globs import glob_matcher
-from arreio.core.tools import Tool, ToolContext, ToolOutput
+from arreio.core.tools import NEED_FOR_ITS_ARGUMENT, Tool, ToolContext, ToolOutput
 from arreio.tools.listing import files_under
 from arreio.tools.typed import typed_tool
 from arreio.tools.workspace import Workspace
@@ -25,11 +25,11 @@ class GlobArguments(Struct):
 def glob_tool(workspace: Workspace) -> Tool:
     return typed_tool(
         "Glob",
-        "Find files, as in **/*.py.",
+        "Find files by glob.",
         GlobArguments,
         partial(_glob, workspace),
         read_only=True,
-        unlisted=("path",),
+        unlisted=("path", NEED_FOR_ITS_ARGUMENT),
         target=lambda arguments: _start(workspace, GlobArguments(**arguments))[0],
     )
 

@@ -47,6 +47,7 @@ def read_tool(workspace: Workspace) -> Tool:
         partial(_read, workspace),
         read_only=True,
         target=workspace.target_of,
+        unlisted=("limit",),
     )
 
 

@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from arreio.core.tools import Tool, ToolContext, ToolOutput
+from arreio.core.tools import NEED_FOR_ITS_ARGUMENT, Tool, ToolContext, ToolOutput
 from arreio.tools.typed import typed_tool
 
 _MARKS = {"pending": "[ ]", "in_progress": "[>]", "completed": "[x]"}
@@ -25,7 +25,14 @@ class TodoArguments(Struct):
 
 
 def todo_tool() -> Tool:
-    return typed_tool("TodoWrite", "Set your plan.", TodoArguments, _write, is_internal=True)
+    return typed_tool(
+        "TodoWrite",
+        "Set your plan.",
+        TodoArguments,
+        _write,
+        is_internal=True,
+        unlisted=(NEED_FOR_ITS_ARGUMENT,),
+    )
 
 
 def _write(arguments: TodoArguments, _: ToolContext) -> ToolOutput:

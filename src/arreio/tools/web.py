@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from arreio.core.cancel import ThreadTask
 from arreio.core.messages import JsonObject
-from arreio.core.tools import Tool, ToolContext, ToolOutput
+from arreio.core.tools import NEED_FOR_ITS_ARGUMENT, Tool, ToolContext, ToolOutput
 from arreio.tools.typed import typed_tool
 
 
@@ -25,7 +25,7 @@ def web_tool(servers: Callable[[], Mapping[int, int]]) -> Tool:
         FetchArguments,
         lambda arguments, context: _run(arguments, context, servers()),
         read_only=True,
-        unlisted=("prompt",),
+        unlisted=("prompt", NEED_FOR_ITS_ARGUMENT),
         subject=_subject,
         reaches_outside=True,
         stays_inside=lambda arguments: _is_in_the_sandbox(arguments, servers()),

@@ -35,7 +35,7 @@ class WriteArguments(Struct):
 def write_tool(workspace: Workspace) -> Tool:
     return typed_tool(
         "Write",
-        "Create or replace a file.",
+        "Write a whole file.",
         WriteArguments,
         partial(_write, workspace),
         target=workspace.target_of,
