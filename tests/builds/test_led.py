@@ -141,6 +141,19 @@ def test_a_filter_returns_a_list_and_an_answer_that_ignores_its_input_loses(user
     assert run(user, "printf 'a 1\\nb\\nc 3\\n' | python3 sieve.py") == ("a 1\nc 3\n", 0)
 
 
+def test_a_wrong_value_that_the_model_made_is_tried_with_every_command(user, server):
+    brief = """tile.py is for tiles.
+    python3 tile.py area 2x3 prints 6
+    python3 tile.py cost 2x4 5 prints 40
+    A side over 50 makes any command print "huge" and exit 1."""
+    refusal = "\n    return max(number1, number2) > 50"
+    works = twice("\n    return number1 * number2", "\n    return number1 * number2 * number3")
+    server.script = [" area 60x3", *works, refusal, refusal, " False", "\n    pass", refusal]
+    done = build(user, server, brief)
+    assert passes(user) == [True] * 3, done.stderr
+    assert run(user, "python3 tile.py cost 1x51 2") == ("huge\n", 1)
+
+
 def test_an_output_that_the_model_made_up_is_for_review(user, server):
     server.script = [" 4", "\n2", *twice("\n    return number // 2")]
     done = build(user, server, "Write half.py.\nIt halves a whole number.")

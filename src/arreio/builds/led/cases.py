@@ -129,8 +129,9 @@ class Case:
 
     @property
     def simpler_name(self) -> str | None:
-        """The function for the same call without its latest flag."""
+        """The function for the same call without its latest flag, or else for the first form."""
         simpler = [each for each in self._forms if set(each.flags) < set(self._form.flags)]
+        simpler += self._forms[: self._forms.index(self._form)]
         return self._name_for(simpler[0]) if simpler else None
 
     def about(self) -> list[str]:

@@ -1,6 +1,7 @@
 """An example for a requirement that spells out none. The model gives what the words do not."""
 
 import re
+import shlex
 from collections.abc import Sequence
 
 from msgspec.structs import replace
@@ -117,9 +118,24 @@ def _failing_commands(
         _spoiled(example, text) or _command(bench, text, start, [example] if example.command else [])
         for start, example in starts.values()
     )
-    return [
-        each for each in commands if program.path in each and each not in {other.command for other in working}
-    ]
+    taken = {each.command for each in working}
+    failing = [each for each in commands if program.path in each and each not in taken]
+    if failing and names and not meant and _EVERY_COMMAND.search(text):
+        return _in_every_command(failing[0], program, working)
+    return failing
+
+
+def _in_every_command(failing: str, program: Program, working: Sequence[WorkedExample]) -> list[str]:
+    """The same wrong value for each subcommand whose first argument is written like it."""
+    wrong = invocation_of(WorkedExample(failing), program)
+    if not wrong or len(wrong.words) < 2:
+        return [failing]
+    found = {wrong.words[0]: failing}
+    for call in filter(None, (invocation_of(each, program) for each in working)):
+        if len(call.words) > 1 and len({re.sub(r"\d+", "0", each.words[1]) for each in (call, wrong)}) == 1:
+            words = [call.words[0], wrong.words[1], *call.words[2:]]
+            found.setdefault(call.words[0], f"{call.before} {shlex.join(words)}")
+    return list(found.values())
 
 
 def _for_every_command(

@@ -182,7 +182,11 @@ class ToolWriter(Writer):
             start += _building_on(simpler.text, [each.name for each in inputs])
         code = self.ask(bench, task, start, (*AFTER_A_FUNCTION, "\ndef "), MAX_TOKENS)
         written = function_in(self.kind, code, case.name)
-        if not written or not all(mentions(_without_comments(written.text), each.name) for each in inputs):
+        used = (
+            [mentions(_without_comments(written.text), each.name) for each in inputs] if written else [False]
+        )
+        # A refusal may turn on one value alone.
+        if not (any(used) if isinstance(case, Refusal) else all(used)):
             return
         functions = with_function(self.kind, self._functions, case.name, code, is_public=False)
         for body in case.bodies(inputs, self._body(route)):
