@@ -148,7 +148,7 @@ def test_a_wrong_value_that_the_model_made_is_tried_with_every_command(user, ser
     A side over 50 makes any command print "huge" and exit 1."""
     refusal = "\n    return max(number1, number2) > 50"
     works = twice("\n    return number1 * number2", "\n    return number1 * number2 * number3")
-    server.script = [" area 60x3", *works, refusal, refusal, " False", "\n    pass", refusal]
+    server.script = [" area 60x3", *works, refusal, refusal, " False", *["\n    pass"] * 3]
     done = build(user, server, brief)
     assert passes(user) == [True] * 3, done.stderr
     assert run(user, "python3 tile.py cost 1x51 2") == ("huge\n", 1)
