@@ -1,7 +1,6 @@
 """When the guard looks: around each command, beside a running job, and after the harness is killed."""
 
 import os
-import pickle
 import subprocess
 import sys
 import tempfile
@@ -92,6 +91,8 @@ class _Watchman:
         )
 
     def hand_over(self, guard: Guard | None) -> None:
+        import pickle
+
         with suppress(OSError):
             if guard:
                 os.pwrite(self._saved.fileno(), pickle.dumps(guard), 0)
