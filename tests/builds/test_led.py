@@ -8,6 +8,7 @@ from random import Random
 
 import pytest
 
+from arreio.builds.led.reading import Program, spelled_out
 from arreio.builds.led.variations import varied
 from building import build, feature, passes, start_project, status
 from scripted import everything
@@ -152,6 +153,43 @@ def test_a_wrong_value_that_the_model_made_is_tried_with_every_command(user, ser
     done = build(user, server, brief)
     assert passes(user) == [True] * 3, done.stderr
     assert run(user, "python3 tile.py cost 1x51 2") == ("huge\n", 1)
+
+
+@pytest.mark.parametrize("call", ["python3 rack.py {file} {words}", "python3 rack.py {words} {file}"])
+def test_a_file_that_the_brief_makes_is_the_input_and_a_refusal_repeats_its_argument(user, server, call):
+    def shown(words, file="rack.txt"):
+        return call.format(file=file, words=words)
+
+    brief = f"""rack.py reads a file of pots, such as `printf 'jug\\nvase\\n' > rack.txt`.
+    It says "2" for the number of lines, for example `{shown("count")}`
+    `{shown("place vase")}` prints `1`, the number of the line
+    A pot that is not there fails with exit code 3: `{shown("place cup")}` -> `no pot: cup`
+    `{shown("count", "gone.txt")}` prints `cannot read gone.txt` and exits 4"""
+    server.script = twice("\n    return len(lines)", "\n    return lines.index(word)")
+    done = build(user, server, brief)
+    assert passes(user) == [True] * 4, done.stderr
+    user.write("other.txt", "a\nb\nc\n")
+    assert run(user, f"{shown('count', 'other.txt')}; {shown('place z', 'other.txt')}") == (
+        "3\nno pot: z\n",
+        3,
+    )
+    assert run(user, shown("count", "x.txt")) == ("cannot read x.txt\n", 4)
+
+
+@pytest.mark.parametrize(
+    ("text", "output", "code"),
+    [
+        ('A wet pot gets "wait", for example python3 a.py wet', "wait", 0),
+        ("Com barro seco ele mostra `pronto`, como em `python3 a.py seco`.", "pronto", 0),
+        ('It prints "no" and exits 2, e.g. `python3 a.py x`', "no", 2),
+        ("An empty kiln exits with status 5: `python3 a.py 0` -> `empty`", "empty", 5),
+        ("It never exits 1 for a hot kiln: `python3 a.py 9` -> `hot`", "hot", 0),
+        ("Run `python3 a.py load` first", "", 0),
+    ],
+)
+def test_the_result_may_come_before_the_command(text, output, code):
+    (example,) = spelled_out(text, Program("python3 a.py", "a.py"))
+    assert (example.output, example.exit) == (output, code)
 
 
 def test_an_output_that_the_model_made_up_is_for_review(user, server):

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from arreio.builds.examples import WorkedExample
 from arreio.builds.features import Feature
+from arreio.builds.led.input_files import InputFile, made_first, printed_by
 from arreio.builds.led.reading import Program
 from arreio.finding.words import words
 
@@ -31,6 +32,8 @@ class ShellCall(Struct, frozen=True):
     """Up to the program's name, with any pipe into it."""
     words: list[str]
     input: str | None
+    file: InputFile | None = None
+    """Where the input comes from, if not from stdin. Its name is not among the words."""
 
 
 class Use(Struct, frozen=True):
@@ -73,7 +76,16 @@ def data_file(spec: str) -> str | None:
 
 
 def invocation_of(example: WorkedExample, program: Program) -> ShellCall | None:
-    """None for what is more than the program, perhaps with text piped in."""
+    """None for what is more than the program, perhaps with text piped in or put in a file first."""
+    if made := made_first(example.command):
+        name, text, rest = made
+        if not (call := invocation_of(replace(example, command=rest), program)) or call.input is not None:
+            return None
+        place = call.words.index(name) if name in call.words else None
+        is_last = bool(place) and call.words[-1] == name
+        before = example.command.removesuffix(rest) + call.before + (f" {name}" if place == 0 else "")
+        words = [each for each in call.words if each != name]
+        return ShellCall(before, words, text, InputFile(name, -1 if is_last else place))
     found = re.fullmatch(
         rf"(?s)((?:(.*)\| *)?(?:\w+ |\./)?{re.escape(program.launch.split()[-1])})( .*)?", example.command
     )
@@ -83,8 +95,7 @@ def invocation_of(example: WorkedExample, program: Program) -> ShellCall | None:
         arguments = shlex.split(found[3] or "")
         piped = shlex.split(found[2]) if found[2] else []
         if {"|", "<", ">", "&&", ";"}.isdisjoint(arguments) and piped[:1] in ([], ["echo"], ["printf"]):
-            text = " ".join(each for each in piped[1:] if each not in ("-e", "-n")).replace("\\n", "\n")
-            given = f"{text}\n" if piped[:1] == ["echo"] else text if piped else example.input or None
+            given = printed_by(piped) if piped else example.input or None
             split = [
                 part
                 for each in arguments
@@ -134,6 +145,12 @@ def split_arguments(call: ShellCall, route: Route) -> tuple[list[str], dict[str,
         else:
             values[word] = waiting.pop(0) if kinds[word] != "switch" and waiting else None
     return plain, values
+
+
+def sources_of(call: ShellCall, route: Route) -> dict[str, str]:
+    """From each plain argument to the expression that gives it in the subcommand's function."""
+    plain = split_arguments(call, route)[0]
+    return {word: "value" if route.argument == "value" else f"args[{at}]" for at, word in enumerate(plain)}
 
 
 def _flags_of(call: ShellCall, usual_count: int | None) -> dict[str, str | None]:

@@ -3,12 +3,13 @@
 import json
 import keyword
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
 
 from arreio.builds.examples import WorkedExample
-from arreio.builds.led.command_line import Flag, Route
+from arreio.builds.led.command_line import NUMBER, Flag, Route
+from arreio.builds.led.input_files import InputFile
 
 MARK = "The command line, made from the examples of the specification."
 
@@ -68,6 +69,9 @@ class Layout(Struct, frozen=True):
     data_is_a_map: bool
     refusals: list[WorkedExample]
     """For no subcommand, and then for one that is unknown. Either may be missing."""
+    files: list[InputFile] = []
+    """How the examples give the input, if it is in a file."""
+    missing_file: WorkedExample | None = None
 
     def function(self, route: Route) -> str:
         return re.sub(r"\W|^(?=\d)", "_", f"{route.command or self.stem}_command")
@@ -93,9 +97,21 @@ def literal(value: object) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
-def refusal_lines(example: WorkedExample, is_python: bool) -> list[str]:
-    """Prints the example's message, and ends with its exit code."""
-    message, code = literal(example.output or "error"), abs(example.exit)
+def refusal_lines(
+    example: WorkedExample, is_python: bool, given: Mapping[str, str] | None = None
+) -> list[str]:
+    """Prints the example's message, and ends with its exit code.
+
+    `given` has the expression for each of the example's arguments, which the message may repeat.
+    """
+    text, code = example.output or "error", abs(example.exit)
+    message = literal(text)
+    for word, source in (given or {}).items():
+        # Only at its end or in quotes: in "must be over 0", the 0 is no argument.
+        if found := re.fullmatch(
+            rf"(.*(?:: |['\"]){'|.* ' * (not NUMBER.fullmatch(word))}){re.escape(word)}(['\"]?)", text
+        ):
+            message = " + ".join([literal(found[1]), source, *([literal(found[2])] if found[2] else [])])
     to_stderr = example.match == "stderr" or not example.output
     if is_python:
         return [f"print({message}{', file=sys.stderr' if to_stderr else ''})", f"sys.exit({code})"]
@@ -128,7 +144,7 @@ def _statements(layout: Layout, route: Route) -> list[str]:
             default = flag.default or ("None" if layout.is_python else "null")
             taken = f"take_value(args, {literal(flag.spelling)}, {convert}, {default})"
         lines.append(f"{declare}{layout.parameter(flag)} = {taken}{end}")
-    given = {"text": "sys.stdin.read()", "value": '" ".join(args)'}
+    given = {"text": "source.read_text()" if layout.files else "sys.stdin.read()", "value": '" ".join(args)'}
     if not layout.is_python:
         given = {"text": 'fs.readFileSync(0, "utf8")', "value": 'args.join(" ")'}
     arguments = ", ".join(given.get(each, each) for each in layout.parameters(route))
@@ -146,9 +162,32 @@ def _branches(layout: Layout) -> tuple[list[tuple[str, list[str]]], list[str]]:
     return [], branches[0][1]
 
 
+def _finding_the_file(layout: Layout) -> list[str]:
+    """Its name is taken out of the arguments before anything else."""
+    if not layout.files:
+        return []
+    places = {each.place for each in layout.files}
+    place = min(places - {-1}, key=lambda each: each or 0, default=-1)
+    if place is None:
+        name = literal(layout.files[0].name)
+    else:
+        name = f'sys.argv.pop({place + 1 if place >= 0 else ""}) if sys.argv[{max(place, 0) + 1}:] else ""'
+    missing = layout.missing_file or WorkedExample("", "no such file", "stderr", 2)
+    names = [word for word in missing.command.split()[2:] if re.fullmatch(r"[\w-]+\.\w+|nosuch", word)]
+    refusal = refusal_lines(missing, True, dict.fromkeys(names[-1:], "str(source)"))
+    return [
+        f"source = pathlib.Path({name})",
+        "if not source.is_file():",
+        *(f"    {each}" for each in refusal),
+    ]
+
+
 def _python_main(layout: Layout) -> str:
     branches, otherwise = _branches(layout)
-    lines = ['command, *args = sys.argv[1:] or [""]' if branches else "args = sys.argv[1:]"]
+    lines = [
+        *_finding_the_file(layout),
+        'command, *args = sys.argv[1:] or [""]' if branches else "args = sys.argv[1:]",
+    ]
     is_json = (layout.data_file or "").endswith(".json")
     if layout.data_file:
         read = "json.loads(store.read_text())" if is_json else "store.read_text().splitlines()"

@@ -11,6 +11,7 @@ from arreio.builds.examples import WorkedExample
 from arreio.builds.features import GUESSED
 from arreio.builds.led.command_line import data_file, invocation_of, subcommands
 from arreio.builds.led.exemplifying import exemplified
+from arreio.builds.led.input_files import with_its_file
 from arreio.builds.led.reading import Program, called, expectation, program_in, spelled_out
 from arreio.builds.requirements import Requirement, is_background, requirements
 from arreio.core.messages import JsonObject
@@ -27,6 +28,7 @@ class ExamplePlanner:
     def __init__(self, spec: str, program: Program, whole_spec: str) -> None:
         self.entries: list[JsonObject] = []
         self._program = program
+        self._spec = whole_spec
         self._keeps_data = data_file(whole_spec) is not None
         self._requirements = requirements(spec)
         self._subcommands: list[str] = []
@@ -57,7 +59,8 @@ class ExamplePlanner:
         return f"Listed {counted(len(self.entries), 'feature')}."
 
     def _own_examples(self, text: str) -> list[WorkedExample]:
-        return own_examples(requirements(text), self._program)
+        found = own_examples(requirements(text), self._program)
+        return [replace(each, command=with_its_file(each.command, self._spec)) for each in found]
 
     def _grouped(self) -> list[str]:
         """A sentence that only explains an example stays with it."""

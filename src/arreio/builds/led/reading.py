@@ -3,6 +3,7 @@
 import re
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from arreio.builds.examples import ANY_FAILURE, WorkedExample
 from arreio.finding.words import FILLERS, plain
@@ -11,7 +12,7 @@ MAX_REQUIREMENT_CHARACTERS = 2000
 _SCRIPT = r"[\w./-]+\.(?:py|[cm]?js|sh)\b"
 _LAUNCH = rf"(?:python3?|node|bash|sh) {_SCRIPT}|python3? -m [\w.]+|\./[\w./-]+"
 _QUOTED = r"""`([^`]*)`|"([^"]*)"|“([^”]*)”|(?<!\w)'([^']*)'(?!\w)"""
-_PIPE = r"""(?:\b(?:echo|printf|seq) (?:"[^"]*"|'[^']*'|[^|`"'])*+\| *)?"""
+_PIPE = r"""(?:\b(?:echo|printf|seq) (?:"[^"]*"|'[^']*'|[^|&;`"'])*+(?:\||&&|;) *)?"""
 _SAYS = (
     r"(?:-{1,2}>|=>|→|#|(?<![\w-])(?:(?:should|must|will|deve) )?"
     r"(?:prints?|outputs?|gives?|shows?|says?|writes?"
@@ -52,6 +53,11 @@ _JUST = re.compile(r"^[\s:]*(?:(?:only|just|exactly|so|só|apenas|exatamente|som
 _RANGE = re.compile(
     r"\b(?:from|through|first|last|start\w*|includ\w+|among|de|até|primeira|última|inclui)\b|…|\.\.\."
 )
+_AS_IN = re.compile(
+    r"(?i)[\s,:;(]*+(?:(?:for (?:example|instance)|e\.g\."
+    r"|as in|like|such as|with|por exemplo|ex\.|como em)[\s,:]*+)*$"
+)
+_ABOUT_ANOTHER_CASE = re.compile(r"(?i)\b(otherwise|but|unless|never|sen[aã]o|mas|nunca)\b")
 _CALL = re.compile(
     rf"`?\b(?P<call>(?P<name>[a-z_]\w*)\((?:[^()]|\([^()]*\))*+\))`? *(?:==|is\b|é\b|{_SAYS}) *`?"
 )
@@ -92,8 +98,23 @@ def spelled_out(text: str, program: Program) -> list[WorkedExample]:
     for found, following in zip(spans, [*spans[1:], None], strict=False):
         command = found[1].removeprefix("$ ") if found[1] else re.sub(r"[,:]$|(?<=[\w\"'])\.$", "", found[2])
         said = text[found.end() : following.start() if following else None]
-        examples.append(expectation(command, said) or WorkedExample(command, match="any"))
+        stated = expectation(command, said)
+        if len(spans) == 1:
+            stated = _with_what_leads_in(stated, command, text[: found.start()])
+        examples.append(stated or WorkedExample(command, match="any"))
     return examples
+
+
+def _with_what_leads_in(stated: WorkedExample | None, command: str, before: str) -> WorkedExample | None:
+    """People also give the result first: `it says "no" and exits 1, as in COMMAND`."""
+    before = _AS_IN.sub("", before)
+    earlier = expectation(command, before)
+    if stated and earlier and earlier.exit and not stated.exit and not _ABOUT_ANOTHER_CASE.search(before):
+        return replace(earlier, output=stated.output.partition("\n")[0])
+    if stated or (earlier and earlier.exit):
+        return stated or earlier
+    quoted = re.findall(rf"(?:{_SAYS}|\b(?:gets?|fica)\b) (?:{_QUOTED})", before)
+    return WorkedExample(command, "".join(quoted[0])) if len(quoted) == 1 else None
 
 
 def expectation(command: str, said: str) -> WorkedExample | None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from arreio.builds.led.cases import Case, Input
-from arreio.builds.led.command_line import Route, Use
+from arreio.builds.led.command_line import Route, Use, sources_of
 from arreio.builds.led.entry_point import Layout, refusal_lines
 
 
@@ -31,7 +31,12 @@ class Refusal(Case):
 
     def bodies(self, inputs: Sequence[Input], old: str) -> Iterator[str]:
         condition = " and ".join(filter(None, [self._condition(), self._invocation(inputs)]))
-        refusal = [f"        {each}" for each in refusal_lines(self._refused.example, is_python=True)]
+        refusal = [
+            f"        {each}"
+            for each in refusal_lines(
+                self._refused.example, True, sources_of(self._refused.call, self._route)
+            )
+        ]
         yield "\n".join([f"    if {condition}:", *refusal, old])
 
     def _results(self) -> list[object]:

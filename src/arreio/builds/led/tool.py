@@ -1,26 +1,21 @@
 """Writing a command-line tool, one way of calling it at a time."""
 
-import os
 import re
 import textwrap
 from collections.abc import Iterator
 
-from msgspec.structs import replace
-
 from arreio.api.errands import Workbench
 from arreio.builds.examples import in_a_copy
+from arreio.builds.led.assembly import layout_of, uses_of, whole_file
 from arreio.builds.led.cases import Case, typed
 from arreio.builds.led.command_line import (
     Route,
     Use,
-    data_file,
-    invocation_of,
-    route_for,
+    sources_of,
     split_arguments,
-    subcommands,
 )
 from arreio.builds.led.commission import Commission, Writer
-from arreio.builds.led.entry_point import MARK, Layout, entry_point, literal, refusal_lines
+from arreio.builds.led.entry_point import MARK, literal, refusal_lines
 from arreio.builds.led.reading import Program
 from arreio.builds.led.refusals import Refusal
 from arreio.builds.led.source import AFTER_A_FUNCTION, function_in, language_name, with_function
@@ -64,7 +59,7 @@ class ToolWriter(Writer):
         self._all = uses
         self._uses = [each for each in uses if each.feature.passes or each.feature.key == job.feature.key]
         self._own = [each for each in uses if each.feature.key == job.feature.key]
-        self._layout = self._laid_out()
+        self._layout = layout_of(self.path, self._is_python, job.spec, self._uses, uses)
         self.doubts_constants = not self._layout.data_file  # Storing a thing may always print the same.
         self._functions = re.split(rf"(?m)^(?:#|//) {MARK}", job.read(self.path))[0]
         self._reached = 0
@@ -79,17 +74,8 @@ class ToolWriter(Writer):
         old = job.read(program.path)
         if (old.strip() and MARK not in old) or program.path.endswith((".sh", ".mjs")):
             return None
-        listed = [(feature, each) for feature in job.features.features for each in feature.examples]
-        names, uses = subcommands([each for _, each in listed], program), []
-        for feature, example in listed:
-            if call := invocation_of(example, program):
-                command = next((each for each in call.words[:1] if each in names), None) if names else ""
-                uses.append(
-                    Use(feature, example, command, replace(call, words=call.words[1:]) if command else call)
-                )
-            elif feature.passes or feature.key == job.feature.key:
-                return None
-        return cls(job, program, uses)
+        uses = uses_of(job, program)
+        return None if uses is None else cls(job, program, uses)
 
     def related_checks(self) -> list[str]:
         commands = {each.command for each in self._own}
@@ -115,7 +101,7 @@ class ToolWriter(Writer):
             yield self._whole(self._functions)
             return
         use = pending[0]
-        route = next(each for each in self._layout.routes if each.command == use.command)
+        route = self._route_of(use)
         write = self._with_case if self._asks_for_a_case(use) else self._with_command
         for functions in write(bench, use, route):
             if self._layout.data_file and self._layout.data_file in _REMARKS.sub("", functions):
@@ -131,6 +117,9 @@ class ToolWriter(Writer):
             ].command != use.command:
                 self._functions, self._reached, self._last = functions, reached, ""
                 return
+
+    def _route_of(self, use: Use) -> Route:
+        return next(each for each in self._layout.routes if each.command == use.command)
 
     def _asks_for_a_case(self, use: Use) -> bool:
         """Mostly. Stored data must be changed as well, which a test of the result does not show."""
@@ -221,7 +210,9 @@ class ToolWriter(Writer):
 
     def _refusing(self, use: Use, route: Route, body: str) -> Iterator[str]:
         """Bodies that need no model: the example gives no argument, or makes the function raise."""
-        refusal = [f"        {each}" for each in refusal_lines(use.example, is_python=True)]
+        refusal = [
+            f"        {each}" for each in refusal_lines(use.example, True, sources_of(use.call, route))
+        ]
         if route.argument and not split_arguments(use.call, route)[0]:
             yield "\n".join([f"    if not {route.argument}:", *refusal, body])
         if f"Ran: {use.example.command}\n" in self.last_run.output:
@@ -259,11 +250,12 @@ class ToolWriter(Writer):
 
     def _guarded(self, bench: Workbench, use: Use, task: str, head: str, body: str) -> Iterator[str]:
         """The model writes only when to refuse."""
+        sources = sources_of(use.call, self._route_of(use))
         indent, comment = self._indent, "#" if self._is_python else "//"
         begun = f"{head}\n{indent}{comment} First check for the error: {shorten(use.example.output, 60)}"
         code = self.ask(bench, task, f"{opening(self.kind)}\n{begun}\n{indent}if", (":\n", "{\n"), 60)
         condition = code.removeprefix(begun).strip().split("\n")[0].rstrip(":{ ")
-        refusal = [f"{indent * 2}{each}" for each in refusal_lines(use.example, self._is_python)]
+        refusal = [f"{indent * 2}{each}" for each in refusal_lines(use.example, self._is_python, sources)]
         opened, closed = (":", []) if self._is_python else (" {", [f"{indent}}}"])
         yield "\n".join([head, f"{indent}{condition}{opened}", *refusal, *closed, body])
 
@@ -384,41 +376,5 @@ class ToolWriter(Writer):
         ]
         return all(mentions(body, each) for each in needed)
 
-    def _laid_out(self) -> Layout:
-        routes = []
-        for command in dict.fromkeys(each.command for each in self._uses):
-            if command is not None:
-                route = route_for(
-                    command, [each.call for each in self._all if each.command == command], self.job.spec
-                )
-                seen = {word for each in self._uses if each.command == command for word in each.call.words}
-                routes.append(replace(route, flags=[each for each in route.flags if each.spelling in seen]))
-        refused = sorted(
-            (each for each in self._uses if each.command is None), key=lambda each: bool(each.call.words)
-        )
-        store, first = data_file(self.job.spec), self._all[0].call.words
-        is_a_map = len(first) == 2 and any(each.call.words == first[:1] for each in self._all)
-        stem = os.path.splitext(os.path.basename(self.path))[0]
-        is_json = (store or "").endswith(".json")
-        return Layout(
-            stem, self._is_python, routes, store, is_a_map and is_json, [each.example for each in refused]
-        )
-
     def _whole(self, functions: str) -> str:
-        functions = re.sub(r"\A#!.*\n", "", functions).strip("\n")
-        entry = entry_point(self._layout, functions)
-        if self._is_python:
-            needed = [
-                f"import {each}"
-                for each in ("csv", "json", "pathlib", "sys")
-                if f"{each}." in entry + functions
-            ]
-        else:
-            needed = ['const fs = require("fs");'] if "fs." in entry + functions else []
-        present = re.match(r"((import |from |const \w+ = require).*\n)*", functions)
-        assert present
-        header = "\n".join(sorted({*needed, *present[0].splitlines()}))
-        has_interpreter = re.search(r"\b(python3?|node) ", self._own[0].call.before)
-        shebang = "" if has_interpreter else f"#!/usr/bin/env {'python3' if self._is_python else 'node'}\n"
-        gap = "\n\n\n" if self._is_python else "\n\n"
-        return shebang + gap.join(filter(None, [header, functions[present.end() :].strip("\n"), entry]))
+        return whole_file(self._layout, functions, self._own[0].call.before)

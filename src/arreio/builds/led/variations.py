@@ -133,5 +133,9 @@ def _command(launch: str, subcommand: str, call: ShellCall, random: Random | Non
             for each, fixed in zip(words, is_fixed, strict=True)
         ]
         text = text and _varied_text(text, random)
-    arguments = shlex.join([subcommand, *words] if subcommand else words)
+    words = [subcommand, *words] if subcommand else words
+    if call.file:
+        made = f"printf %s {shlex.quote(text or '')} > {shlex.quote(call.file.name)}"
+        return f"{made}; {launch} {shlex.join(call.file.among(words))}"
+    arguments = shlex.join(words)
     return f"printf %s {shlex.quote(text or '')} | {launch} {arguments}"
