@@ -19,7 +19,7 @@ from arreio.accents.audit import Auditor, Policy, Source
 from arreio.accents.document import ProseDocument
 from arreio.accents.judge import Judge
 from arreio.accents.letters import composed, strip_accents
-from arreio.accents.surroundings import Surroundings
+from arreio.accents.objections import Objections
 
 SENTENCES_PER_DOCUMENT = 40
 WORD = re.compile(r"[^\W\d_]+")
@@ -65,7 +65,7 @@ def score(auditor, right, given, tally, mistakes):
 
 def rank(auditor, right, tally, mistakes):
     document = ProseDocument("-", strip_accents(right), auditor.lexicon)
-    judge = Judge(Surroundings(document, auditor.odds), auditor.ranker, (), True, {})
+    judge = Judge(Objections(document, auditor.odds), auditor.ranker, (), True, {})
     for at, word in enumerate(document.words):
         if word.kind in lexicon.RANKED:
             offset = document.tokens.offset(at)

@@ -8,6 +8,8 @@ import sys
 import time
 from pathlib import Path
 
+import psutil
+
 from arreio import events
 
 COMMAND = str(Path(sys.executable).with_name("arreio"))
@@ -131,5 +133,5 @@ def unique_sleep():
 
 
 def is_running(command):
-    listed = subprocess.run(["ps", "-A", "-o", "args="], capture_output=True, text=True, errors="replace")
-    return command in listed.stdout.splitlines()
+    every = psutil.process_iter(["cmdline"])
+    return any(" ".join(each.info["cmdline"] or ()) == command for each in every)

@@ -56,7 +56,8 @@ def test_the_settings_schema_agrees_with_the_program(user, settings, is_valid):
     schema = json.loads(page("docs/settings.schema.json"))
     jsonschema.Draft202012Validator.check_schema(schema)
     assert jsonschema.Draft202012Validator(schema).is_valid(settings) == is_valid
-    assert (user.run("mcp", "list", "--settings", json.dumps(settings)).returncode == 0) == is_valid
+    user.write(".arreio/settings.json", settings)
+    assert (user.run("mcp", "list").returncode == 0) == is_valid
 
 
 @pytest.mark.parametrize("name", [each.name for each in PAGES if transcripts.commands(each.read_text())])

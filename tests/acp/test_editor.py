@@ -270,7 +270,7 @@ def test_a_malformed_message_gets_an_error_and_the_server_goes_on(server, connec
     assert client.prompt(session)()["result"] == {"stopReason": "end_turn"}
 
 
-@pytest.mark.skipif(not (ACPX.exists() and shutil.which("node")), reason=".ci/run installs acpx")
+@pytest.mark.skipif(not (ACPX.exists() and shutil.which("node")), reason="needs acpx; see .ci/run")
 def test_acpx_drives_a_turn_with_an_approval(user, server):
     server.script = [call("Write", file_path="a.txt", content="olá\n"), "Written."]
     agent = shlex.join([COMMAND, "acp", *server.flags, "--permission-mode", "default"])

@@ -6,7 +6,7 @@ from itertools import pairwise
 import pytest
 
 from arreio import Agent, ArreioError, events
-from scripted import Failure, Reply, bash, call, everything
+from scripted import Failure, Reply, bash, call, everything, routes_of
 
 OVERFLOW = Failure(400, {"error": {"type": "exceed_context_size_error", "message": "too big"}})
 
@@ -101,6 +101,9 @@ def test_the_harness_carries_over_what_a_summary_omits(user, server, summary):
         if is_summary_request(after):
             assert after["messages"][: len(before["messages"])] == before["messages"]
             assert after["tools"] == before["tools"]
+    # With room to spare, or one more request could be the one that needs another summary.
+    server.routes = routes_of("llamacpp", window=16384)
+    act(server, ["ok"], window=16384)
     with Agent(base_url=server.url, cwd=user.project, resume=True) as agent:
         agent.run("more")
     assert server.requests[-1]["messages"][: len(last["messages"])] == last["messages"]

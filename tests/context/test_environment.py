@@ -20,4 +20,4 @@ def test_the_environment_comes_last_and_is_fixed_for_the_conversation(user, serv
     assert everything(resumed).count("Folder:") == 1
     assert fresh["messages"][0] == first["messages"][0]
     assert fresh["tools"] == first["tools"]
-    assert "Files: later, src/" in everything(fresh)
+    assert "Files: src/, later" in everything(fresh)

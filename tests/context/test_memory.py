@@ -15,7 +15,7 @@ def test_memory_is_written_without_asking_and_its_index_loads_next_time(user, se
         "From Claude",
     )
     attempt()
-    index = re.search(r"add it to (\S+)\.", system(server))[1]
+    index = re.search(r"notes in (\S+)\.", system(server))[1]
     topic = index.replace("MEMORY", "tests")
     lines = "- Tests: see tests.md\n" + "-\n" * 300 + "PAST THE LIMIT"
     writes = [

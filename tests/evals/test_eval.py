@@ -28,6 +28,7 @@ def evaluate(user, server):
     return evaluate
 
 
+@pytest.mark.skipif(not all(map(shutil.which, ["zip", "patch"])), reason="needs zip and patch")
 def test_every_small_or_hard_check_fails_at_the_start_and_passes_on_its_solution(user):
     only = ["--only", "small", "--only", "hard"]
     done = user.run("eval", "--verify", "--json", *only)

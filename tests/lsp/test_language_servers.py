@@ -32,7 +32,7 @@ PROJECTS = {
 @pytest.fixture
 def installed(user, monkeypatch):
     if not ((PROGRAMS / "pyright-langserver").exists() and shutil.which("node")):
-        pytest.skip(".ci/run installs the language servers")
+        pytest.skip("needs the language servers; see .ci/run")
     monkeypatch.setenv("PATH", f"{PROGRAMS}{os.pathsep}{os.environ['PATH']}")
 
 

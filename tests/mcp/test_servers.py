@@ -19,7 +19,8 @@ EVERYTHING = (
     Path(__file__).parents[2] / ".ci/node_modules/@modelcontextprotocol/server-everything/dist/index.js"
 )
 needs_everything = pytest.mark.skipif(
-    not (EVERYTHING.exists() and shutil.which("node")), reason=".ci/run installs it"
+    not (EVERYTHING.exists() and shutil.which("node")),
+    reason="needs node and the MCP test server; see .ci/run",
 )
 
 

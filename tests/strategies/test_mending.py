@@ -1,5 +1,7 @@
 """Mending by search, with a real failing check."""
 
+import shutil
+
 import pytest
 
 from scripted import everything
@@ -51,6 +53,7 @@ def test_without_until_the_projects_own_tests_are_found(led, source):
     assert source.read_text() == BUGGY.replace("n + 2", "n * 2")
 
 
+@pytest.mark.skipif(not shutil.which("node"), reason="needs node")
 def test_javascript_is_mended_too(led, user):
     text = "function double(n) {\n  return n + 2;\n}\n\nmodule.exports = { double };\n"
     source = user.write("sums.js", text)

@@ -13,9 +13,9 @@ from arreio.accents.languages import WordOdds
 from arreio.accents.ledger import FileRecord
 from arreio.accents.letters import composed, only_adds_accents, respell, uses_decomposed_accents
 from arreio.accents.lexicon import DATA, Lexicon
+from arreio.accents.objections import Objections
 from arreio.accents.prose import Format
 from arreio.accents.ranker import Ranker
-from arreio.accents.surroundings import Surroundings
 from arreio.core.errors import ArreioError
 from arreio.core.verdicts import Entry, Verdict
 
@@ -76,20 +76,20 @@ class Auditor:
     def audit(self, source: Source) -> AuditedText:
         """Raises `ArreioError` if a decision names a word that is no candidate."""
         document = ProseDocument(source.name, source.text, self.lexicon, source.format)
-        around = Surroundings(document, self.odds, source.links_elsewhere)
-        judge = Judge(around, self.ranker, source.own_words, self._policy.is_strict, source.record.open)
+        objections = Objections(document, self.odds, source.links_elsewhere)
+        judge = Judge(objections, self.ranker, source.own_words, self._policy.is_strict, source.record.open)
         findings = judge.findings()
         if self._policy.decisions:
-            findings = self._with_those_decided(findings, around, source)
-        if around.identifiers.hidden_words:
-            judge.unlisted[NOT_PROSE] = around.identifiers.hidden_words
-        return _Writer(around, source, self._policy, judge.unlisted).write(findings)
+            findings = self._with_those_decided(findings, objections, source)
+        if objections.identifiers.hidden_words:
+            judge.unlisted[NOT_PROSE] = objections.identifiers.hidden_words
+        return _Writer(objections, source, self._policy, judge.unlisted).write(findings)
 
     def _with_those_decided(
-        self, findings: list[Ruling], around: Surroundings, source: Source
+        self, findings: list[Ruling], objections: Objections, source: Source
     ) -> list[Ruling]:
         """Any id can be decided: one that only `--strict` showed, and one that is already fixed."""
-        document = around.document
+        document = objections.document
 
         def ids(finding: Ruling) -> set[str]:
             own = _id_of(document, finding)
@@ -98,7 +98,7 @@ class Auditor:
         unknown = set(self._policy.decisions).difference(*map(ids, findings))
         if not unknown:
             return findings
-        every = Judge(around, self.ranker, source.own_words, True, {}).findings()
+        every = Judge(objections, self.ranker, source.own_words, True, {}).findings()
         added = {each.at: each for each in every if each.is_name and ids(each) & unknown}
         for at, word in enumerate(document.words):
             if word.forms and ids(ruling := Ruling(at, "REVIEW", "")) & unknown:
@@ -116,9 +116,11 @@ def _id_of(document: ProseDocument, finding: Ruling) -> str:
 class _Writer:
     """Turns one document's rulings and the user's decisions into edits and report entries."""
 
-    def __init__(self, around: Surroundings, source: Source, policy: Policy, unlisted: Counter[str]) -> None:
-        self._document = around.document
-        self._headings = around.headings
+    def __init__(
+        self, objections: Objections, source: Source, policy: Policy, unlisted: Counter[str]
+    ) -> None:
+        self._document = objections.document
+        self._headings = objections.headings
         self._source = source
         self._policy = policy
         self._decompose = uses_decomposed_accents(source.text)

@@ -10,8 +10,8 @@ from arreio.accents import lexicon
 from arreio.accents.doubt import CAREFUL, LossRate
 from arreio.accents.letters import composed, only_adds_accents
 from arreio.accents.names import OF
+from arreio.accents.objections import Objections
 from arreio.accents.ranker import Ranker
-from arreio.accents.surroundings import Surroundings
 from arreio.core.verdicts import Verdict
 
 DOUBT = 0.02
@@ -53,15 +53,15 @@ class Judge:
 
     def __init__(
         self,
-        surroundings: Surroundings,
+        objections: Objections,
         ranker: Ranker,
         own_words: Collection[str],
         is_strict: bool,
         still_open: Mapping[str, str],
     ) -> None:
         """`still_open` maps the ids that an earlier run raised to their words."""
-        self._document = surroundings.document
-        self._surroundings = surroundings
+        self._document = objections.document
+        self._objections = objections
         self._ranker = ranker
         self._own_words = own_words
         self._is_strict = is_strict
@@ -97,7 +97,7 @@ class Judge:
             else:
                 ambiguous.append(at)
         # A name that has no accents shows no carelessness.
-        rate = LossRate([at for at in lost if self._surroundings.is_plain_prose(at)], accented)
+        rate = LossRate([at for at in lost if self._objections.is_plain_prose(at)], accented)
         for at in lost:
             self._rule(Ruling(at, "FIX", "one valid form", (words[at].forms[0].text,)), rate)
         for at in half_done:
@@ -155,11 +155,11 @@ class Judge:
             self.unlisted[NO_DOUBT] += quiet
 
     def _rule(self, ruling: Ruling, rate: LossRate) -> None:
-        """Records what the word itself calls for, unless its surroundings call for less."""
+        """DataLines what the word itself calls for, unless its surroundings call for less."""
         document, at = self._document, ruling.at
         is_open = document.words[at].key in self._open_words and document.id_of(at) in self._still_open
         is_careless = rate.near(at) > CARELESS
-        objection = self._surroundings.objection(at, is_careless)
+        objection = self._objections.against(at, is_careless)
         if objection and objection.verdict == "SKIP" and not is_open:
             self._skip(at, objection.reason)
         elif ruling.verdict == "FIX" and (objection or is_open):

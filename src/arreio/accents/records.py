@@ -65,7 +65,7 @@ def _is_record(line: str) -> bool:
     return bool(_STARTS_AS_CODE.match(line) or (_SIGNS.search(line) and _RECORD.search(line)))
 
 
-class Records:
+class DataLines:
     """Judges only the lines that it is asked about."""
 
     def __init__(self, document: ProseDocument) -> None:

@@ -14,7 +14,7 @@ from arreio.providers.embedded.store import StoredModel
 from harness import wait_until
 
 REAL = Path(__file__).parents[3] / ".ci/llama/bin/llama-server"
-needs_real = pytest.mark.skipif(not REAL.exists(), reason=".ci/run installs llama-server")
+needs_real = pytest.mark.skipif(not REAL.exists(), reason="needs llama-server; see .ci/run")
 GPU = "  CUDA0: NVIDIA GeForce RTX 4090 (24080 MiB, 23600 MiB free)"
 BLAS = "  BLAS: MKL (0 MiB, 0 MiB free)"
 

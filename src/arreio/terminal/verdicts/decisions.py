@@ -33,7 +33,7 @@ class KeptEntries(Struct):
 
 
 @dataclass
-class Decision:
+class SavedChoice:
     """One choice, with the files that it changed as they were before and after."""
 
     entry: Entry
@@ -46,13 +46,13 @@ def read_small_file(path: Path) -> bytes | None:
     return path.read_bytes() if path.is_file() and path.stat().st_size <= MAX_FILE_BYTES else None
 
 
-class Decisions:
+class SavedChoices:
     """Applies each through the report's `decide` command or, if it has none, to the file itself."""
 
     def __init__(self, report: Report) -> None:
         self._report = report
         self._folder = Path(os.path.abspath(report.folder or "."))
-        self.made: list[Decision] = []
+        self.made: list[SavedChoice] = []
 
     def file_of(self, entry: Entry) -> Path:
         return self._folder / (entry.path or "").replace("\0", "?")
@@ -86,7 +86,7 @@ class Decisions:
         else:
             self._edit(entry, choice, before[files[0]])
         after = {path: now for path in files if (now := read_small_file(path)) != before[path]}
-        self.made.append(Decision(entry, choice, {path: before[path] for path in after}, after))
+        self.made.append(SavedChoice(entry, choice, {path: before[path] for path in after}, after))
 
     def take_back(self) -> None:
         last = self.made[-1]

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from arreio.core.verdicts import Entry, Report
 from arreio.display.verdicts import by_file
-from arreio.terminal.verdicts.decisions import Decisions
+from arreio.terminal.verdicts.decisions import SavedChoices
 from arreio.verdicts.render import options
 
 MAX_CHOICES = 9
@@ -14,7 +14,7 @@ class Walk:
     """The open entries, in the order of the plain report."""
 
     def __init__(self, report: Report) -> None:
-        self.decisions = Decisions(report)
+        self.decisions = SavedChoices(report)
         waiting = [each for each in report.entries if each.is_open and not self.decisions.was_kept(each)]
         self.entries = [entry for entries in by_file(waiting).values() for entry in entries]
         self.at = 0

@@ -11,7 +11,7 @@ from arreio.accents.identifiers import Identifiers, any_near
 from arreio.accents.languages import SURELY_FOREIGN, SURELY_PORTUGUESE, Passages, WordOdds
 from arreio.accents.names import Names, Naming
 from arreio.accents.prose import LOCALE_FORMATS
-from arreio.accents.records import Records
+from arreio.accents.records import DataLines
 
 NAME = "the name of something"
 MAYBE_NAME = "may be the name of something"
@@ -26,7 +26,7 @@ class Objection(NamedTuple):
     """It may no longer hold once the text has its accents, so the entry must be remembered."""
 
 
-class Surroundings:
+class Objections:
     """Asks first whether a passage is Portuguese prose, and then whether a word in it is a name."""
 
     def __init__(
@@ -37,7 +37,7 @@ class Surroundings:
         self.identifiers = Identifiers(document)
         self._odds = odds
         self._passages = Passages(document, odds)
-        self._records = Records(document)
+        self._records = DataLines(document)
         self._names = Names(document, odds)
         self._named: dict[str, list[int]] = defaultdict(list)
         self._seen: dict[int, tuple[Objection | None, Naming, int]] = {}
@@ -46,7 +46,7 @@ class Surroundings:
         objection, naming, _ = self._look(at)
         return objection is None and naming == Naming.NO
 
-    def objection(self, at: int, is_careless: bool) -> Objection | None:
+    def against(self, at: int, is_careless: bool) -> Objection | None:
         """In a careful text, a lone word without its accents is more often a name than a slip."""
         document = self.document
         objection, naming, line = self._look(at)
