@@ -20,7 +20,7 @@ EVERYTHING = (
 )
 needs_everything = pytest.mark.skipif(
     not (EVERYTHING.exists() and shutil.which("node")),
-    reason="needs node and the MCP test server; see .ci/run",
+    reason="needs server-everything; see .ci/run",
 )
 
 

@@ -10,6 +10,7 @@ import json
 import os
 import signal
 import subprocess
+import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -21,6 +22,7 @@ from arreio.storage.programs import find_program
 
 START_ATTEMPTS = 5
 # Says, on the pipe that it gets as stdin, that the mounts are in place.
+PIDFD_SEND_SIGNAL = 424
 _ANNOUNCE = "echo >&0; exec </dev/null 2>&1; "
 INSTALL = "Install it with: sudo apt install bubblewrap (or dnf, or pacman -S)."
 APPARMOR_SWITCH = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
@@ -82,8 +84,8 @@ class Bubblewrap:
         reader, writer = os.pipe()
         with (
             open(reader, "rb") as report,
-            open(os.memfd_create("mounts"), "w+b", buffering=0) as mounts,
-            open(os.memfd_create("errors"), "w+b", buffering=0) as errors,
+            tempfile.TemporaryFile(buffering=0) as mounts,
+            tempfile.TemporaryFile(buffering=0) as errors,
         ):
             # Through a file, so that `pkill -f` on a path does not match the sandbox itself.
             mounts.write(self._arguments_for(confinement, sockets))
@@ -210,10 +212,18 @@ class _Process:
             # By session, since `timeout` and job control move their children to groups of their own.
             if state == b"Z" or self.pid not in (int(session), int(name)):
                 return False
-            signal.pidfd_send_signal(process, number)
+            _send_signal(process, number)
             return True
         finally:
             os.close(process)
+
+
+def _send_signal(process: int, number: int) -> None:
+    """By the system call itself: Pythons built for old systems, as conda's is, lack `pidfd_send_signal`."""
+    import ctypes
+
+    if ctypes.CDLL(None, use_errno=True).syscall(PIDFD_SEND_SIGNAL, process, int(number), None, 0):
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
 
 
 def _announced(command: Sequence[str]) -> list[str]:
