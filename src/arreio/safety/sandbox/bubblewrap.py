@@ -21,8 +21,8 @@ from arreio.safety.sandbox.launcher import Confinement, Launch, Unavailable
 from arreio.storage.programs import find_program
 
 START_ATTEMPTS = 5
-# Says, on the pipe that it gets as stdin, that the mounts are in place.
 PIDFD_SEND_SIGNAL = 424
+# Says, on the pipe that it gets as stdin, that the mounts are in place.
 _ANNOUNCE = "echo >&0; exec </dev/null 2>&1; "
 INSTALL = "Install it with: sudo apt install bubblewrap (or dnf, or pacman -S)."
 APPARMOR_SWITCH = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
