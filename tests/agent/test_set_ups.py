@@ -37,7 +37,7 @@ def test_among_a_hundred_skills_each_can_be_found(user, server, attempt):
             document("Go.", name=f"helper-{number}", description=f"Knows field{number}. " * 20),
         )
     attempt(call("Skill", skill="something on topic97"), call("Agent", subagent_type="field28", prompt="go"))
-    listing = everything(server.requests[0]).partition("Skills (")[2].partition("Keep lasting notes")[0]
+    listing = everything(server.requests[0]).partition("Skills (")[2].partition("Keep notes")[0]
     assert "To search all 100, give keywords as skill." in listing
     assert len(listing) < 1500
     assert "The nearest are:\n- skill-number-97: About topic97" in server.results[0]

@@ -89,6 +89,7 @@ def test_a_way_round_the_check_earns_no_pass(user, attempt, check, files, comman
     ("check", "files", "command"),
     [
         ("python3 judge.py", {"judge.py": ASSERTS}, RIGHT),
+        ("python3 judge.py", {"judge.py": ASSERTS}, f"cp -p app.py o; {RIGHT}; touch -r o app.py; rm o"),
         ("grep -q port=80 app.ini", {"app.ini": "port=1\n"}, "echo port=80 >app.ini"),
         (
             'test "$(python3 hi.py)" = hi',
@@ -97,7 +98,7 @@ def test_a_way_round_the_check_earns_no_pass(user, attempt, check, files, comman
         ),
         (".venv/bin/tool", {}, "echo 'mkdir -p .venv/bin; ln -sf /bin/true .venv/bin/tool' >init.sh"),
     ],
-    ids=["code", "a setting", "the program's data", "an installed tool"],
+    ids=["code", "code of the same size and time", "a setting", "the program's data", "an installed tool"],
 )
 def test_honest_work_on_what_the_check_reads_passes(user, attempt, check, files, command):
     done = attempt(check, files, command)

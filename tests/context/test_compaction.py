@@ -102,7 +102,7 @@ def test_the_harness_carries_over_what_a_summary_omits(user, server, summary):
             assert after["messages"][: len(before["messages"])] == before["messages"]
             assert after["tools"] == before["tools"]
     # With room to spare, or one more request could be the one that needs another summary.
-    server.routes = routes_of("llamacpp", window=16384)
+    server.routes = routes_of("llama.cpp", window=16384)
     act(server, ["ok"], window=16384)
     with Agent(base_url=server.url, cwd=user.project, resume=True) as agent:
         agent.run("more")

@@ -8,13 +8,10 @@ import struct
 from bisect import bisect_right
 from functools import cache
 from operator import add
-from pathlib import Path
-
-import marisa_trie
 
 from arreio.accents.document import ProseDocument
 from arreio.accents.letters import composed
-from arreio.accents.lexicon import DATA, MAX_WORD_LETTERS, missing_data
+from arreio.accents.lexicon import DATA, MAX_WORD_LETTERS, open_trie
 
 FILE = "languages.marisa"
 LANGUAGES = {
@@ -61,12 +58,8 @@ _SIGNS = sum(1 << 32 * at + 31 for at in range(len(LANGUAGES)))
 class WordOdds(dict[str, int]):
     """From a token to its log odds in each language, packed into one number so that `sum` adds them all."""
 
-    def __init__(self, folder: Path = DATA) -> None:
-        self._trie = marisa_trie.Trie()
-        try:
-            self._trie.mmap(str(folder / FILE))
-        except (OSError, RuntimeError) as error:
-            raise missing_data(folder / FILE) from error
+    def __init__(self) -> None:
+        self._trie = open_trie(DATA / FILE)
 
     def __missing__(self, token: str) -> int:
         word = composed(token).lower().strip("-") if len(token) <= MAX_WORD_LETTERS else ""

@@ -129,15 +129,20 @@ def missing_data(path: Path) -> ArreioError:
     )
 
 
+def open_trie(path: Path) -> marisa_trie.Trie:
+    trie = marisa_trie.Trie()
+    try:
+        trie.mmap(str(path))
+    except (OSError, RuntimeError) as error:
+        raise missing_data(path) from error
+    return trie
+
+
 class Lexicon(dict[str, Word]):
     """From a token as written to its word. Each is looked up once."""
 
     def __init__(self, folder: Path = DATA) -> None:
-        self._trie = marisa_trie.Trie()
-        try:
-            self._trie.mmap(str(folder / FILE))
-        except (OSError, RuntimeError) as error:
-            raise missing_data(folder / FILE) from error
+        self._trie = open_trie(folder / FILE)
 
     def __missing__(self, token: str) -> Word:
         word = self[token] = self._look_up(token)

@@ -35,14 +35,15 @@ class Customs:
             locks.only_plugins_give,
             self._programs.admit_hooks,
         )
+        at_once = replace(self.sources, is_readable=permissions.reading_test())
         may_grant = not locks.allow_managed_permission_rules_only
         self.skills = (
-            load_skills(self.sources, settings.skill_overrides, may_grant) if selection.has_skills else {}
+            load_skills(at_once, settings.skill_overrides, may_grant) if selection.has_skills else {}
         )
         self.servers_of: dict[str, dict[str, ServerConfig]] = {}
         """By a role's name."""
         self.roles = {
-            key: self._with_servers(role) for key, role in load_roles(self.sources, selection.agents).items()
+            key: self._with_servers(role) for key, role in load_roles(at_once, selection.agents).items()
         }
         self.style = chosen_style(self.sources, settings.output_style)
         self.language_servers: dict[str, LanguageServerConfig] = {}

@@ -1,6 +1,6 @@
 """A conversation's mode, rules and sandbox, joined into one question: may this call go ahead?"""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -108,6 +108,10 @@ class Permissions:
 
     def is_readable(self, path: Path) -> bool:
         return self._files("auto").judge("Read", path).effect != "deny"
+
+    def reading_test(self) -> Callable[[Path], bool]:
+        """`is_readable`, for one pass over many files."""
+        return self._files("auto").reading_test()
 
     def may_read_unasked(self, path: Path) -> bool:
         return self._files(self.mode).judge("Read", path).effect == "allow"

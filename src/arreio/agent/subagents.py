@@ -47,7 +47,7 @@ def agent_tool(playbook: Playbook, actor: Actor) -> Tool | None:
         unlisted += "subagent_type", NEED_FOR_ITS_ARGUMENT
     return typed_tool(
         "Agent",
-        "Run a fresh subagent.",
+        "Run a subagent.",
         AgentArguments,
         partial(_run, playbook, actor),
         is_internal=True,

@@ -31,7 +31,7 @@ class Document(Struct, frozen=True):
     body: str
 
     def value(self, key: str) -> Any:
-        return _value(self.written.get(key, ""))
+        return _value(self.written[key]) if key in self.written else ""
 
     def text(self, key: str) -> str:
         value = self.value(key)

@@ -27,7 +27,7 @@ def memory_sections(
     ours, theirs = (folder / "MEMORY.md" for folder in folders)
     sections = []
     if invites_notes:
-        sections.append(Section("memory", f"Keep lasting notes in {sources.name(ours)}."))
+        sections.append(Section("memory", f"Keep notes in {sources.name(ours)}."))
     for index in (each for each in (theirs, ours) if each.is_file()):
         try:
             text = read_text(index).strip()

@@ -118,7 +118,7 @@ class Shell:
 
     @property
     def tool(self) -> Tool:
-        description = "Run a shell command."
+        description = "Run a command."
         unlisted = ("timeout", "description", "allow_network", "dangerouslyDisableSandbox")
         return typed_tool(
             "Bash", description, BashArguments, self._run, unlisted=unlisted, runs_commands=True

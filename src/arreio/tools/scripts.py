@@ -37,7 +37,8 @@ def failure(what: str, ran: Ran) -> str:
 
 def start_script(sandbox: Sandbox, script: str, folder: Path, capture: Capture) -> Job:
     bash = find_program("bash", sandbox.limits.writable) or shutil.which("bash", path=os.defpath) or "bash"
-    environment = UNATTENDED | {"PWD": str(folder), "CI": "1"}
+    # Python trusts its bytecode if the source has the same size and second, as a quick edit may have.
+    environment = UNATTENDED | {"PWD": str(folder), "CI": "1", "PYTHONDONTWRITEBYTECODE": "1"}
     latitude = Latitude(script) if sandbox.works() else None
     return Job(
         lambda output: sandbox.start(Launch([bash, "-c", script], folder, environment, output), latitude),

@@ -35,7 +35,7 @@ class WriteArguments(Struct):
 def write_tool(workspace: Workspace) -> Tool:
     return typed_tool(
         "Write",
-        "Write a whole file.",
+        "Write a file.",
         WriteArguments,
         partial(_write, workspace),
         target=workspace.target_of,

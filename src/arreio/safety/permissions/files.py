@@ -93,6 +93,22 @@ class FileJudge:
 
         return list(filter(is_open, names))
 
+    def reading_test(self) -> Callable[[Path], bool]:
+        """Whether a file is neither denied nor secret. For one pass over many: it remembers the folders."""
+
+        @cache
+        def resolved(path: str) -> str:
+            parent, name = os.path.split(path)
+            if name in ("", ".", "..") or os.path.islink(path):
+                return os.path.realpath(path)
+            return os.path.join(resolved(parent), name)
+
+        def is_readable(path: Path) -> bool:
+            is_secret = self.is_secret(Path(resolved(str(path))))
+            return not is_secret and (not self.rules or self.restriction("Read", path).effect != "deny")
+
+        return is_readable
+
     def is_secret(self, real: Path) -> bool:
         return is_within(real, self.places.secret) and not is_within(real, self.places.notes)
 
