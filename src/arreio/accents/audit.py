@@ -147,7 +147,7 @@ class _Writer:
         return self._audit
 
     def _fix_unless_refused(self, finding: Ruling, entry_id: str) -> None:
-        if not (self._policy.decisions or self._source.record.kept):
+        if not (self._policy.decisions or self._source.record.kept):  # The usual case, kept quick.
             is_applied = not self._policy.applies_only_decisions
             return self._fix(finding, entry_id, finding.candidates[0], finding.reason, is_applied)
         written = composed(self._document.written[finding.at]).lower()

@@ -119,9 +119,7 @@ class Judge:
         needed = math.log(DOUBT / rate.highest)
         for at in places:
             word = document.words[at]
-            is_asked_for = self._is_strict or (
-                word.key in self._open_words and document.id_of(at) in self._still_open
-            )
+            is_asked_for = self._is_strict or self._was_raised(at)
             if not is_asked_for and word.forms[0].prior <= UNLIKELY and self._is_hopeless(at, needed):
                 quiet += 1
                 continue
@@ -155,9 +153,9 @@ class Judge:
             self.unlisted[NO_DOUBT] += quiet
 
     def _rule(self, ruling: Ruling, rate: LossRate) -> None:
-        """DataLines what the word itself calls for, unless its surroundings call for less."""
+        """Records what the word itself calls for, unless its surroundings call for less."""
         document, at = self._document, ruling.at
-        is_open = document.words[at].key in self._open_words and document.id_of(at) in self._still_open
+        is_open = self._was_raised(at)
         is_careless = rate.near(at) > CARELESS
         objection = self._objections.against(at, is_careless)
         if objection and objection.verdict == "SKIP" and not is_open:
@@ -170,6 +168,11 @@ class Judge:
         else:
             ruling.depends_on_losses |= bool(objection and (objection.may_pass or is_open))
             self._findings.append(ruling)
+
+    def _was_raised(self, at: int) -> bool:
+        """By an earlier run, and is still open. The word is tested first, since an id is slow to make."""
+        document = self._document
+        return document.words[at].key in self._open_words and document.id_of(at) in self._still_open
 
     def _is_hopeless(self, at: int, needed: float) -> bool:
         document = self._document

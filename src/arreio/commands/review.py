@@ -6,9 +6,8 @@ from pathlib import Path
 from arreio.commands.parser import Parser
 from arreio.core.errors import ArreioError
 from arreio.core.verdicts import FORMAT_VARIABLE, Report
-from arreio.display.verdicts import print_errors, print_report
+from arreio.display.verdicts import print_errors, print_report, print_sarif
 from arreio.verdicts.finder import find_reports
-from arreio.verdicts.sarif import as_sarif
 
 MAX_BYTES = 32_000_000
 
@@ -30,14 +29,14 @@ def main(arguments: list[str]) -> int:
     parsed = build_parser().parse_args(arguments)
     report = _read(parsed.report)
     if parsed.sarif:
-        sys.stdout.buffer.write(as_sarif(report))
+        print_sarif(report)
     elif parsed.list or not sys.stdout.isatty():
         print_report(report, sys.stdout)
+        print_errors(report)
     else:
         from arreio.terminal.verdicts import review
 
         return review(report, is_trusted=False)
-    print_errors(report)
     return report.exit_code
 
 

@@ -11,6 +11,7 @@ from arreio.core.text import shorten
 from arreio.core.verdicts import Entry, Report
 from arreio.display.safe import printable
 from arreio.verdicts.render import options
+from arreio.verdicts.sarif import as_sarif
 
 MAX_WORDS_PER_REASON = 8
 _CODES = {"file": "1", "REVIEW": "33", "FIX": "32", "word": "1;4", "aside": "2"}
@@ -34,6 +35,11 @@ def _coloured(text: str, kind: str) -> str:
 def print_report(report: Report, stream: TextIO) -> None:
     has_colour = stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
     stream.write(f"{describe(report, _coloured if has_colour else _plain)}\n")
+
+
+def print_sarif(report: Report) -> None:
+    sys.stdout.buffer.write(as_sarif(report))
+    print_errors(report)
 
 
 def print_errors(report: Report) -> None:

@@ -66,7 +66,7 @@ def layout_of(path: str, is_python: bool, spec: str, due: list[Use], every: list
     )
 
 
-def whole_file(layout: Layout, functions: str, launch: str) -> str:
+def assembled(layout: Layout, functions: str, launch: str) -> str:
     functions = re.sub(r"\A#!.*\n", "", functions).strip("\n")
     entry = entry_point(layout, functions)
     if layout.is_python:

@@ -89,8 +89,7 @@ class Writer:
                 continue
             again = next((each for each in passing if each.text == text), None)
             passing.append(again or Passing(text, self._results(script) if script else []))
-            is_doubted = self.doubts_constants and is_constant(passing[-1])
-            if not script or (is_confirmed(passing) and not is_doubted):
+            if not script or (is_confirmed(passing) and not self._doubts(passing[-1])):
                 break
             if len(passing) == 1:
                 limit = self._asked + QUESTIONS_TO_CONFIRM
@@ -98,7 +97,7 @@ class Writer:
             raise Stopped(
                 "failed", f"None of {counted(len(self._seen), 'candidate')} for {self.path} passed."
             )
-        varying = [each for each in passing if not (self.doubts_constants and is_constant(each))]
+        varying = [each for each in passing if not self._doubts(each)]
         self._put(bench, likeliest(varying or passing).text)
         return f"Wrote {self.path}. {len(passing)} of {counted(self._asked, 'answer')} passed."
 
@@ -120,6 +119,9 @@ class Writer:
     def related_checks(self) -> list[str]:
         """Of passing features that the same candidate could break."""
         return []
+
+    def _doubts(self, candidate: Passing) -> bool:
+        return self.doubts_constants and is_constant(candidate)
 
     def _results(self, script: str) -> list[str]:
         return self.job.site.run(script, CANDIDATE_SECONDS, characters=20_000).output.split(SEPARATOR)[:-1]

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from arreio.api.errands import Workbench
 from arreio.builds.examples import in_a_copy
-from arreio.builds.led.assembly import layout_of, uses_of, whole_file
+from arreio.builds.led.assembly import assembled, layout_of, uses_of
 from arreio.builds.led.cases import Case, typed
 from arreio.builds.led.command_line import (
     Route,
@@ -377,4 +377,4 @@ class ToolWriter(Writer):
         return all(mentions(body, each) for each in needed)
 
     def _whole(self, functions: str) -> str:
-        return whole_file(self._layout, functions, self._own[0].call.before)
+        return assembled(self._layout, functions, self._own[0].call.before)

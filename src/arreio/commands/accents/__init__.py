@@ -8,11 +8,12 @@ from arreio.accents.audit import Auditor, Policy
 from arreio.accents.lexicon import DATA
 from arreio.commands.accents.files import STDIN, is_prose
 from arreio.commands.accents.hook import answer_hook, written_file
-from arreio.commands.accents.output import show, show_sarif
+from arreio.commands.accents.output import show
 from arreio.commands.accents.run import AccentsRun
 from arreio.commands.parser import Parser
 from arreio.core.errors import EXIT_OK, ArreioError
 from arreio.core.verdicts import FORMAT_VARIABLE
+from arreio.display.verdicts import print_sarif
 
 
 def build_parser() -> Parser:
@@ -89,7 +90,8 @@ def main(arguments: list[str]) -> int:
 
         return review(report)
     if parsed.sarif:
-        return show_sarif(report)
+        print_sarif(report)
+        return report.exit_code
     is_for_harness = os.environ.get(FORMAT_VARIABLE) == "json"
     if parsed.hook and not (is_for_harness or parsed.json):
         return answer_hook(report)

@@ -7,7 +7,6 @@ import msgspec
 from arreio.core.verdicts import Report
 from arreio.display.safe import printable
 from arreio.display.verdicts import print_errors, print_report
-from arreio.verdicts.sarif import as_sarif
 
 
 def show(report: Report, text: str | None, is_diff: bool, as_json: bool) -> None:
@@ -24,9 +23,3 @@ def show(report: Report, text: str | None, is_diff: bool, as_json: bool) -> None
         if sys.stdout.isatty() and text is None and report.decide:
             print("To go through them one at a time, add --review.")
     print_errors(report)
-
-
-def show_sarif(report: Report) -> int:
-    sys.stdout.buffer.write(as_sarif(report))
-    print_errors(report)
-    return report.exit_code
