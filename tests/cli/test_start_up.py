@@ -24,5 +24,8 @@ def test_heavy_libraries_stay_off_the_start_up_path(user, server, arguments, als
     heavy = {"numpy", "xllamacpp", "huggingface_hub", "gguf", "rich", "prompt_toolkit", "mcp", "pydantic"}
     heavy |= {"httpx2", "httpcore2", "anyio", "html", "logging", "asyncio"}
     heavy |= {"yaml", "tree_sitter", "marisa_trie"}
+    heavy |= {"ssl", "_hashlib", "email"}
+    if sys.version_info < (3, 12):  # Here only typing_extensions would load it.
+        heavy.add("inspect")
     assert "arreio" in imported
     assert not imported & (heavy | also_absent)

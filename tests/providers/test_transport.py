@@ -59,6 +59,10 @@ def events(server, cancel=None):
     [
         WHOLE,
         OK + b"\r\n" + EVENT,
+        WHOLE.replace(b"\r\n", b"\n"),
+        WHOLE.replace(b"1.1", b"1.0"),
+        WHOLE + WHOLE,
+        CHUNKED + b"b \r\n" + EVENT + b"\r\n0\r\n\r\n",
         b"HTTP/1.1 100 Continue\r\n\r\n" + WHOLE,
         CHUNKED + b"1;note=x\r\nd\r\nA\r\nata: one\n\n\r\n0\r\nTrailer: x\r\n\r\n",
     ],
@@ -74,6 +78,7 @@ def test_every_framing_of_a_body_is_read(serving, answer):
         b"SSH-2.0-server\r\n\r\n",
         OK,
         WHOLE[:-3],
+        pytest.param(OK + b"Long: " + b"x" * 2_000_000 + b"\r\n\r\n" + EVENT, id="endless headers"),
         OK + b"Content-Length: many\r\n\r\n",
         CHUNKED + b"b\r\n" + EVENT + b"\r\n",
         CHUNKED + b"zz\r\n",

@@ -4,13 +4,13 @@ import re
 from bisect import bisect_right
 from collections import Counter, defaultdict
 from functools import cached_property
-from hashlib import blake2b
 from itertools import accumulate
 
 from arreio.accents.lexicon import Lexicon, Word
 from arreio.accents.prose import LOCALE_FORMATS, Format, mask
 from arreio.accents.prose.marks import BREAK, OPAQUE
 from arreio.accents.tokens import Tokens
+from arreio.core.hashing import blake2b
 
 CONTEXT_CHARACTERS = 45
 PASSAGE_PULL = 5

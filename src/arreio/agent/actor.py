@@ -77,6 +77,7 @@ class Actor:
             equipment.sandbox,
             equipment.outputs,
             equipment.jobs,
+            equipment.spare_shell,
             self.reporting.from_command,
             self.consent.network_leave,
         )

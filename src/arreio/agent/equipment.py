@@ -20,11 +20,12 @@ from arreio.lsp.pool import LanguageServers
 from arreio.mcp.config import ServerConfig
 from arreio.mcp.connection import Connection
 from arreio.mcp.hub import Hub
-from arreio.safety.sandbox.sandbox import Sandbox, environment_without_keys
+from arreio.safety.sandbox.sandbox import Sandbox
 from arreio.storage.files import locked
 from arreio.storage.folders import cache_folder, make_private, state_folder
 from arreio.storage.outputs import OutputStore
 from arreio.tools.background import BackgroundJobs
+from arreio.tools.spare_shell import SpareShell
 
 SECONDS_TO_AWAIT_AN_EDIT = 20
 
@@ -72,6 +73,7 @@ class Equipment:
         self.buffers: Callable[[Path], str | None] = lambda _: None
         """A file's text in the user's editor, if there is one."""
         self.jobs = BackgroundJobs(self.announce, self.sandbox.patrol)
+        self.spare_shell = SpareShell(self.sandbox)
         self.is_attended = False
         """Whether a person is there to be asked."""
         self.listener: Emit | None = None
@@ -96,7 +98,7 @@ class Equipment:
 
     def environment(self) -> dict[str, str]:
         """For hooks and MCP servers."""
-        return environment_without_keys() | self.sandbox.variables
+        return self.sandbox.environment_for({})
 
     def reload_instructions(self) -> None:
         self.instructions = Instructions(self.sources, self.project.settings.claude_md_excludes)
@@ -120,5 +122,6 @@ class Equipment:
         self.language_servers.close()
         self.hooks.close()
         self.jobs.close()
+        self.spare_shell.close()
         if self._owns_sandbox:
             self.sandbox.close()

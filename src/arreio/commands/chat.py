@@ -5,6 +5,7 @@ import os
 import sys
 from contextlib import closing
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -70,6 +71,7 @@ def build_parser() -> Parser:
 
 def main(arguments: list[str]) -> int:
     parsed = build_parser().parse_intermixed_args(arguments)
+    _import_msgspec_alone()
     if parsed.worktree is None:
         return _converse(parsed, None)
     from arreio.commands.worktree import NAME, own_worktree
@@ -85,6 +87,16 @@ def main(arguments: list[str]) -> int:
         parsed.prompt, name = [name], ""
     with own_worktree(name, lambda text: print(text, file=sys.stderr)) as folder:
         return _converse(parsed, folder)
+
+
+def _import_msgspec_alone() -> None:
+    """It would load `typing_extensions`, which is a tenth of start-up and only helps older Pythons."""
+    if "typing_extensions" not in sys.modules:
+        sys.modules["typing_extensions"] = None  # type: ignore[assignment]
+        try:
+            import_module("msgspec")
+        finally:
+            del sys.modules["typing_extensions"]
 
 
 def _converse(parsed: argparse.Namespace, worktree: Path | None) -> int:

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from hashlib import sha256
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -12,6 +11,7 @@ from arreio.config.locks import Locks, url_matches
 from arreio.config.settings import Settings
 from arreio.config.trust import Trust
 from arreio.core.errors import ArreioError
+from arreio.core.hashing import sha256
 from arreio.core.parts import NEEDS_TRUST, Inventory
 from arreio.hooks.config import Hook, command_words, read_hooks, with_variables
 from arreio.mcp.config import (

@@ -4,12 +4,12 @@ It is kept in the data folder, which neither a cloned project nor a sandboxed co
 """
 
 import json
-from hashlib import sha256
 from pathlib import Path
 
 import msgspec
 from msgspec import Struct
 
+from arreio.core.hashing import sha256
 from arreio.core.messages import JsonObject
 from arreio.core.text import well_formed
 from arreio.storage.files import write_atomically

@@ -116,10 +116,11 @@ def _given(given: Mapping[str, object]) -> Iterator[tuple[Path, Document, bool, 
 def _files(sources: Sources) -> Iterator[tuple[Path, Document, bool, Plugin | None]]:
     own = sources.project_folders()
     for place, plugin in sources.places("agents", "agents"):
+        is_projects = place.parent in own
         for path in markdown_under(place):
-            document = sources.load(path, place.parent in own, "agent")
+            document = sources.load(path, is_projects, "agent")
             if document and (document.written or (plugin and path.stem.lower() != "readme")):
-                yield path, document, place.parent in own, plugin
+                yield path, document, is_projects, plugin
             elif document:
                 sources.inventory.off("agent", path.stem, path, "it has no front matter")
 

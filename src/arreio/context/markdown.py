@@ -17,6 +17,7 @@ MAX_FILE_BYTES = 1_000_000
 MAX_FRONT_MATTER_CHARACTERS = 20_000
 
 _FRONT_MATTER = lazy_pattern(r"\s*---[ \t]*\n(.*?)^---[ \t]*$\n?", re.DOTALL | re.MULTILINE)
+_TABLE = lazy_pattern(r"[ \t]*\n(\s*#.*\n)*\s+[\w-]+:[ \t]*[\n\[{]")
 _SIMPLE_TEXT = lazy_pattern(r"'([^']*)'|[|>][+-]?[ \t]*\n(.*)", re.DOTALL)
 _CODE = lazy_pattern(
     r"^[ \t]*(`{3,}|~{3,})[^`\n]*\n.*?(?:^[ \t]*\1|\Z)|``[^\n]*?``|`[^`\n]*`", re.DOTALL | re.MULTILINE
@@ -38,7 +39,8 @@ class Document(Struct, frozen=True):
         return " ".join(value.split()) if isinstance(value, str) else ""
 
     def flag(self, key: str, default: bool) -> bool:
-        return self.text(key).lower() in ("true", "yes", "on") if self.text(key) else default
+        text = self.text(key).lower()
+        return text in ("true", "yes", "on") if text else default
 
     def items(self, key: str) -> list[str]:
         """A list, or text split at the commas and spaces that stand outside brackets."""
@@ -70,7 +72,8 @@ def parse_document(text: str) -> Document:
         return Document({}, text.strip())
     parts = re.split(r"(?m)^([\w-]+)[ \t]*:", textwrap.dedent(found[1]))
     fields = {
-        re.sub("[-_]", "", key.lower()): each for key, each in zip(parts[1::2], parts[2::2], strict=True)
+        key.lower().replace("-", "").replace("_", ""): each
+        for key, each in zip(parts[1::2], parts[2::2], strict=True)
     }
     return (
         Document(fields, text[found.end() :].strip())
@@ -81,9 +84,9 @@ def parse_document(text: str) -> Document:
 
 def _value(written: str) -> Any:
     plain = re.sub(r"(?m)^#.*\n", "", written).strip() if "\n#" in written else written.strip()
-    is_a_table = re.match(r"[ \t]*\n(\s*#.*\n)*\s+[\w-]+:[ \t]*[\n\[{]", written)
+    is_a_table = written.lstrip(" \t").startswith("\n") and _TABLE.match(written)
     if not is_a_table and not plain.startswith(("[", "{", '"', "'", "|", ">", "- ")):  # Text, colons and all.
-        return re.sub(r"^(\S+)\s+#.*", r"\1", plain)
+        return re.sub(r"^(\S+)\s+#.*", r"\1", plain) if "#" in plain else plain
     # Loading the parser would add a tenth to start-up, and most values are this simple.
     if simple := _SIMPLE_TEXT.fullmatch(plain):
         return "".join(filter(None, simple.groups()))
@@ -119,8 +122,8 @@ def without_comments(text: str) -> str:
 
 def find_file(folder: Path, name: str) -> Path | None:
     """In any letter case, as on the disks where many of these files are written."""
-    if os.path.isfile(folder / name):
-        return folder / name
+    if os.path.isfile(exact := folder / name):
+        return exact
     with suppress(OSError):
         same = (folder / each for each in sorted(os.listdir(folder)) if each.lower() == name.lower())
         return next(filter(os.path.isfile, same), None)

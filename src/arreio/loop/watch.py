@@ -2,10 +2,10 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from hashlib import blake2b
 
 import msgspec
 
+from arreio.core.hashing import blake2b
 from arreio.core.messages import ToolCall, ToolResult
 from arreio.core.stopping import Stopped
 

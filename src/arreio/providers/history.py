@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from hashlib import blake2b
 
 import msgspec
 from msgspec.structs import replace
 
+from arreio.core.hashing import blake2b
 from arreio.core.messages import AssistantMessage, Image, JsonObject, Message, ToolResult, UserMessage
 from arreio.providers.wire import Request
 

@@ -6,11 +6,11 @@ import shutil
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 from arreio.core.globs import Segment
-from arreio.safety.permissions.files import Places, is_within
+from arreio.safety.permissions.files import Places, beginnings, is_within
 from arreio.safety.permissions.network import allows_network, judge_host, network_rules
 from arreio.safety.permissions.paths import Finder
 from arreio.safety.permissions.rules import Rule
@@ -19,6 +19,7 @@ from arreio.safety.sandbox.git_settings import CONFIG_FILES
 from arreio.safety.sandbox.launcher import Confinement
 from arreio.safety.sandbox.standins import stand_ins
 from arreio.storage import folders
+from arreio.storage.links import real_paths
 
 _PROTECTED_IN_HOME = (
     ".bashrc .bash_profile .bash_login .bash_logout .profile .zshrc .zshenv .zprofile .gitconfig .claude "
@@ -30,6 +31,12 @@ _PROTECTED_IN_GIT = ("hooks", *CONFIG_FILES, "commondir")
 
 def _real(path: Path | str) -> Path:
     return Path(os.path.realpath(path))
+
+
+@lru_cache
+def _inside(folder: Path, names: tuple[str, ...]) -> tuple[Path, ...]:
+    """Each call that changes a file asks for the same ones, and a `Path` is slow to make."""
+    return tuple(folder / name for name in names)
 
 
 class Boundaries:
@@ -60,7 +67,7 @@ class Boundaries:
         self._project = project
         self._rules = rules
         self.readable = [_real(outputs), *(memory or ())]
-        self._secrets = [path for path in folders.secret_paths() if not project.is_relative_to(path)]
+        self._secrets = [path for path in folders.secret_paths() if not is_within(project, [path])]
         self._finder = Finder()
         # Fixed now, so that nothing the agent writes can point them elsewhere.
         self.git_folders = folders.git_folders(project)
@@ -75,14 +82,17 @@ class Boundaries:
                     folders.make_private(folder)
         if "site-packages" in __file__ and sys.prefix != sys.base_prefix:
             own.append(Path(sys.prefix))  # Arreio's own code runs outside the sandbox.
-        in_home = [_real(Path.home()) / name for name in _PROTECTED_IN_HOME.split()]
+        home = _real(Path.home())
+        fixed = [*real_paths(own), *(home / name for name in _PROTECTED_IN_HOME.split()), *scripts]
         self._fixed = [
-            path for path in (*map(_real, own), *in_home, *scripts) if not project.is_relative_to(_real(path))
+            path
+            for path, real in zip(fixed, real_paths(fixed), strict=True)
+            if not is_within(project, [real])
         ]
 
     def show(self, folders: Iterable[Path]) -> None:
         """Commands and tools may read these, such as a skill's own files, even under /tmp."""
-        real = list(map(_real, folders))
+        real = real_paths(folders)
         self.readable += real
         for each in self.stand_ins:
             each.require(real)
@@ -97,16 +107,19 @@ class Boundaries:
             [*self.writable, *(each.private for each in self.stand_ins)],
             self.readable,
             [*self._secrets, Path("/proc")],
-            cache(lambda: [*map(_real, self.protected()), *self._fixed]),
+            cache(lambda: [*real_paths(self.protected()), *self._fixed]),
             self.memory[:1] if self.memory else (),
         )
 
     def protected(self) -> list[Path]:
         """Paths inside writable folders that run code later. They need not exist."""
-        paths = [*self._fixed, *(root / name for root in self.roots for name in _PROTECTED_IN_PROJECT)]
+        paths = [
+            *self._fixed,
+            *(path for root in self.roots for path in _inside(root, _PROTECTED_IN_PROJECT)),
+        ]
         for git in {*self.git_folders, *self._own_git()}:
             paths += self._protected_in_git(git)
-        reached = tuple(f"{str(each).rstrip('/')}/" for each in (*self.writable, *self.git_folders))
+        reached = beginnings([*self.writable, *self.git_folders])
         return [path for path in dict.fromkeys(paths) if f"{path}/".startswith(reached)]
 
     def follow(self, rules: Sequence[Rule]) -> None:
@@ -163,13 +176,13 @@ class Boundaries:
             yield from _all_but(folder, [*kept, *needed])
 
     def _own_git(self) -> list[Path]:
-        return [root / ".git" for root in self.roots]
+        return [path for root in self.roots for path in _inside(root, (".git",))]
 
     def _is_too_wide(self, folder: Path, rest: Sequence[object]) -> bool:
         return None in rest and folder != self._project and _real(Path.home()).is_relative_to(folder)
 
     def _protected_in_git(self, git: Path) -> Iterator[Path]:
-        yield from (git / name for name in _PROTECTED_IN_GIT)
+        yield from _inside(git, _PROTECTED_IN_GIT)
         with suppress(OSError):
             config = (git / "config").read_text(errors="replace")
             for hooks in re.findall(r'(?im)^\s*hookspath\s*=\s*"?([^"\n]+)', config):
@@ -215,5 +228,5 @@ def _all_but(path: Path, kept: Sequence[Path]) -> Iterator[Path]:
 
 def _existing(paths: Iterable[Path]) -> list[Path]:
     """Real paths, without those that lie inside another."""
-    real = {_real(path) for path in paths if os.path.exists(path)}
+    real = set(real_paths(filter(os.path.exists, paths)))
     return sorted(path for path in real if real.isdisjoint(path.parents))

@@ -6,8 +6,11 @@ import stat
 import sys
 import time
 from contextlib import suppress
-from hashlib import sha256
+from functools import lru_cache
 from pathlib import Path
+
+from arreio.core.hashing import sha256
+from arreio.storage.links import real_paths
 
 _SECRET_IN_HOME = (
     ".ssh .gnupg .aws .azure .kube .docker .netrc .git-credentials .pypirc .password-store .mozilla "
@@ -19,7 +22,12 @@ _SECRET_IN_HOME = (
 
 
 def _xdg(variable: str, default: str) -> Path:
-    base = os.environ.get(variable, "")
+    return _own_folder(os.environ.get(variable, ""), os.environ.get("HOME"), default)
+
+
+@lru_cache
+def _own_folder(base: str, _home: str | None, default: str) -> Path:
+    """Each step asks. A program may change HOME, so that is part of the key."""
     return (Path(base) if os.path.isabs(base) else Path.home() / default) / "arreio"
 
 
@@ -52,8 +60,8 @@ def managed_folder() -> Path:
 
 def secret_paths() -> list[Path]:
     """Keys and conversations, as real paths. No command reads them, and no snapshot copies them."""
-    in_home = [Path.home() / name for name in _SECRET_IN_HOME.split()]
-    return [Path(os.path.realpath(path)) for path in (*in_home, data_folder(), state_folder())]
+    home = Path.home()
+    return real_paths([*(home / name for name in _SECRET_IN_HOME.split()), data_folder(), state_folder()])
 
 
 def repository_root(project: Path) -> Path:

@@ -28,6 +28,7 @@ from arreio.tools.background import BackgroundJobs
 from arreio.tools.capture import MAX_SAVED_BYTES, Capture
 from arreio.tools.handover import WRAPPER, Exports, handed_over
 from arreio.tools.job import Ending, Job, Pause
+from arreio.tools.spare_shell import SpareShell
 from arreio.tools.typed import typed_tool
 from arreio.tools.workspace import Workspace
 
@@ -104,6 +105,7 @@ class Shell:
         sandbox: Sandbox,
         outputs: OutputStore,
         jobs: BackgroundJobs,
+        spare: SpareShell,
         read_reports: ReadReports,
         make_judge: MakeJudge,
     ) -> None:
@@ -112,6 +114,7 @@ class Shell:
         self._sandbox = sandbox
         self._outputs = outputs
         self._jobs = jobs
+        self._spare = spare
         self._make_judge = make_judge
         # What is exported in the sandbox stays there: a PATH could have the user run the model's program.
         self._exports = {"inside": Exports(), "outside": Exports()}
@@ -204,11 +207,13 @@ class Shell:
     def _start(self, handover: str, latitude: Latitude | None, context: ToolContext) -> Job:
         if not (bash := self._bash):
             raise ToolError("bash is not installed. Ask the user to install it.")
-        folder = self._workspace.folder
+        folder, capture = self._workspace.folder, Capture(self._outputs, _room(context))
+        if self._spare.can_be_used:
+            return self._spare.run(bash, UNATTENDED, folder, handover, capture)
         command, environment = [bash, "-c", WRAPPER, "bash", handover], UNATTENDED | {"PWD": str(folder)}
         return Job(
             lambda output: self._sandbox.start(Launch(command, folder, environment, output), latitude),
-            Capture(self._outputs, _room(context)),
+            capture,
         )
 
     def _move_to(self, folder: Path | None) -> str:

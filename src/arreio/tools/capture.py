@@ -41,6 +41,9 @@ class Capture:
         self._file: BinaryIO | None = None
         self._path = Path()
 
+    def blank(self) -> "Capture":
+        return Capture(self._store, self._limit)
+
     @property
     def is_full(self) -> bool:
         return self.size > MAX_SAVED_BYTES

@@ -21,7 +21,8 @@ WRAPPER = (
     "_arreio_report() { "
     '{ builtin pwd -P; printf "\\0"; builtin export -p; printf "\\0"; } >>"$_arreio_file"; }; '
     "_arreio_report 2>/dev/null; trap '{ _arreio_report; } 2>/dev/null' EXIT; "
-    'eval "$_arreio_command"; { set -- $?; _arreio_report; set +x; } 2>/dev/null; exit $1'
+    'eval "$_arreio_command"; '
+    "{ set -- $?; _arreio_report; _arreio_report() { :; }; set +x; } 2>/dev/null; exit $1"
 )
 _EXPORT = lazy_pattern(
     rb"""^(?:declare -[a-z]+|export) (\w+)=("(?:[^"\\$`]|\\.)*+"|\$'(?:[^'\\]|\\.)*+')$""", re.M | re.S

@@ -3,10 +3,10 @@
 import codecs
 import os
 import re
-from hashlib import blake2b
 from pathlib import Path
 
 from arreio.core.errors import ToolError
+from arreio.core.hashing import blake2b
 from arreio.core.patterns import lazy_pattern
 from arreio.core.text import byte_size
 from arreio.storage.files import write_atomically

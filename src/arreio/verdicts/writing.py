@@ -5,11 +5,11 @@ import os
 import sys
 from collections import Counter
 from collections.abc import Iterable
-from hashlib import blake2b
 from typing import Any, NoReturn, TypedDict, Unpack
 
 import msgspec
 
+from arreio.core.hashing import blake2b
 from arreio.core.verdicts import FORMAT_VARIABLE, Entry, OpenEntry, Report, Verdict
 from arreio.verdicts.render import listing, summary
 

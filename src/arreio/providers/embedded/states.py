@@ -7,13 +7,13 @@ would make a state wrong, such as other weights or another build, is in the name
 
 import os
 from contextlib import suppress
-from hashlib import blake2b
 from itertools import accumulate
 from pathlib import Path
 
 import msgspec
 from msgspec import Struct
 
+from arreio.core.hashing import blake2b
 from arreio.core.messages import JsonObject
 from arreio.storage.files import write_atomically
 from arreio.storage.folders import state_folder

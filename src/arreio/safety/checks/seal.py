@@ -9,13 +9,13 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache
-from hashlib import blake2b
 from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct
 
 from arreio.core.cancel import Cancel
+from arreio.core.hashing import blake2b
 from arreio.safety.checks.listing import Listing, as_text, is_compiled, list_files, read_small
 from arreio.safety.checks.newcomers import Newcomers, is_checks_program
 from arreio.safety.checks.parts import is_shared, parts_differ

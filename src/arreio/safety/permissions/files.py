@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Literal
 
@@ -14,6 +14,7 @@ from arreio.safety.permissions.decision import ALLOW, Decision, by_rule, stricte
 from arreio.safety.permissions.offers import path_specifier
 from arreio.safety.permissions.rules import Rule
 from arreio.storage.entries import Entries
+from arreio.storage.links import resolver
 
 Access = Literal["Read", "Edit"]
 
@@ -36,7 +37,12 @@ class Places(Struct, frozen=True):
 
 
 def is_within(path: Path, folders: Sequence[Path]) -> bool:
-    return f"{path}/".startswith(tuple(f"{str(folder).rstrip('/')}/" for folder in folders))
+    return f"{path}/".startswith(beginnings(folders))
+
+
+def beginnings(folders: Sequence[Path]) -> tuple[str, ...]:
+    """What the paths inside these folders start with."""
+    return tuple(f"{str(folder).rstrip('/')}/" for folder in folders)
 
 
 class FileJudge:
@@ -95,30 +101,28 @@ class FileJudge:
 
     def reading_test(self) -> Callable[[Path], bool]:
         """Whether a file is neither denied nor secret. For one pass over many: it remembers the folders."""
-
-        @cache
-        def resolved(path: str) -> str:
-            parent, name = os.path.split(path)
-            if name in ("", ".", "..") or os.path.islink(path):
-                return os.path.realpath(path)
-            return os.path.join(resolved(parent), name)
+        resolve = resolver()
 
         def is_readable(path: Path) -> bool:
-            is_secret = self.is_secret(Path(resolved(str(path))))
+            is_secret = self.is_secret(resolve(path))
             return not is_secret and (not self.rules or self.restriction("Read", path).effect != "deny")
 
         return is_readable
 
     def is_secret(self, real: Path) -> bool:
-        return is_within(real, self.places.secret) and not is_within(real, self.places.notes)
+        return f"{real}/".startswith(self._secrets) and not is_within(real, self.places.notes)
+
+    @cached_property
+    def _secrets(self) -> tuple[str, ...]:
+        return beginnings(self.places.secret)
 
     def is_protected(self, path: Path) -> bool:
-        for form in _forms(path):
-            inside = next((each for each in self.places.writable if form.is_relative_to(each)), Path("/"))
-            names = {name.lower() for name in form.relative_to(inside).parts}
-            if names & _RUN_CODE_LATER or is_within(form, self.places.protected()):
-                return True
-        return False
+        return any(map(self._runs_code_later, _forms(path)))
+
+    def _runs_code_later(self, form: Path) -> bool:
+        inside = next((each for each in self.places.writable if is_within(form, [each])), Path("/"))
+        names = {name.lower() for name in form.parts[len(inside.parts) :]}
+        return bool(names & _RUN_CODE_LATER) or is_within(form, self.places.protected())
 
     def _unrestricted(self, access: Access, path: Path, is_allowed: bool) -> Decision:
         forms = _forms(path)
@@ -132,7 +136,7 @@ class FileJudge:
             return PLAN_MODE
         if is_within(real, self.places.notes):
             return ALLOW
-        if access == "Edit" and self.is_protected(path):
+        if access == "Edit" and any(map(self._runs_code_later, forms)):
             return Decision("ask", f"{name} can run code later", is_firm=True)
         is_inside = is_within(real, self.places.writable)
         if access == "Read" and (is_inside or self.mode == "auto" or is_within(real, self.places.readable)):
@@ -152,5 +156,4 @@ class FileJudge:
 
 def _forms(path: Path) -> list[Path]:
     """As written, and then where it really leads."""
-    written, real = Path(os.path.normpath(path)), Path(os.path.realpath(path))
-    return [real] if written == real else [written, real]
+    return list(map(Path, dict.fromkeys([os.path.normpath(path), os.path.realpath(path)])))

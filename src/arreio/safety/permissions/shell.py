@@ -28,6 +28,8 @@ _HARMLESS_VARIABLE = lazy_pattern(
     r"LANG|LANGUAGE|LC_\w+|TZ|TERM|COLUMNS|CI|NO_COLOR|FORCE_COLOR|NODE_ENV|RUST_LOG|RUST_BACKTRACE"
     r"|PYTHONUNBUFFERED|PYTHONDONTWRITEBYTECODE|GOOS|GOARCH|CGO_ENABLED|(?!npm_|\w+_proxy)[a-z_][a-z0-9_]*"
 )
+_HIDING = frozenset("`$(\\\n\r\v\f")
+"""Whatever `_check_for_hidden_code` finds has one of these characters."""
 _LITERAL = {"raw_string", "ansi_c_string", "comment", "heredoc_start", "heredoc_end"}
 _REPEATED = {"while_statement", "for_statement", "c_style_for_statement", "function_definition"}
 # bash evaluates a variable's value as code in arithmetic, subscripts and some expansions.
@@ -108,6 +110,7 @@ class _Reader:
         root = Parser(_language()).parse(self._content).root_node
         if root.has_error:
             self._script.obstacle = "its syntax is not understood"
+        may_hide_code = not _HIDING.isdisjoint(text)
         pending = [(root, self._nesting > 0)]
         while pending:
             node, may_repeat = pending.pop()
@@ -116,7 +119,8 @@ class _Reader:
                 return
             try:
                 self._visit(node, may_repeat)
-                self._check_for_hidden_code(node)
+                if may_hide_code:
+                    self._check_for_hidden_code(node)
             except Unanalysable as error:
                 self._script.obstacle = str(error)
             may_repeat = may_repeat or node.type in _REPEATED

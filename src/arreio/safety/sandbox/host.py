@@ -35,7 +35,7 @@ class HostLauncher:
             )
             child = subprocess.Popen(
                 launch.command,
-                stdin=subprocess.DEVNULL,
+                stdin=subprocess.DEVNULL if launch.input is None else launch.input,
                 stdout=launch.output,
                 stderr=launch.output,
                 cwd=launch.folder,

@@ -31,10 +31,12 @@ class Launch(Struct, frozen=True):
     folder: Path
     environment: Mapping[str, str]
     output: int
+    input: int | None = None
+    """In place of the empty stdin, and only on the host."""
 
 
 def two_way(command: Sequence[str], keeps_errors: bool) -> list[str]:
-    """A launch has no input. Where its output is a socket, that can carry both directions."""
+    """A sandboxed launch has no input. Where its output is a socket, that can carry both directions."""
     return ["/bin/sh", "-c", 'exec "$@" <&1' if keeps_errors else 'exec "$@" <&1 2>/dev/null', "sh", *command]
 
 

@@ -108,9 +108,13 @@ class Sandbox:
         """A command for the host is never left where a sandboxed job could rewrite it."""
         return make_private(self.limits.scratch if confined else state_folder())
 
+    def environment_for(self, own: Mapping[str, str]) -> dict[str, str]:
+        """The harness's without its keys, then a program's `own` variables, then those of the settings."""
+        return environment_without_keys() | {**own, **self.variables}
+
     def start(self, launch: Launch, latitude: Latitude | None) -> Process:
         """Without `latitude`, it runs on the host."""
-        environment = environment_without_keys() | {**launch.environment, **self.variables}
+        environment = self.environment_for(launch.environment)
         if latitude is None:
             return self._host.start(replace(launch, environment=environment))
         assert self._backend is not None

@@ -15,6 +15,7 @@ from msgspec import Struct
 
 from arreio.storage.files import replacing
 from arreio.storage.folders import cache_folder, make_private
+from arreio.storage.links import real_paths
 
 MAX_COPIED_BYTES = 50_000_000
 # Programs and models that were installed into the cache, and that no command would fetch again by itself.
@@ -120,5 +121,5 @@ def stand_ins(scratch: Path, writable: Sequence[Path]) -> list[StandIn]:
     needed = [Path.home(), cache_folder(), Path(sys.prefix), Path(sys.base_prefix), Path(__file__), *writable]
     needed += [Path(each) for value in os.environ.values() for each in value.split(":") if each[:1] == "/"]
     for each in found:
-        each.require([*needed, *(Path(os.path.realpath(path)) for path in needed)])
+        each.require([*needed, *real_paths(needed)])
     return sorted(found, key=lambda each: each.host)
