@@ -118,6 +118,14 @@ def test_cancelling_wakes_a_blocked_read(serving):
         next(stream)
 
 
+def test_cancelling_wakes_a_wait_on_a_reused_connection(serving):
+    server, cancel = serving([WHOLE, None]), Cancel()
+    events(server)
+    threading.Timer(0.05, cancel.set).start()
+    with pytest.raises(Interrupted):
+        events(server, cancel)
+
+
 @pytest.mark.parametrize("size", [1, 2, 3, 1000])
 def test_events_do_not_depend_on_where_blocks_end(size):
     body = ": ping\n\nevent: x\r\ndata:é\u2028\r\ndata:  b\r\n\r\ndata: c\r\rdata:\n\ndata: cut\n".encode()

@@ -8,8 +8,10 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import copy_context
+from functools import partial
 from typing import Generic, TypeVar
 
+from arreio.core import threads
 from arreio.core.errors import Interrupted
 
 T = TypeVar("T")
@@ -71,7 +73,7 @@ class ThreadTask(Generic[T]):
         self._done = threading.Event()
         self._woken = threading.Event()
         # A program's own tools then see its context variables, as they would on its thread.
-        threading.Thread(target=copy_context().run, args=(self._run, work), daemon=True).start()
+        threads.start(partial(copy_context().run, self._run, work))
 
     @property
     def is_done(self) -> bool:

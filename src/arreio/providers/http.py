@@ -17,7 +17,7 @@ from arreio.core.version import __version__
 from arreio.providers.faults import Loading, Refused, Transient, Unauthorised, Unreachable, classify
 from arreio.providers.fields import paths_in
 from arreio.providers.streams import event_data, split_lines
-from arreio.providers.transport import Broken, NoConnection, Response, Silence, Sockets, Transport
+from arreio.providers.transport import Broken, NoConnection, Response, Send, Silence, Sockets, Transport
 
 ANSWER_SECONDS = 3.0
 FAR_ANSWER_SECONDS = 20.0
@@ -143,8 +143,10 @@ class Server:
     def _streaming(self, url: str, body: JsonObject, cancel: Cancel) -> Iterator[Response]:
         try:
             with self._translating_errors(silent=ArreioError), cancel.waking(self._sockets.hang_up):
-                # Connecting cannot be woken, so it happens where it can be abandoned.
-                response = ThreadTask(lambda: self._send(url, body, SILENCE_SECONDS)).result(cancel)
+                if send := not self.renew_headers and self._transport.on_open_connection():
+                    response = self._send_once(send, url, body, SILENCE_SECONDS)
+                else:  # Connecting and renewing a key cannot be woken, so they happen where they can be left.
+                    response = ThreadTask(lambda: self._send(url, body, SILENCE_SECONDS)).result(cancel)
                 with closing(response):
                     yield response
         except ArreioError:
@@ -164,15 +166,15 @@ class Server:
 
     def _send(self, url: str, body: JsonObject | None, patience: float) -> Response:
         try:
-            return self._send_once(url, body, patience)
+            return self._send_once(self._transport.send, url, body, patience)
         except Unauthorised:
             if not self.renew_headers or body is None:
                 raise
             self._use_headers(self.renew_headers())
-            return self._send_once(url, body, patience)
+            return self._send_once(self._transport.send, url, body, patience)
 
-    def _send_once(self, url: str, body: JsonObject | None, patience: float) -> Response:
-        response = self._transport.send(url, None if body is None else msgspec.json.encode(body), patience)
+    def _send_once(self, send: Send, url: str, body: JsonObject | None, patience: float) -> Response:
+        response = send(url, None if body is None else msgspec.json.encode(body), patience)
         if 200 <= response.status < 300:
             return response
         with closing(response):

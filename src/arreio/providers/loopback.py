@@ -5,11 +5,12 @@ import time
 from collections import deque
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from functools import partial
 from urllib.parse import quote, urlsplit
 
 from httptools import HttpParserError, HttpParserUpgrade, HttpResponseParser
 
-from arreio.providers.transport import CONNECT_SECONDS, Broken, NoConnection, Response, Silence, Sockets
+from arreio.providers.transport import CONNECT_SECONDS, Broken, NoConnection, Response, Send, Silence, Sockets
 
 BLOCK_BYTES = 1 << 16
 MAX_HEAD_BYTES = 1 << 20
@@ -31,12 +32,24 @@ class Loopback:
         self._idle: deque[tuple[socket.socket, float]] = deque()
 
     def send(self, url: str, content: bytes | None, patience: float) -> Response:
+        return self._send_on(self._reuse() or self._connect(), url, content, patience)
+
+    def on_open_connection(self) -> Send | None:
+        connection = self._reuse()
+        return partial(self._send_on, connection) if connection else None
+
+    def close(self) -> None:
+        while connection := self._reuse():
+            connection.close()
+
+    def _send_on(
+        self, connection: socket.socket, url: str, content: bytes | None, patience: float
+    ) -> Response:
         parts = urlsplit(url)
         query = f"?{parts.query}" if parts.query else ""
         target = quote(f"{parts.path or '/'}{query}", "%/?:@!$&'()*+,;=")
         method, length = ("GET", "") if content is None else ("POST", f"content-length: {len(content)}\r\n")
         head = f"{method} {target} HTTP/1.1\r\n{self._headers}{length}\r\n"
-        connection = self._reuse() or self._connect()
         answer = _Answer(connection)
         try:
             with _translating_errors():
@@ -50,10 +63,6 @@ class Loopback:
         return Response(
             answer.status, answer.headers, answer.body(), lambda: self._release(connection, answer)
         )
-
-    def close(self) -> None:
-        while connection := self._reuse():
-            connection.close()
 
     def _connect(self) -> socket.socket:
         try:

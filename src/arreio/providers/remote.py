@@ -42,6 +42,9 @@ class Remote:
             response = self._client.send(request, stream=True)
         return Response(response.status_code, response.headers, _blocks(response), response.close)
 
+    def on_open_connection(self) -> None:
+        return None  # The library does not say whether it has one.
+
     def close(self) -> None:
         self._client.close()
 

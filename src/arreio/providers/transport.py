@@ -37,6 +37,9 @@ class Response(Struct, frozen=True):
         return b"".join(self.blocks)
 
 
+Send = Callable[[str, bytes | None, float], Response]
+
+
 class Transport(Protocol):
     """Sends requests for a `Server`, which need not know what HTTP library is behind it."""
 
@@ -45,6 +48,9 @@ class Transport(Protocol):
 
     def send(self, url: str, content: bytes | None, patience: float) -> Response:
         """A POST, or without content a GET. It follows no redirect, and any thread may call it."""
+
+    def on_open_connection(self) -> Send | None:
+        """`send` for one request, if that can be done without connecting."""
 
     def close(self) -> None: ...
 

@@ -183,12 +183,8 @@ class Boundaries:
 
     def _protected_in_git(self, git: Path) -> Iterator[Path]:
         yield from _inside(git, _PROTECTED_IN_GIT)
-        with suppress(OSError):
-            config = (git / "config").read_text(errors="replace")
-            for hooks in re.findall(r'(?im)^\s*hookspath\s*=\s*"?([^"\n]+)', config):
-                yield Path(os.path.normpath(git.parent / os.path.expanduser(hooks.strip())))
-            for included in re.findall(r'(?im)^\s*path\s*=\s*"?([^"\n]+)', config):
-                yield Path(os.path.normpath(git / os.path.expanduser(included.strip())))
+        with suppress(OSError), open(f"{git}/config", "rb", buffering=0) as file:
+            yield from _named_in_config(git, file.read())
         for pattern in ("modules/*/HEAD", "modules/*/*/HEAD", "worktrees/*/HEAD"):
             is_there = os.path.isdir(f"{git}/{pattern.partition('/')[0]}")  # Far quicker than an empty glob.
             for head in git.glob(pattern) if is_there else ():
@@ -208,6 +204,16 @@ class Boundaries:
             else:
                 shapes.append((folder, rest))
         yield from self._finder.find(shapes)
+
+
+def _named_in_config(git: Path, content: bytes) -> Iterator[Path]:
+    """Its folder of hooks, and the files that it includes."""
+    if b"path" in content.lower():
+        config = content.decode(errors="replace")
+        for hooks in re.findall(r'(?im)^\s*hookspath\s*=\s*"?([^"\n]+)', config):
+            yield Path(os.path.normpath(git.parent / os.path.expanduser(hooks.strip())))
+        for included in re.findall(r'(?im)^\s*path\s*=\s*"?([^"\n]+)', config):
+            yield Path(os.path.normpath(git / os.path.expanduser(included.strip())))
 
 
 def remove_scratch(scratch: Path) -> None:

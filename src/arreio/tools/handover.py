@@ -2,13 +2,12 @@
 
 import os
 import re
-import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
 
 from arreio.core.patterns import lazy_pattern
+from arreio.storage.files import write_all
 
 MAX_REPORT_BYTES = 2_000_000
 
@@ -54,13 +53,15 @@ class Exports:
 class Handover:
     """One command's file."""
 
-    def __init__(self, path: str, file: BinaryIO) -> None:
+    def __init__(self, path: str, descriptor: int, report_start: int) -> None:
         self.path = path
-        self._file = file
+        self._descriptor = descriptor
+        self._report_start = report_start
 
     def take_report(self, exports: Exports) -> Path | None:
         """The folder in which the command ended. There is no report if it replaced its shell."""
-        *parts, rest = self._file.read(MAX_REPORT_BYTES).split(b"\0")
+        size = min(os.fstat(self._descriptor).st_size, MAX_REPORT_BYTES)
+        *parts, rest = os.pread(self._descriptor, size, self._report_start).split(b"\0")
         if len(parts) < 4 or len(parts) % 2 or rest:
             return None
         exports.learn(parts[1], parts[-1])
@@ -69,11 +70,13 @@ class Handover:
 
 @contextmanager
 def handed_over(folder: Path, exports: bytes, command: str) -> Iterator[Handover]:
-    descriptor, path = tempfile.mkstemp(prefix=f".command-{os.getpid()}-", dir=folder)
+    path = f"{folder}/.command-{os.getpid()}-{os.urandom(8).hex()}"
+    content = exports + b"\0" + command.encode() + b"\0"
+    descriptor = os.open(path, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600)
     try:
-        with open(descriptor, "r+b") as file:
-            file.write(exports + b"\0" + command.encode() + b"\0")
-            file.flush()
-            yield Handover(path, file)
+        with open(descriptor, "wb", buffering=0) as file:
+            write_all(file, content)
+            yield Handover(path, descriptor, len(content))
     finally:
-        Path(path).unlink(missing_ok=True)
+        with suppress(FileNotFoundError):
+            os.unlink(path)

@@ -70,7 +70,7 @@ class CommandJudge:
         if script.obstacle and (restricting or unenforced):
             yield Decision("ask", f"the rules cannot be checked, because {script.obstacle}", is_firm=True)
         for command in script.commands:
-            forms = programs.spellings(command.words) | {command.written}
+            forms = programs.spellings(command.words) | {command.written} if restricting else set()
             for rule in restricting:
                 if any(map(rule.matches_command, forms)):
                     yield by_rule(rule)

@@ -56,7 +56,9 @@ class FileJudge:
     def restriction(self, access: Access, path: Path) -> Decision:
         """What deny and ask rules say. Either a link or its target is enough to match."""
         restricting = [rule for rule in self.rules if rule.restricts]
-        forms = _forms(path) if restricting else ()
+        if not restricting:
+            return ALLOW
+        forms = _forms(path)
         return strictest(
             by_rule(rule) for rule in restricting if any(rule.matches_path(access, form) for form in forms)
         )
