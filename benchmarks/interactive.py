@@ -88,7 +88,7 @@ def measure(user):
         1000 * statistics.median(start_up(user, server) for _ in range(9)),
         400,
     )
-    yield "seconds for Esc to stop the model", stopping(user, server, Reply("Half", hang=True), "Half"), 1
+    yield "seconds for Esc to stop the model", stopping(user, server, Reply("Begun", hang=True), "Begun"), 1
     stubborn = bash("trap '' TERM; echo be''gun; sleep 300")
     yield "seconds for Esc to stop a command that ignores TERM", stopping(user, server, stubborn, "begun"), 1
     for shape, piece in SHAPES.items():

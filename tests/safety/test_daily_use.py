@@ -10,7 +10,7 @@ import pytest
 
 from arreio import Agent
 from arreio.safety.permissions.shell import analyse
-from arreio.safety.sandbox import bubblewrap
+from arreio.safety.sandbox import bubblewrap, repositories
 from arreio.safety.sandbox.launcher import Unavailable
 from harness import HAS_SANDBOX, answering, git, wait_until
 from scripted import bash, call
@@ -221,3 +221,21 @@ def test_rules_and_hooks_on_edits_hold_when_a_profile_edits_through_bash(user, s
     assert not (user.project / "new.lock").exists()
     assert "[locked was put back. Refused by a hook: not that one]" in server.results[0]
     assert '"old_string": "a", "new_string": "o"' in (user.home / "seen").read_text()
+
+
+def test_a_repository_is_never_without_its_settings_while_one_is_put_back(
+    user, repository, play, monkeypatch
+):
+    config, seen, write = user.project / ".git/config", [], repositories.write_atomically
+    before = config.read_bytes()
+
+    def watched(*arguments):
+        seen.append(config.exists())
+        write(*arguments)
+
+    monkeypatch.setattr(repositories, "write_atomically", watched)
+    play(bash("git config core.pager planted"))
+    assert seen == [True]
+    assert config.read_bytes() == before
+    [kept] = user.home.glob(".local/state/arreio/blocked/*-config")
+    assert "planted" in kept.read_text()

@@ -129,7 +129,12 @@ class RepositoryGuard:
                 plain, refused = self._changes(folder, old[1] if old else b"", new[1])
                 if not refused:
                     continue
-            if new:
+            if new and old and new[0] == old[0] and stat.S_ISREG(new[0]):
+                # It is replaced in one move, so that git never finds a repository without its settings.
+                copy = _place_in_quarantine(path, self._quarantine)
+                copy.write_bytes(new[1])
+                moved.append(f"{path} to {copy}")
+            elif new:
                 moved.append(f"{path} to {quarantine(path, self._quarantine)}")
             if old and (new or folder in self._own):
                 _restore(path, *old)
@@ -155,10 +160,14 @@ class RepositoryGuard:
 
 
 def quarantine(path: Path, folder: Path) -> Path:
-    target = make_private(folder) / f"{time.time_ns()}-{path.name}"
-    path.parent.chmod(path.parent.stat().st_mode | 0o700)  # The command may have locked the folder.
+    target = _place_in_quarantine(path, folder)
     shutil.move(path, target)
     return target
+
+
+def _place_in_quarantine(path: Path, folder: Path) -> Path:
+    path.parent.chmod(path.parent.stat().st_mode | 0o700)  # The command may have locked the folder.
+    return make_private(folder) / f"{time.time_ns()}-{path.name}"
 
 
 def _restore(path: Path, mode: int, content: bytes) -> None:
