@@ -3,11 +3,13 @@
 import random
 import re
 import shutil
+import string
 import subprocess
 from pathlib import Path
 
 import pytest
 
+from arreio.safety.permissions import shell
 from arreio.safety.permissions.programs import spellings
 from arreio.safety.permissions.rules import Rule
 from arreio.safety.permissions.shell import analyse
@@ -178,3 +180,18 @@ def test_a_words_value_is_what_bash_passes():
 )
 def test_a_huge_script_is_beyond_analysis(text):
     assert analyse(text).obstacle
+
+
+def test_skipping_the_search_for_hidden_code_never_changes_an_analysis(monkeypatch):
+    rng = random.Random(5)
+    pieces = [*string.punctuation, *string.whitespace, *["a", " b", "echo "] * 8]
+    pieces += ["'x'", '"y"', "$(", "${", "<(", "<<E\n", "\nE", "\\ ", "$[", "`c`"]
+    texts = ["echo " + "".join(rng.choices(pieces, k=rng.randint(1, 5))) for _ in range(4000)]
+
+    def analyses(hiding):
+        monkeypatch.setattr(shell, "_HIDING", frozenset(hiding))
+        return [analyse.__wrapped__(text) for text in texts]
+
+    usual, always_searched, never_searched = analyses(shell._HIDING), analyses(string.printable), analyses("")
+    assert usual == always_searched
+    assert usual != never_searched

@@ -107,7 +107,7 @@ class Permissions:
         return self._files(self.mode).searchable(under, names)
 
     def is_readable(self, path: Path) -> bool:
-        return self._files("auto").judge("Read", path).effect != "deny"
+        return self.reading_test()(path)
 
     def reading_test(self) -> Callable[[Path], bool]:
         """`is_readable`, for one pass over many files."""

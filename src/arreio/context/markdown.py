@@ -84,6 +84,7 @@ def parse_document(text: str) -> Document:
 
 def _value(written: str) -> Any:
     plain = re.sub(r"(?m)^#.*\n", "", written).strip() if "\n#" in written else written.strip()
+    # The first test spares most start-ups the compiling of the pattern.
     is_a_table = written.lstrip(" \t").startswith("\n") and _TABLE.match(written)
     if not is_a_table and not plain.startswith(("[", "{", '"', "'", "|", ">", "- ")):  # Text, colons and all.
         return re.sub(r"^(\S+)\s+#.*", r"\1", plain) if "#" in plain else plain

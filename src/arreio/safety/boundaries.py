@@ -208,7 +208,7 @@ class Boundaries:
 
 def _named_in_config(git: Path, content: bytes) -> Iterator[Path]:
     """Its folder of hooks, and the files that it includes."""
-    if b"path" in content.lower():
+    if b"path" in content.lower():  # Most have neither, and then no pattern is compiled at start-up.
         config = content.decode(errors="replace")
         for hooks in re.findall(r'(?im)^\s*hookspath\s*=\s*"?([^"\n]+)', config):
             yield Path(os.path.normpath(git.parent / os.path.expanduser(hooks.strip())))

@@ -10,6 +10,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from arreio.core.hashing import sha256
+from arreio.core.repository import nearest_repository
 from arreio.storage.links import real_paths
 
 _SECRET_IN_HOME = (
@@ -66,9 +67,8 @@ def secret_paths() -> list[Path]:
 
 def repository_root(project: Path) -> Path:
     """The project itself if it is in none. Dotfiles in the home folder do not take in every project."""
-    home = Path(os.path.realpath(Path.home()))
-    above = [folder for folder in project.parents if not home.is_relative_to(folder)]
-    return next((folder for folder in (project, *above) if (folder / ".git").exists()), project)
+    root, home = nearest_repository(project), Path(os.path.realpath(Path.home()))
+    return root if root and not home.is_relative_to(root) else project
 
 
 def git_folders(project: Path) -> list[Path]:

@@ -8,6 +8,7 @@ from urllib.parse import quote
 
 import msgspec
 
+from arreio.core.repository import nearest_repository
 from arreio.core.verdicts import Entry, Report
 from arreio.verdicts.render import options, quoted
 
@@ -17,7 +18,7 @@ _ROOT = "%SRCROOT%"
 def as_sarif(report: Report) -> bytes:
     """Skips are left out. An applied FIX is a note, a REVIEW a warning, and a FIX to apply an error."""
     folder = Path(os.path.abspath(report.folder or "."))
-    root = next((each for each in (folder, *folder.parents) if (each / ".git").exists()), folder)
+    root = nearest_repository(folder) or folder
     entries = [entry for entry in report.entries if entry.verdict != "SKIP"]
     rules = {_rule(entry): _reason(entry) or entry.verdict for entry in entries}
     run = {

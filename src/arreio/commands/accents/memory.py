@@ -28,11 +28,6 @@ def nearest(name: str, folder: Path) -> Path | None:
     return None
 
 
-def repository_of(folder: Path) -> Path | None:
-    found = nearest(".git", folder)
-    return found.parent if found else None
-
-
 def read_words(path: Path) -> set[str]:
     lines = (line.partition("#")[0] for line in read_text(path).removeprefix("\ufeff").splitlines())
     words = (word for line in lines for word in line.replace(",", " ").replace("-", " ").split())

@@ -27,8 +27,9 @@ from arreio.commands.accents.files import (
     read_text,
 )
 from arreio.commands.accents.links import links_under
-from arreio.commands.accents.memory import DECISIONS, WORDS, DecisionsFile, nearest, read_words, repository_of
+from arreio.commands.accents.memory import DECISIONS, WORDS, DecisionsFile, nearest, read_words
 from arreio.core.errors import ArreioError
+from arreio.core.repository import nearest_repository
 from arreio.core.text import well_formed
 from arreio.core.verdicts import Entry, Report
 from arreio.storage.files import write_atomically
@@ -159,7 +160,7 @@ class AccentsRun:
             self._decisions[place] = DecisionsFile(place, self._held)
         decisions = self._decisions[place]
         name = composed(well_formed(str(real.relative_to(place.parent))))
-        repository = repository_of(real.parent)
+        repository = nearest_repository(real.parent)
         full_name = composed(well_formed(str(real.relative_to(repository) if repository else real)))
         project = repository or next((each for each in self._folders if real.is_relative_to(each)), None)
         source = Source(
