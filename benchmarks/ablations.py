@@ -28,6 +28,8 @@ LED = "arreio.strategies.led"
 ALL, SHELL, EDITS = ("small", "everyday"), ("small",), ("code", "setting")
 BATCH = 5
 CLEAR_LEAD = 2
+MOST_REPAIRS = 20
+"""Each takes about a minute."""
 DRIVES = {"leads": False}
 
 
@@ -135,6 +137,8 @@ def compare(name, options):
     tasks = load_tasks(options.repairs if "repair" in aid.tags else SHIPPED)
     tasks = [task for task in tasks if not task.held_out and set(aid.tags) & set(task.tags)]
     tasks.sort(key=lambda task: sha256(task.name.encode()).digest())
+    if "repair" in aid.tags:
+        tasks = tasks[:MOST_REPAIRS]
     for start in range(0, len(tasks), BATCH):
         batch = tasks[start : start + BATCH]
         if aid.is_watched:
