@@ -1,6 +1,6 @@
 """Has a real model do the builds in briefs/, and tries the results on inputs that no check used.
 
-python benchmarks/real_builds.py MODEL FOLDER [--held-out] [--without AID] [NAME…]
+python benchmarks/real_builds.py MODEL FOLDER [--held-out] [NAME…]
 
 FOLDER keeps each project, its output and the results, so a run resumes. Builds run with default settings.
 """
@@ -39,13 +39,11 @@ def works(project, check):
         )
 
 
-def build(name, brief, options):
-    project = options.folder / name
+def build(project, brief, model, program):
     shutil.rmtree(project, ignore_errors=True)
     project.mkdir(parents=True)
     write_files(project, brief.get("files", {}))
-    program = [BRIEFS.with_name("build_aids.py"), options.without] if options.without else ["-m", "arreio"]
-    command = [sys.executable, *program, "build", "--json", "--model", options.model]
+    command = [sys.executable, *program, "build", "--json", "--model", model]
     command += ["--", brief["brief"]] if "brief" in brief else []
     started = time.monotonic()
     with project.with_suffix(".log").open("w") as log:
@@ -53,15 +51,25 @@ def build(name, brief, options):
             command, cwd=project, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=log
         )
     seconds = round(time.monotonic() - started)
-    rows = json.loads(done.stdout)["features"] if done.stdout else []
+    report = json.loads(done.stdout) if done.stdout else {"features": [], "tokens": 0}
+    rows = report["features"]
     return {
         "kind": "tool" if "brief" in brief else "library",
         "exit": done.returncode,
         "seconds": seconds,
+        "tokens": report["tokens"],
         "marked": [row["passes"] for row in rows],
         "marked_wrongly": sum(row["passes"] and not works(project, row["check"]) for row in rows),
         "hidden": [works(project, each["check"]) for each in brief["hidden"]],
     }
+
+
+def result_of(project, brief, model, program=("-m", "arreio")):
+    """From an earlier run, if there was one."""
+    saved = project.with_suffix(".json")
+    if not saved.exists():
+        saved.write_text(json.dumps(build(project, brief, model, program)))
+    return json.loads(saved.read_text())
 
 
 def main():
@@ -70,14 +78,10 @@ def main():
     parser.add_argument("folder", type=lambda text: Path(text).resolve())
     parser.add_argument("names", nargs="*", metavar="NAME")
     parser.add_argument("--held-out", action="store_true")
-    parser.add_argument("--without", metavar="AID", help="one of those in build_aids.py")
     options = parser.parse_intermixed_args()
     briefs, missed = load("held-out" if options.held_out else "tuning"), False
     for name in options.names or briefs:
-        saved = options.folder / f"{name}.json"
-        if not saved.exists():
-            saved.write_text(json.dumps(build(name, briefs[name], options)))
-        result = json.loads(saved.read_text())
+        result = result_of(options.folder / name, briefs[name], options.model)
         marked, hidden = result["marked"], result["hidden"]
         # A plan that has another number of features cannot be laid beside the requirements.
         narrow = (
