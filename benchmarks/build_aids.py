@@ -55,8 +55,7 @@ BRIEFS = {
     "touch-ups": ["units"],
     "docstrings": ["textkit", "calc"],
 }
-"""Those that each aid was written for. An aid that is not here runs on all of them, and on `case`."""
-ALL_BRIEFS = sorted({"case"}.union(*BRIEFS.values()))
+"""Those that each aid was written for. An aid that is not here runs on every tuning brief."""
 
 
 def build_here(aid, replies, *words):
@@ -89,7 +88,7 @@ def main():
         parser.error(f"no such aid: {', '.join(sorted(unknown))}")
     print(f"{'Aid':<14}{'Requirements':>13}{'Work with, without':>20}{'Tokens with, without':>22}")
     for aid in options.aids or AIDS:
-        names = BRIEFS.get(aid, ALL_BRIEFS)
+        names = BRIEFS.get(aid) or list(load("tuning"))
         (work, total, tokens), (left, _, spent) = score("nothing", names, options), score(aid, names, options)
         print(f"{aid:<14}{total:>13}{work:>15}{left:>5}{tokens:>14}{spent:>8}", flush=True)
 
