@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from real_builds import load, result_of
 
 from arreio.agent.project import Project
-from arreio.builds.led import cases, commission, library, tool
+from arreio.builds.led import cases, library, tool
 from arreio.builds.led.source import AFTER_A_FUNCTION
 from arreio.cli.main import main as arreio
 from arreio.rewriting.blocks import opening
@@ -33,7 +33,6 @@ def first_line(function):
 
 
 AIDS = {
-    "agreement": [(each, "varied_script", lambda _: None) for each in (FUNCTION, TOOL)],
     "branches": [(TOOL, "_branched", rewritten), (TOOL, "_guarded", rewritten)],
     "cases": [(TOOL, "_asks_for_a_case", lambda *_: False)],
     "catching": [(TOOL, "_refusing", lambda *_: iter(()))],
@@ -43,7 +42,6 @@ AIDS = {
         (tool, "_building_on", lambda *_: ""),
         (TOOL, "_for_each_argument", lambda *_: iter(())),
         (TOOL, "_refusal_to_ask", lambda *_: None),
-        (commission, "is_constant", lambda _: False),
     ],
     "touch-ups": [(library, "touched_up", lambda *_: ())],
     "docstrings": [(each, "_head", first_line(each._head)) for each in (FUNCTION, TOOL)],

@@ -3,13 +3,10 @@
 import json
 import shutil
 import subprocess
-from datetime import date
-from random import Random
 
 import pytest
 
 from arreio.builds.led.reading import Program, spelled_out
-from arreio.builds.led.variations import varied
 from building import build, feature, passes, start_project, status
 from scripted import everything
 
@@ -33,18 +30,13 @@ def run(user, command):
     return done.stdout + done.stderr, done.returncode
 
 
-def twice(*answers):
-    """An answer that passes is kept once another agrees with it."""
-    return [each for each in answers for _ in range(2)]
-
-
 def test_a_tool_is_planned_checked_and_built_from_its_brief(user, server):
     server.script = [
         "\n    return 88",
-        *twice("\n    return number * 88 // 100"),
-        *twice("\n    return clay_shrink(number * 11 // 10)"),
-        *twice("\n    return f'{word1} {word2}'.title()"),
-        *twice("\n    return number < 0"),
+        "\n    return number * 88 // 100",
+        "\n    return clay_shrink(number * 11 // 10)",
+        "\n    return f'{word1} {word2}'.title()",
+        "\n    return number < 0",
     ]
     done = build(user, server, "--json", BRIEF)
     assert passes(user) == [True] * 5, done.stderr
@@ -71,10 +63,9 @@ def test_a_tool_in_javascript_that_keeps_data(user, server):
     server.script = [
         "\n  saved.push({ pot: value });\n  console.log('in');\n}",
         "\n  saved.push(value);\n  fs.writeFileSync('pots.json', '');\n  console.log('in');\n}",
+        "\n  saved.push(value);\n  console.log('in');\n}",
+        "\n  return saved.length * times;\n}",
     ]
-    server.script += twice(
-        "\n  saved.push(value);\n  console.log('in');\n}", "\n  return saved.length * times;\n}"
-    )
     done = build(user, server, brief)
     assert done.returncode == 0, done.stderr
     assert not (user.project / "pots.json").exists()
@@ -89,9 +80,10 @@ def test_code_converts_the_input_prints_the_result_and_makes_a_crash_a_refusal(u
     printf 'pot,kg\\nvase,2\\njug,3\\n' | python3 shelf.py mean kg prints "Mean: 2.50"
     python3 shelf.py stack 4 1 2 prints "1", "2" and "4"
     If mean is given a column that does not exist, it says "which?" and exits 4."""
-    server.script = twice(
-        "\n    return sum(row[word] for row in rows) / len(rows)", "\n    return sorted(numbers)"
-    )
+    server.script = [
+        "\n    return sum(row[word] for row in rows) / len(rows)",
+        "\n    return sorted(numbers)",
+    ]
     done = build(user, server, brief)
     assert done.returncode == 0, done.stderr
     assert 'assert shelf_mean([{"pot": "vase", "kg": 2}, ' in everything(server.requests[0])
@@ -106,9 +98,11 @@ def test_each_form_of_call_gets_its_own_function_and_a_refusal_holds_for_all(use
     python3 cone.py six prints SIX
     python3 cone.py 6 2 prints 3
     With no numbers it prints "usage" and exits 2."""
-    server.script = twice(
-        "\n    return number * 200", "\n    return word.upper()", "\n    return number1 / number2"
-    )
+    server.script = [
+        "\n    return number * 200",
+        "\n    return word.upper()",
+        "\n    return number1 / number2",
+    ]
     done = build(user, server, brief)
     assert done.returncode == 0, done.stderr
     calls = "; ".join(f"python3 cone.py {each}" for each in ("2", "ten", "5 2", ""))
@@ -120,7 +114,7 @@ def test_an_argument_is_given_in_its_parts_and_several_need_no_model(user, serve
     python3 glaze.py ash=2 prints "ash 2000"
     python3 glaze.py ash=1 tin=3 prints "ash 1000" and "tin 3000"
     python3 glaze.py ash=12 prints "heavy" and exits 1"""
-    server.script = twice("\n    return f'{word} {number * 1000}'", "\n    return len(word) and number > 9")
+    server.script = ["\n    return f'{word} {number * 1000}'", "\n    return len(word) and number > 9"]
     done = build(user, server, brief)
     assert passes(user) == [True] * 3, done.stderr
     assert 'assert glaze_of_word("ash", 2) == "ash 2000"' in everything(server.requests[0])
@@ -134,9 +128,9 @@ def test_an_argument_is_given_in_its_parts_and_several_need_no_model(user, serve
 def test_a_filter_returns_a_list_and_an_answer_that_ignores_its_input_loses(user, server):
     brief = """sieve.py shows the lines that have a digit.
     printf 'pot\\njug 2\\n' | python3 sieve.py prints `jug 2`"""
-    constant = "\n    return ['jug 2'] if lines else []"
+    constant = "\n    return ['jug 2']"
     general = "\n    return [each for each in lines if not each.isalpha()]"
-    server.script = [*twice(constant), general, *twice("\n    pass")]
+    server.script = [constant, general]
     done = build(user, server, brief)
     assert passes(user) == [True], done.stderr
     assert run(user, "printf 'a 1\\nb\\nc 3\\n' | python3 sieve.py") == ("a 1\nc 3\n", 0)
@@ -148,8 +142,8 @@ def test_a_wrong_value_that_the_model_made_is_tried_with_every_command(user, ser
     python3 tile.py cost 2x4 5 prints 40
     A side over 50 makes any command print "huge" and exit 1."""
     refusal = "\n    return max(number1, number2) > 50"
-    works = twice("\n    return number1 * number2", "\n    return number1 * number2 * number3")
-    server.script = [" area 60x3", *works, refusal, refusal, " False", *["\n    pass"] * 3]
+    works = ["\n    return number1 * number2", "\n    return number1 * number2 * number3"]
+    server.script = [" area 60x3", *works, refusal, refusal]
     done = build(user, server, brief)
     assert passes(user) == [True] * 3, done.stderr
     assert run(user, "python3 tile.py cost 1x51 2") == ("huge\n", 1)
@@ -165,7 +159,7 @@ def test_a_file_that_the_brief_makes_is_the_input_and_a_refusal_repeats_its_argu
     `{shown("place vase")}` prints `1`, the number of the line
     A pot that is not there fails with exit code 3: `{shown("place cup")}` -> `no pot: cup`
     `{shown("count", "gone.txt")}` prints `cannot read gone.txt` and exits 4"""
-    server.script = twice("\n    return len(lines)", "\n    return lines.index(word)")
+    server.script = ["\n    return len(lines)", "\n    return lines.index(word)"]
     done = build(user, server, brief)
     assert passes(user) == [True] * 4, done.stderr
     user.write("other.txt", "a\nb\nc\n")
@@ -193,7 +187,7 @@ def test_the_result_may_come_before_the_command(text, output, code):
 
 
 def test_an_output_that_the_model_made_up_is_for_review(user, server):
-    server.script = [" 4", "\n2", *twice("\n    return number // 2")]
+    server.script = [" 4", "\n2", "\n    return number // 2"]
     done = build(user, server, "Write half.py.\nIt halves a whole number.")
     assert done.returncode == 10, done.stderr
     assert "Only the model says that `python3 half.py 4` prints: 2" in done.stdout
@@ -215,14 +209,15 @@ def test_a_library_is_written_a_function_at_a_time_and_sampled_again(user, serve
     server.script = [
         "\n    return heat // 100",
         "\n    return 10",
-        *twice("\n    return math.ceil(heat / 100)"),
-        *["(day):", "\n    return datetime.fromisoformat(day).weekday()"] * 2,
+        "\n    return math.ceil(heat / 100)",
+        "(day):",
+        "\n    return datetime.fromisoformat(day).weekday()",
     ]
     done = build(user, server)
     assert done.returncode == 0, done.stderr
     assert server.script == []
     assert "assert cones(950) == 10" in everything(server.requests[0])
-    assert [each["temperature"] for each in server.requests] == [0, 0.8, 0.8, 0.8, 0, 0, 0.8, 0.8]
+    assert [each["temperature"] for each in server.requests] == [0, 0.8, 0.8, 0, 0]
     assert run(user, "python3 -c 'from pots.kiln import *; print(cones(1), fired_on(\"2026-01-02\"))'") == (
         "1 4\n",
         0,
@@ -235,73 +230,24 @@ def test_a_function_that_never_passes_is_blocked_and_a_hint_reaches_the_next_que
     assert build(user, server, "--max-attempts", "1").returncode == 10
     assert "None of 8 candidates for m.py passed" in status(user)["features"][0]["reason"]
     assert not (user.project / "m.py").exists()
-    server.script = twice("\n    return n + 1")
+    server.script = ["\n    return n + 1"]
     assert build(user, server, "--retry", "1", "use plus").returncode == 0
     assert "Hint: use plus" in everything(server.requests[-1])
 
 
-@pytest.mark.parametrize(
-    ("check", "narrow", "right", "also_right", "probe"),
-    [
-        (
-            "python3 -c 'from m import top; assert top([1, 5, 9]) == 9'",
-            "\n    return heats[-1]",
-            "\n    return max(heats)",
-            "\n    return sorted(heats)[-1]",
-            "python3 -c 'from m import top; print(top([7, 2]))'",
-        ),
-        (
-            "node -e 'const {top} = require(\"./m.js\"); process.exit(top([1, 5, 9]) === 9 ? 0 : 1)'",
-            "\n  return heats.at(-1);\n}",
-            "\n  return Math.max(...heats);\n}",
-            "\n  return heats.reduce((a, b) => (a > b ? a : b));\n}",
-            "node -p 'require(\"./m.js\").top([7, 2])'",
-        ),
-    ],
-    ids=["python", "javascript"],
-)
-def test_of_the_answers_that_pass_those_that_agree_win(user, server, check, narrow, right, also_right, probe):
-    if not shutil.which(check.split()[0], path=user.environment["PATH"]):
-        pytest.skip("needs node")
+@pytest.mark.skipif(not shutil.which("node"), reason="needs node")
+def test_a_function_in_javascript_is_exported(user, server):
+    check = "node -e 'const {top} = require(\"./m.js\"); process.exit(top([1, 5, 9]) === 9 ? 0 : 1)'"
     start_project(user, feature("top(heats) gives the highest", check))
-    server.script = [narrow, right, also_right]
+    server.script = ["\n  return heats[0];\n}", "\n  return Math.max(...heats);\n}"]
     done = build(user, server)
     assert (done.returncode, server.script) == (0, []), done.stderr
-    assert run(user, probe) == ("7\n", 0)
+    assert run(user, "node -p 'require(\"./m.js\").top([7, 2])'") == ("7\n", 0)
 
 
 def test_code_adds_the_rule_that_the_model_dropped(user, server):
     check = "python3 -c 'from m import third; assert third(1) == 0.33'"
     start_project(user, feature("third(n) is a third of n, to two decimals", check))
-    server.script = twice("\n    return len('é') * n / 3  # é")
+    server.script = ["\n    return len('é') * n / 3  # é"]
     assert (build(user, server).returncode, server.script) == (0, [])
     assert run(user, "python3 -c 'from m import third; print(third(2))'") == ("0.67\n", 0)
-
-
-def test_an_answer_that_nothing_confirms_is_still_kept(user, server):
-    start_project(user, feature("Adds one: more(n)", "python3 -c 'from m import more; assert more(5) == 6'"))
-    server.script = ["\n    return n + 1", *(f"\n    return n - {each}" for each in range(4))]
-    assert (build(user, server).returncode, server.script) == (0, [])
-    assert run(user, "python3 -c 'from m import more; print(more(1))'") == ("2\n", 0)
-
-
-def shape(value):
-    if isinstance(value, dict):
-        return {key: shape(each) for key, each in value.items()}
-    if isinstance(value, tuple):
-        return tuple(map(shape, value))
-    return {shape(each) for each in value} if isinstance(value, list) else type(value)
-
-
-@pytest.mark.parametrize(
-    "value", [7, 2.5, True, None, "", "maçã verde", "a,b\n1,2\n", [], [1, 2], {"a": ["x"], "b": (1, "2")}]
-)
-def test_a_variation_has_the_shape_of_its_example(value):
-    for seed in range(100):
-        assert shape(varied(value, Random(seed))) == shape(value)
-
-
-def test_a_varied_date_is_still_written_as_one():
-    dates = {varied("2026-03-14", Random(seed)) for seed in range(50)}
-    assert len(dates) > 10
-    assert all(date.fromisoformat(each) for each in dates)

@@ -113,12 +113,10 @@ class Site:
         if self._browser:
             self._browser.collect_evidence(folder)
 
-    def run(
-        self, command: str, at_most_seconds: float = math.inf, characters: int = OUTPUT_CHARACTERS
-    ) -> Ran:
+    def run(self, command: str, at_most_seconds: float = math.inf) -> Ran:
         """Whatever the command leaves running is ended with it."""
         self.commands_since_setup += 1
-        return self._to_its_end(command, characters, at_most_seconds)
+        return self._to_its_end(command, OUTPUT_CHARACTERS, at_most_seconds)
 
     def run_check(self, check: str) -> Ran:
         """Also notes what it costs, and what it depends on."""

@@ -6,8 +6,6 @@ from functools import cached_property
 
 from arreio.api.errands import Workbench
 from arreio.builds.features import SPEC, Feature, FeatureList
-from arreio.builds.led.agreement import Passing, is_confirmed, is_constant, likeliest
-from arreio.builds.led.variations import SEPARATOR
 from arreio.builds.site import Site
 from arreio.core.events import Notice
 from arreio.core.question import Question
@@ -20,7 +18,6 @@ from arreio.tools.scripts import Ran
 
 SYSTEM = "You are an expert programmer. Reply with correct, general code."
 QUESTIONS_IN_AN_ATTEMPT = 8
-QUESTIONS_TO_CONFIRM = 4
 WARM = 0.8
 CANDIDATE_SECONDS = 20
 """A candidate may loop for ever. Its check gets this long, or five times what it took before."""
@@ -54,9 +51,6 @@ class Commission:
 class Writer:
     """Tries candidates for one file against the check. A subclass says how to draw them from the model."""
 
-    doubts_constants = False
-    """Where one example is all that a candidate must pass, it can pass with a part of the answer built in."""
-
     def __init__(self, job: Commission, path: str) -> None:
         self.job = job
         self.path = path
@@ -75,31 +69,14 @@ class Writer:
         """Whole texts of the file, from one answer. `last_run` says how the one before fared."""
         raise NotImplementedError
 
-    def varied_script(self) -> str | None:
-        """Prints what a candidate does with other input, if there is a way to try that."""
-        return None
-
     def write_next(self, bench: Workbench) -> str:
-        """Leaves the likeliest candidate that passes, or else the last one and raises `Stopped`."""
-        script, passing, limit = self.varied_script(), list[Passing](), QUESTIONS_IN_AN_ATTEMPT
-        while self._asked < limit:
-            text = next((each for each in self.candidates(bench) if self._passes(bench, each, passing)), None)
+        """Leaves the first candidate that passes, or else the last one and raises `Stopped`."""
+        while self._asked < QUESTIONS_IN_AN_ATTEMPT:
+            has_passed = any(self._passes(bench, each) for each in self.candidates(bench))
             self._asked += 1
-            if text is None:
-                continue
-            again = next((each for each in passing if each.text == text), None)
-            passing.append(again or Passing(text, self._results(script) if script else []))
-            if not script or (is_confirmed(passing) and not self._doubts(passing[-1])):
-                break
-            if len(passing) == 1:
-                limit = self._asked + QUESTIONS_TO_CONFIRM
-        if not passing:
-            raise Stopped(
-                "failed", f"None of {counted(len(self._seen), 'candidate')} for {self.path} passed."
-            )
-        varying = [each for each in passing if not self._doubts(each)]
-        self._put(bench, likeliest(varying or passing).text)
-        return f"Wrote {self.path}. {len(passing)} of {counted(self._asked, 'answer')} passed."
+            if has_passed:
+                return f"Wrote {self.path}, after {counted(self._asked, 'answer')}."
+        raise Stopped("failed", f"None of {counted(len(self._seen), 'candidate')} for {self.path} passed.")
 
     def ask(self, bench: Workbench, text: str, start: str, stop: tuple[str, ...], max_tokens: int) -> str:
         """The code, with the start that it was given."""
@@ -120,15 +97,9 @@ class Writer:
         """Of passing features that the same candidate could break."""
         return []
 
-    def _doubts(self, candidate: Passing) -> bool:
-        return self.doubts_constants and is_constant(candidate)
-
-    def _results(self, script: str) -> list[str]:
-        return self.job.site.run(script, CANDIDATE_SECONDS, characters=20_000).output.split(SEPARATOR)[:-1]
-
-    def _passes(self, bench: Workbench, text: str, passing: list[Passing]) -> bool:
+    def _passes(self, bench: Workbench, text: str) -> bool:
         if text in self._seen or syntax_error(self.kind, text):
-            return any(each.text == text for each in passing)
+            return False
         self._seen.add(text)
         self._put(bench, text)
         site = self.job.site

@@ -20,13 +20,6 @@ class InputFile(Struct, frozen=True):
     place: int | None
     """Among the arguments, with -1 for the last. None if the program knows the name by itself."""
 
-    def among(self, words: list[str]) -> list[str]:
-        if self.place is None:
-            return words
-        return (
-            [*words, self.name] if self.place < 0 else [*words[: self.place], self.name, *words[self.place :]]
-        )
-
 
 def printed_by(words: list[str]) -> str:
     """What an `echo` or a `printf` prints."""

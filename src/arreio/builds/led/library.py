@@ -8,7 +8,6 @@ from arreio.builds.led.commission import Commission, Writer
 from arreio.builds.led.source import AFTER_A_FUNCTION, function_in, imports_of, language_name, with_function
 from arreio.builds.led.targets import function_name, module_of, tests_of
 from arreio.builds.led.touch_ups import touched_up
-from arreio.builds.led.variations import calls_script
 from arreio.core.text import shorten
 from arreio.finding.outline import language_of
 from arreio.rewriting.anatomy import anatomy
@@ -31,9 +30,6 @@ class FunctionWriter(Writer):
         name = function_name(job.feature, job.check_text, job.first_run.output)
         path = module_of(name, job.check_text, prose, job.files) if name else None
         return cls(job, path, name) if name and path else None
-
-    def varied_script(self) -> str | None:
-        return calls_script(self.path, self._name, f"{self.job.check_text}\n{self.job.feature.description}")
 
     def candidates(self, bench: Workbench) -> Iterator[str]:
         job, path, name = self.job, self.path, self._name

@@ -19,7 +19,6 @@ from arreio.builds.led.entry_point import MARK, literal, refusal_lines
 from arreio.builds.led.reading import Program
 from arreio.builds.led.refusals import Refusal
 from arreio.builds.led.source import AFTER_A_FUNCTION, function_in, language_name, with_function
-from arreio.builds.led.variations import commands_script
 from arreio.builds.requirements import is_background, requirements
 from arreio.core.text import shorten
 from arreio.finding.outline import language_of
@@ -60,7 +59,6 @@ class ToolWriter(Writer):
         self._uses = [each for each in uses if each.feature.passes or each.feature.key == job.feature.key]
         self._own = [each for each in uses if each.feature.key == job.feature.key]
         self._layout = layout_of(self.path, self._is_python, job.spec, self._uses, uses)
-        self.doubts_constants = not self._layout.data_file  # Storing a thing may always print the same.
         self._functions = re.split(rf"(?m)^(?:#|//) {MARK}", job.read(self.path))[0]
         self._reached = 0
         """How many of the feature's examples work with those functions."""
@@ -90,10 +88,6 @@ class ToolWriter(Writer):
             return []
         is_flat = rf"""grep -q '[^][{{}}]' {store} && ! tail -c +2 {store} | grep -q '[[{{]["0-9]'"""
         return [in_a_copy(f"{first.example.command} && {is_flat}")]
-
-    def varied_script(self) -> str | None:
-        runs = [(each.command, each.call) for each in self._own if each.command is not None]
-        return commands_script(self._launch, runs, self._layout.data_file) if runs else None
 
     def candidates(self, bench: Workbench) -> Iterator[str]:
         pending = [each for each in self._own[self._reached :] if each.example.match != "any"]
