@@ -16,16 +16,9 @@ from real_builds import load, result_of
 
 from arreio.agent.project import Project
 from arreio.builds.led import cases, library, tool
-from arreio.builds.led.source import AFTER_A_FUNCTION
 from arreio.cli.main import main as arreio
-from arreio.rewriting.blocks import opening
 
 FUNCTION, TOOL = library.FunctionWriter, tool.ToolWriter
-
-
-def rewritten(writer, bench, _, task, head, body):
-    start = f"{opening(writer.kind)}\n{head}"
-    yield writer.ask(bench, task, start, (*AFTER_A_FUNCTION, "\ndef "), tool.MAX_TOKENS)
 
 
 def first_line(function):
@@ -33,7 +26,6 @@ def first_line(function):
 
 
 AIDS = {
-    "branches": [(TOOL, "_branched", rewritten), (TOOL, "_guarded", rewritten)],
     "cases": [(TOOL, "_asks_for_a_case", lambda *_: False)],
     "catching": [(TOOL, "_refusing", lambda *_: iter(()))],
     "shapes": [
@@ -53,7 +45,7 @@ BRIEFS = {
     "touch-ups": ["units"],
     "docstrings": ["textkit", "calc"],
 }
-"""Those that each aid was written for. An aid that is not here runs on every tuning brief."""
+"""Those that each aid was written for."""
 
 
 def build_here(aid, replies, *words):
@@ -86,7 +78,7 @@ def main():
         parser.error(f"no such aid: {', '.join(sorted(unknown))}")
     print(f"{'Aid':<14}{'Requirements':>13}{'Work with, without':>20}{'Tokens with, without':>22}")
     for aid in options.aids or AIDS:
-        names = BRIEFS.get(aid) or list(load("tuning"))
+        names = BRIEFS[aid]
         (work, total, tokens), (left, _, spent) = score("nothing", names, options), score(aid, names, options)
         print(f"{aid:<14}{total:>13}{work:>15}{left:>5}{tokens:>14}{spent:>8}", flush=True)
 

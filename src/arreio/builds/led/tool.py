@@ -53,8 +53,6 @@ class ToolWriter(Writer):
     def __init__(self, job: Commission, program: Program, uses: list[Use]) -> None:
         super().__init__(job, program.path)
         self._is_python = language_of(self.kind) == "python"
-        self._indent = "    " if self._is_python else "  "
-        self._launch = program.launch
         self._all = uses
         self._uses = [each for each in uses if each.feature.passes or each.feature.key == job.feature.key]
         self._own = [each for each in uses if each.feature.key == job.feature.key]
@@ -185,11 +183,11 @@ class ToolWriter(Writer):
             if refusal := self._refusal_to_ask(use, route):
                 yield from self._written(bench, refusal, route)
                 return
-        for code in self._versions(bench, use, route):
-            written = function_in(self.kind, code, name)
-            if written and self._uses_its_input(written.text, use, route):
-                self._last = written.text
-                yield with_function(self.kind, self._functions, name, code, is_public=False)
+        code = self._rewritten(bench, use, route)
+        written = function_in(self.kind, code, name)
+        if written and self._uses_its_input(written.text, use, route):
+            self._last = written.text
+            yield with_function(self.kind, self._functions, name, code, is_public=False)
 
     def _refusal_to_ask(self, use: Use, route: Route) -> Refusal | None:
         """Half of the time, if an example of the same form works."""
@@ -217,60 +215,16 @@ class ToolWriter(Writer):
         if error and (error != "ZeroDivisionError" or "divi" in use.feature.description.lower()):
             yield "\n".join(["    try:", textwrap.indent(body, "    "), f"    except {error}:", *refusal])
 
-    def _versions(self, bench: Workbench, use: Use, route: Route) -> Iterator[str]:
-        """A branch cannot break what works, so it is tried first, and then in turn with rewriting."""
+    def _rewritten(self, bench: Workbench, use: Use, route: Route) -> str:
+        """Some questions show the version that works so far, and the others start afresh."""
         old = function_in(self.kind, self._functions, self._layout.function(route))
-        head, task = self._head(route), self._task(route)
-        start = f"{opening(self.kind)}\n{head}"
-        if old:
-            body = self._body(route)
-            new_flags = [
-                each
-                for each in split_arguments(use.call, route)[1]
-                if not self._has_flag(old.text, each, route)
-            ]
-            if self.turn % 2 == 0 and use.example.exit:
-                yield from self._guarded(bench, use, task, head, body)
-                return
-            if self.turn % 2 == 0 and (new_flags or self.turn % 4 == 2):
-                test = self._test_for(route, new_flags[0]) if new_flags else "if"
-                yield from self._branched(bench, test, f"{task}\n\n{self._so_far(old.text)}", head, body)
-                return
-            if self.turn % 4 == 3:
-                task += f"\n\n{self._so_far(old.text)}"
-        elif self._last and self.turn % 3 == 2 and not self.last_run.ok:
+        task = self._task(route)
+        if old and (self.turn % 4 == 3 or (self.turn % 2 == 0 and not use.example.exit)):
+            task += f"\n\nThis version does all but the last example:\n{fenced(self.kind, old.text)}"
+        elif not old and self._last and self.turn % 3 == 2 and not self.last_run.ok:
             task += f"\n\nThis version is wrong. {self._fault()}\n{fenced(self.kind, self._last)}"
-        yield self.ask(bench, task, start, (*AFTER_A_FUNCTION, "\ndef "), MAX_TOKENS)
-
-    def _guarded(self, bench: Workbench, use: Use, task: str, head: str, body: str) -> Iterator[str]:
-        """The model writes only when to refuse."""
-        sources = sources_of(use.call, self._route_of(use))
-        indent, comment = self._indent, "#" if self._is_python else "//"
-        begun = f"{head}\n{indent}{comment} First check for the error: {shorten(use.example.output, 60)}"
-        code = self.ask(bench, task, f"{opening(self.kind)}\n{begun}\n{indent}if", (":\n", "{\n"), 60)
-        condition = code.removeprefix(begun).strip().split("\n")[0].rstrip(":{ ")
-        refusal = [f"{indent * 2}{each}" for each in refusal_lines(use.example, self._is_python, sources)]
-        opened, closed = (":", []) if self._is_python else (" {", [f"{indent}}}"])
-        yield "\n".join([head, f"{indent}{condition}{opened}", *refusal, *closed, body])
-
-    def _test_for(self, route: Route, spelling: str) -> str:
-        flag = next(each for each in route.flags if each.spelling == spelling)
-        name = self._layout.parameter(flag)
-        if self._is_python:
-            return f"if {name}:" if flag.kind == "switch" else f"if {name} is not None:"
-        return f"if ({name}) {{" if flag.kind == "switch" else f"if ({name} !== null) {{"
-
-    def _branched(self, bench: Workbench, test: str, task: str, head: str, body: str) -> Iterator[str]:
-        """The model writes only the new case. That ends the function, or prepares for the rest."""
-        indent = self._indent
-        begun = f"{head}\n{indent}{test}"
-        ends = tuple(f"\n{indent}{each}" for each in ("el", "if ", "return", "print", "for ", "}"))
-        code = self.ask(bench, task, f"{opening(self.kind)}\n{begun}", (*ends, *AFTER_A_FUNCTION), 200)
-        inside = re.match(rf".*(\n({indent * 2}.*)?)*", code.removeprefix(begun))
-        branch = begun + (inside[0].rstrip() if inside else "")
-        closed = [] if self._is_python else [f"{indent}}}"]
-        yield "\n".join([branch, *closed, body])
-        yield "\n".join([branch, f"{indent * 2}return", *closed, body])
+        start = f"{opening(self.kind)}\n{self._head(route)}"
+        return self.ask(bench, task, start, (*AFTER_A_FUNCTION, "\ndef "), MAX_TOKENS)
 
     def _task(self, route: Route) -> str:
         layout = self._layout
@@ -337,9 +291,6 @@ class ToolWriter(Writer):
         about = f"For example, {self._as_a_call(first, route)}." if first else "Prints the result."
         return f'def {signature}:\n    r"""{about}"""'
 
-    def _so_far(self, old: str) -> str:
-        return f"This version does all but the last example:\n{fenced(self.kind, old)}"
-
     def _fault(self) -> str:
         got = self.last_run.output.partition("\nGot (")[2].partition("): ")[2].strip()
         errors = re.findall(r"(?m)^\w*Error\b.*", got)
@@ -349,10 +300,6 @@ class ToolWriter(Writer):
         every = requirements(self.job.spec)
         lines = (each.text for each in every if is_background(each, every) and not each.text.endswith(":"))
         return shorten(" ".join(each for each in lines if not each.startswith("$")), BACKGROUND_CHARACTERS)
-
-    def _has_flag(self, function: str, spelling: str, route: Route) -> bool:
-        flag = next(each for each in route.flags if each.spelling == spelling)
-        return mentions(function.partition("\n")[0], self._layout.parameter(flag))
 
     def _uses_its_input(self, function: str, use: Use, route: Route) -> bool:
         """With one example to pass, a function could print its answer and pass."""
