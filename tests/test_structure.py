@@ -1,6 +1,7 @@
 """Promises about the source itself, beside those that import-linter keeps."""
 
 import ast
+import re
 from collections import Counter
 from contextlib import closing
 from pathlib import Path
@@ -33,6 +34,13 @@ def test_each_class_says_what_it_is_for():
 def test_each_class_name_has_one_meaning():
     counts = Counter(each.name for each in CLASSES if not each.name.startswith("_"))
     assert [name for name, count in counts.items() if count > 1] == []
+
+
+def test_a_group_that_repeats_possessively_is_atomic():
+    """Python before 3.11.5, as in Debian 12, matches `(?:ab)*+` wrongly, and `(?>ab)*+` rightly."""
+    lines = [line for path in SOURCE.rglob("*.py") for line in path.read_text().splitlines()]
+    possessive = re.compile(r"(?<![\\(])\)(?:[*+?]|\{+[\d,]+\}+)\+")
+    assert [line for line in lines if len(possessive.findall(line)) > line.count("(?>")] == []
 
 
 def test_an_extension_is_one_class_and_one_line(user, server, monkeypatch):

@@ -12,7 +12,7 @@ NEARBY_CHARACTERS = 3000
 """About a screen and a half, on either side."""
 
 _HIDDEN = re.compile(f"[{OPAQUE}{BREAK}{MARKUP}]{{3,}}")
-_ALTERNATIVES = re.compile(r"[^\W\d_]++(?:[-/][^\W\d_]++)++")
+_ALTERNATIVES = re.compile(r"[^\W\d_]++(?>[-/][^\W\d_]++)++")
 _ADDRESS_OR_WORD = re.compile(r"\]\([^()]{0,2000}+|://\S++|(\w++)")
 
 

@@ -43,7 +43,7 @@ _STARTS_AS_CODE = re.compile(
             r"[a-z_]++ ++(?i:varchar|char|int|integer|text|date|numeric|decimal|boolean)\b",
             rf"(?:{_PROGRAMS}) ",
             r"\[?\d{4}-\d\d-\d\d[ T]\d\d:",
-            r"(?:[^\sa-z]++(?: [^\sa-z]++)*+ {2,}+){2}[^\sa-z]",  # Columns in capitals.
+            r"(?:[^\sa-z]++(?> [^\sa-z]++)*+ {2,}+){2}[^\sa-z]",  # Columns in capitals.
         )
     )
     + ")"

@@ -27,7 +27,7 @@ _UNTOUCHABLE = (
     r"\{[^{}\n]{0,200}+\}",  # A template's variable.
     r":[a-z_]{2,40}+:",
     rf"(?:(?<!{_LETTER})(?:[-/\\@#$~%&]|\.(?!\.\.?\w)|\.\./){{1,4}})?{_SOLID}++"
-    rf"(?:(?:[-./\\@=:?&%#+~{MARKUP}]++|[(\[]){_SOLID}++)*+(?:[/\\@=(\[]|:[:/])?",
+    rf"(?>(?:[-./\\@=:?&%#+~{MARKUP}]++|[(\[]){_SOLID}++)*+(?:[/\\@=(\[]|:[:/])?",
 )
 _MARKS = (r"\.{2,}+", f"{BREAK}++", rf"[^\s{MARKUP}]")
 _TOKEN = re.compile(f"({'|'.join([*_WORDS, *_UNTOUCHABLE, *_MARKS])})")

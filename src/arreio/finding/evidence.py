@@ -19,7 +19,7 @@ _ASSERTION_ERROR = re.compile(r"(?:AssertionError|Failed|Error: (?:[Aa]ssert|exp
 _RAISES = re.compile(r"\b(?:raise|throw)\b")
 _VARYING = (
     (re.compile(r" at 0x[0-9a-f]{6,}+"), ""),
-    (re.compile(r"(?<![\w./])/(?:private/)?(?:tmp|var/folders)/(?:[^\s/'\"]++/)*+"), ""),
+    (re.compile(r"(?<![\w./])/(?:private/)?(?:tmp|var/folders)/(?>[^\s/'\"]++/)*+"), ""),
     (re.compile(r" \(/[^\s()]++\)"), ""),
     (re.compile(r" (?:\([\d.]{1,12}+ ?m?s\)|in \d{1,6}+\.\d{1,9}+ ?m?s\b)"), ""),
 )

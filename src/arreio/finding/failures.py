@@ -8,7 +8,7 @@ MAX_OUTPUT_CHARACTERS = 200_000
 """Of a longer output, this much of each end is read."""
 MAX_LINE_CHARACTERS = 500
 
-_PYTEST = re.compile(r"=* ?((?:\d{1,9} [a-z ]{1,20}+,? ?)++)[\d.]{1,12}+(?:s| seconds)(?: \([\d:]++\))? ?=*")
+_PYTEST = re.compile(r"=* ?((?>\d{1,9} [a-z ]{1,20}+,? ?)++)[\d.]{1,12}+(?:s| seconds)(?: \([\d:]++\))? ?=*")
 _UNITTEST = re.compile(r"OK(?: \([a-z =,\d]++\))?|FAILED \(([a-z =,\d]++)\)")
 _NODE = re.compile(r"[#\u2139] (?:fail|cancelled) (\d{1,9})")
 _JEST_OR_VITEST = re.compile(r"(Tests|Test Suites|Test Files):? ++(\d.*+|no tests)")

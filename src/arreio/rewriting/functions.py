@@ -133,6 +133,6 @@ def _with_imports(text: str, code: str) -> str:
 
 def _place_for_imports(text: str) -> int:
     """After what must come first: a `#!` line, a docstring, `'use strict'` and `__future__`."""
-    first = r'''(?:#.*\n|""".*?"""\n|"""(?:.*\n)+?.*"""\n|['"]use strict['"];?\n|from __future__ .*\n|\n)*+'''
+    first = r'''(?>#.*\n|""".*?"""\n|"""(?:.*\n)+?.*"""\n|['"]use strict['"];?\n|from __future__ .*\n|\n)*+'''
     found = re.match(first, text)
     return found.end() if found else 0

@@ -24,7 +24,7 @@ WRAPPER = (
     "{ set -- $?; _arreio_report; _arreio_report() { :; }; set +x; } 2>/dev/null; exit $1"
 )
 _EXPORT = lazy_pattern(
-    rb"""^(?:declare -[a-z]+|export) (\w+)=("(?:[^"\\$`]|\\.)*+"|\$'(?:[^'\\]|\\.)*+')$""", re.M | re.S
+    rb"""^(?:declare -[a-z]+|export) (\w+)=("(?>[^"\\$`]|\\.)*+"|\$'(?>[^'\\]|\\.)*+')$""", re.M | re.S
 )
 _THE_SHELLS_OWN = lazy_pattern(rb"_|PWD|OLDPWD|SHLVL|SHELLOPTS|BASHOPTS|_arreio_.*")
 

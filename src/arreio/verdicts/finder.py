@@ -14,7 +14,7 @@ MAX_FALSE_STARTS = 100
 
 _MARK = lazy_pattern(r'"schema"\s*:\s*"verdict\\?/1"')
 # For reversed text, in which an escaped quote comes before its backslash.
-_STRING_OR_BRACE = lazy_pattern(r'"(?:[^"\n]++|"(?=\\))*+"?|[{}]')
+_STRING_OR_BRACE = lazy_pattern(r'"(?>[^"\n]++|"(?=\\))*+"?|[{}]')
 _ENDS_LINE = lazy_pattern(r"[ \t\r]*(?:\n|\Z|\{)")
 _SURROGATE = lazy_pattern(r"\\u[dD][89a-fA-F]")
 _read_json = json.JSONDecoder().raw_decode

@@ -12,7 +12,7 @@ MAX_REQUIREMENT_CHARACTERS = 2000
 _SCRIPT = r"[\w./-]+\.(?:py|[cm]?js|sh)\b"
 _LAUNCH = rf"(?:python3?|node|bash|sh) {_SCRIPT}|python3? -m [\w.]+|\./[\w./-]+"
 _QUOTED = r"""`([^`]*)`|"([^"]*)"|“([^”]*)”|(?<!\w)'([^']*)'(?!\w)"""
-_PIPE = r"""(?:\b(?:echo|printf|seq) (?:"[^"]*"|'[^']*'|[^|&;`"'])*+(?:\||&&|;) *)?"""
+_PIPE = r"""(?:\b(?:echo|printf|seq) (?>"[^"]*"|'[^']*'|[^|&;`"'])*+(?:\||&&|;) *)?"""
 _SAYS = (
     r"(?:-{1,2}>|=>|→|#|(?<![\w-])(?:(?:should|must|will|deve) )?"
     r"(?:prints?|outputs?|gives?|shows?|says?|writes?"
@@ -21,7 +21,7 @@ _SAYS = (
 )
 _FAILS = r"(?:(?:should|must|deve) )?(?:exits?|fails?|sai|sair|termina|falha)\b"
 _ARGUMENTS = (
-    rf"""(?: +(?!{_SAYS}|{_FAILS}|\(|(?:then|and then|also|e depois)\b)(?:"[^"]*"|'[^']*'|[^\s`"'])++)*"""
+    rf"""(?: +(?!{_SAYS}|{_FAILS}|\(|(?:then|and then|also|e depois)\b)(?>"[^"]*"|'[^']*'|[^\s`"'])++)*"""
 )
 _EXIT = re.compile(
     r"(?i)\b(?:exit\w*|status|code|c[oó]digo|sai|termina)\b"
@@ -59,7 +59,7 @@ _AS_IN = re.compile(
 )
 _ABOUT_ANOTHER_CASE = re.compile(r"(?i)\b(otherwise|but|unless|never|sen[aã]o|mas|nunca)\b")
 _CALL = re.compile(
-    rf"`?\b(?P<call>(?P<name>[a-z_]\w*)\((?:[^()]|\([^()]*\))*+\))`? *(?:==|is\b|é\b|{_SAYS}) *`?"
+    rf"`?\b(?P<call>(?P<name>[a-z_]\w*)\((?>[^()]|\([^()]*\))*+\))`? *(?:==|is\b|é\b|{_SAYS}) *`?"
 )
 _VALUE = re.compile(r"""["'][^"']*["']|\[.*\]|\{.*\}|\(.*\)|-?\d+(\.\d+)?|True|False|None|true|false|null""")
 
